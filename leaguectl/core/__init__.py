@@ -1,0 +1,1 @@
+"""The two protocols, shared records, settings and errors."""

@@ -1,0 +1,69 @@
+"""Errors that reach users as one message naming the cause and the fix."""
+
+import difflib
+import importlib
+import traceback
+from collections.abc import Iterable
+from pathlib import Path
+from types import ModuleType
+
+_PACKAGE = str(Path(__file__).parent.parent)
+
+
+class LeagueError(Exception):
+    """Something failed that the user can act on. The command line exits with 1."""
+
+
+class UsageError(LeagueError):
+    """Bad input. The command line exits with 2."""
+
+
+class WorkerLostError(LeagueError):
+    """A game's worker died or hung and has been replaced: its job can be played again."""
+
+
+class UserCodeError(LeagueError):
+    """A user's game or bot raised an exception or broke the protocol.
+
+    `row` says where, when that is known: the episode for a game, the row of the turn for a policy.
+    The rollout loop turns it into the seed and the moves that reproduce the fault. Everything is
+    text, so that the error crosses process boundaries whole.
+    """
+
+    def __init__(self, message: str, trace: str = "", row: int | None = None) -> None:
+        super().__init__(message, trace, row)
+        self.message, self.trace, self.row = message, trace, row
+
+    def __str__(self) -> str:
+        return f"{self.trace}\n{self.message}" if self.trace else self.message
+
+    @classmethod
+    def wrap(cls, culprit: str, error: BaseException, row: int | None = None) -> "UserCodeError":
+        """Blames `culprit` for `error`, keeping the frames of the traceback that are not ours."""
+        report = traceback.TracebackException.from_exception(error)
+        theirs = [
+            frame for frame in report.stack if not frame.filename.startswith((_PACKAGE, "<frozen"))
+        ]
+        report.stack[:] = theirs or report.stack
+        message = f"{culprit} raised {type(error).__name__}: {error}"
+        return cls(message, "".join(report.format()), row)
+
+
+def unknown(what: str, name: str, known: Iterable[str]) -> UsageError:
+    """The error for a mistyped name, with the nearest known one or a short list of them."""
+    names = list(known)
+    if close := difflib.get_close_matches(name.lower(), names, n=1):
+        return UsageError(f"Unknown {what} {name!r}. Did you mean {close[0]!r}?")
+    listed = ", ".join(names[:16]) + (", ..." if len(names) > 16 else "")
+    return UsageError(f"Unknown {what} {name!r}. Choose from: {listed}.")
+
+
+def require(module: str, extra: str) -> ModuleType:
+    """Imports an optional dependency, or says how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise UsageError(
+            f"This needs {module}, which did not import ({error}). "
+            f'In a clone of leaguectl, run: pip install ".[{extra}]"'
+        ) from error

@@ -1,0 +1,98 @@
+"""The Game protocol: the rules, stepping a batch of episodes at once."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from gymnasium import Space
+
+    from leaguectl.core.policy import Policy
+
+Batch = Any
+"""Values of one space along a first axis: an array, or a dict or tuple of batches."""
+
+
+@dataclass(frozen=True)
+class Seat:
+    """One agent of a game. `side` is 0 or 1; the observation space does not hold the mask."""
+
+    name: str
+    side: int
+    observation_space: Space
+    action_space: Space
+
+
+@dataclass(frozen=True)
+class Step:
+    """What one move did to each episode. Rows of episodes that had ended before are ignored."""
+
+    rewards: np.ndarray
+    """[episodes, seats]: what each seat earned on this move, whether it acted or not."""
+    terminated: np.ndarray
+    """[episodes] bool: the rules ended the episode."""
+    truncated: np.ndarray | None = None
+    """[episodes] bool: the episode was cut short, and had a future."""
+    left: np.ndarray | None = None
+    """[episodes, seats] bool: the seat is out of the game, although others may play on."""
+    outcomes: np.ndarray | None = None
+    """[episodes]: 1, 0 or -1 as side 0 won, drew or lost; NaN lets the returns decide."""
+
+
+class Game(ABC):
+    """A two-sided game. Episodes start together, and each `step` advances all that still run.
+
+    Turn-based, simultaneous and team games differ only in what `acting` says. A game may reuse
+    the arrays that it returns: callers copy what they keep.
+    """
+
+    seats: Sequence[Seat]
+    state_space: Space | None = None
+    """The space of `state`, if the game has a global state for the critic."""
+    max_episodes: int = 65_536
+    """The most episodes that one `reset` should start. Larger jobs are played in waves."""
+
+    @abstractmethod
+    def reset(self, seeds: np.ndarray) -> None:
+        """Starts one episode per seed (int64, below 2**31), dropping any under way."""
+
+    @abstractmethod
+    def acting(self) -> np.ndarray:
+        """[episodes, seats] bool: who must act now. Rows of ended episodes are ignored."""
+
+    @abstractmethod
+    def observe(self, seat: int, episodes: np.ndarray) -> tuple[Batch, np.ndarray | None]:
+        """What `seat` sees in these episodes, and its legal actions.
+
+        The mask is [len(episodes), actions], with the parts of a MultiDiscrete side by side, or
+        None if everything is legal. Waiting seats and truncated episodes are observed too, for
+        the critic; their masks are ignored.
+        """
+
+    @abstractmethod
+    def step(self, actions: Sequence[np.ndarray]) -> Step:
+        """Plays `actions[seat][episode]` wherever the seat is acting. Other entries are stale."""
+
+    def state(self, episodes: np.ndarray) -> Batch:
+        """The global state of these episodes. Called only if `state_space` is set."""
+        return None
+
+    def fixed_policy(self) -> Policy | None:
+        """A sensible player that never changes, to measure progress against."""
+        return None
+
+    def render(self, episode: int, seat: int) -> str | None:
+        """The episode as text, showing only what `seat` may see."""
+        return None
+
+    def action_name(self, episode: int, seat: int, action: int) -> str:
+        """What a person would call a discrete action."""
+        return str(action)
+
+    def close(self) -> None:  # noqa: B027
+        """Releases whatever the game holds."""

@@ -1,0 +1,9 @@
+"""Sizes past which leaguectl refuses at once instead of running out of memory or time."""
+
+MAX_ACTIONS = 65_536
+MAX_OBSERVATION = 4_000_000
+MAX_SEATS = 64
+MAX_PLAYERS = 100_000
+MAX_PARAMETERS = 1_000_000_000
+MAX_CONFIG_BYTES = 1_000_000
+MAX_RESULTS_BYTES = 1_000_000_000

@@ -1,0 +1,50 @@
+"""The Policy protocol: observations and legal-action masks in, actions out."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from leaguectl.core.game import Batch
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One seat's decisions in several episodes, a row each."""
+
+    seat: int
+    observations: Batch
+    masks: np.ndarray | None
+    """[rows, actions] bool. Never None for Discrete and MultiDiscrete actions, else always."""
+    state: np.ndarray | None = None
+    """The rows of the policy's memory for these episodes and this seat."""
+
+
+class Policy(ABC):
+    """A way of playing. Its caller holds its memory, so one policy serves any number of episodes."""
+
+    def initial_state(self, seat: int, episodes: int) -> np.ndarray | None:
+        """The memory with which each episode starts, a row each; None for no memory."""
+        return None
+
+    @abstractmethod
+    def act(self, turn: Turn, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray | None]:
+        """An action for each row, and the memory after it."""
+
+
+class MixedStrategy(Policy):
+    """A policy without memory over Discrete actions from 0, given by its probabilities."""
+
+    @abstractmethod
+    def probabilities(self, turn: Turn) -> np.ndarray:
+        """[rows, actions], zero where illegal."""
+
+    def act(self, turn: Turn, rng: np.random.Generator) -> tuple[np.ndarray, None]:
+        return sample_rows(self.probabilities(turn), rng), None
+
+
+def sample_rows(weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A column for each row, drawn in proportion to its weight. Never one of weight zero."""
+    totals = np.cumsum(weights, axis=1, dtype=np.float64)
+    draws = rng.random(len(totals)) * totals[:, -1]
+    return (totals > draws[:, None]).argmax(axis=1)

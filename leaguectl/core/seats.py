@@ -1,0 +1,102 @@
+"""Seats and their spaces as JSON, for the files that must say which game they belong to."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import Space, spaces
+
+from leaguectl.core.game import Seat
+from leaguectl.core.limits import MAX_OBSERVATION
+from leaguectl.core.spaces import check_seats, choices, flat_size
+
+
+def seats_to_json(seats: Sequence[Seat]) -> list[dict[str, Any]]:
+    return [
+        {
+            "name": seat.name,
+            "side": int(seat.side),
+            "observation": _space_to_json(seat.observation_space),
+            "action": _space_to_json(seat.action_space),
+        }
+        for seat in seats
+    ]
+
+
+def seats_from_json(data: list[dict[str, Any]]) -> tuple[Seat, ...]:
+    """Raises ValueError, KeyError or TypeError if `data` is not what `seats_to_json` writes."""
+    seats = tuple(
+        Seat(str(s["name"]), s["side"], _space(s["observation"]), _space(s["action"])) for s in data
+    )
+    check_seats("The game", seats)
+    return seats
+
+
+def mismatch(mine: Sequence[Seat], theirs: Sequence[Seat]) -> str | None:
+    """Why a player made for `mine` cannot sit in `theirs`; None if it can."""
+    if len(mine) != len(theirs):
+        return f"it is for {len(mine)} seats and the game has {len(theirs)}"
+    for have, need in zip(mine, theirs, strict=True):
+        sizes = flat_size(have.observation_space), flat_size(need.observation_space)
+        if sizes[0] != sizes[1]:
+            return f"it sees {sizes[0]} numbers and seat {need.name} sees {sizes[1]}"
+        a, b = have.action_space, need.action_space
+        if (choices(a), a.shape) != (choices(b), b.shape):
+            return f"its actions are {a} and those of seat {need.name} are {b}"
+    return None
+
+
+def _space_to_json(space: Space) -> dict[str, Any]:
+    match space:
+        case spaces.Box():
+            return {
+                "type": "Box",
+                "shape": [int(n) for n in space.shape],
+                "dtype": str(space.dtype),
+                "low": _bound_to_json(space.low),
+                "high": _bound_to_json(space.high),
+            }
+        case spaces.Discrete():
+            return {"type": "Discrete", "n": int(space.n), "start": int(space.start)}
+        case spaces.MultiDiscrete():
+            return {
+                "type": "MultiDiscrete",
+                "n": space.nvec.tolist(),
+                "start": space.start.tolist(),
+            }
+        case spaces.MultiBinary():
+            return {"type": "MultiBinary", "shape": [int(n) for n in space.shape]}
+        case spaces.Dict():
+            return {"type": "Dict", "parts": [[k, _space_to_json(v)] for k, v in space.items()]}
+        case spaces.Tuple():
+            return {"type": "Tuple", "parts": [_space_to_json(part) for part in space]}
+    raise TypeError(f"unsupported space {space}")
+
+
+def _bound_to_json(bound: np.ndarray) -> list[Any]:
+    """One number if all are equal. Infinity is text, because JSON has none."""
+    values = bound.ravel()
+    values = values[:1] if (values == values[:1]).all() else values
+    return [value if math.isfinite(value) else str(value) for value in values.tolist()]
+
+
+def _space(data: dict[str, Any]) -> Space:
+    if math.prod(data.get("shape", ())) > MAX_OBSERVATION:
+        raise ValueError(f"a space of shape {data['shape']} is over the limit")
+    match data["type"]:
+        case "Box":
+            shape, dtype = tuple(data["shape"]), np.dtype(data["dtype"])
+            low, high = (np.resize(np.array(data[key], dtype), shape) for key in ("low", "high"))
+            return spaces.Box(low, high, shape, dtype.type)
+        case "Discrete":
+            return spaces.Discrete(data["n"], start=data["start"])
+        case "MultiDiscrete":
+            return spaces.MultiDiscrete(data["n"], start=data["start"])
+        case "MultiBinary":
+            return spaces.MultiBinary(data["shape"])
+        case "Dict":
+            return spaces.Dict([(key, _space(part)) for key, part in data["parts"]])
+        case "Tuple":
+            return spaces.Tuple([_space(part) for part in data["parts"]])
+    raise ValueError(f"unknown space {data['type']!r}")

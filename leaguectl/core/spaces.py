@@ -1,0 +1,150 @@
+"""Gymnasium spaces: which are supported, and how batches of their values are handled."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import Space, spaces
+
+from leaguectl.core.errors import UsageError
+from leaguectl.core.game import Batch, Seat
+from leaguectl.core.limits import MAX_ACTIONS, MAX_OBSERVATION, MAX_SEATS
+
+
+def parts(space: Space) -> dict[Any, Space] | None:
+    """The subspaces of a Dict or Tuple by key or index; None for any other space."""
+    if isinstance(space, spaces.Dict):
+        return dict(space.spaces)
+    if isinstance(space, spaces.Tuple):
+        return dict(enumerate(space.spaces))
+    return None
+
+
+def map_batch(function: Callable[[np.ndarray], Any], batch: Batch) -> Batch:
+    """Applies `function` to every array of a batch, keeping its structure."""
+    if isinstance(batch, dict):
+        return {key: map_batch(function, value) for key, value in batch.items()}
+    if isinstance(batch, tuple):
+        return tuple(map_batch(function, value) for value in batch)
+    return function(batch)
+
+
+def stack(space: Space, values: Sequence[Any]) -> Batch:
+    """Copies single values of `space` into a batch."""
+    if (inner := parts(space)) is None:
+        return np.array(values, space.dtype).reshape(len(values), *(space.shape or ()))
+    stacked = {key: stack(part, [value[key] for value in values]) for key, part in inner.items()}
+    return stacked if isinstance(space, spaces.Dict) else tuple(stacked.values())
+
+
+def flat_size(space: Space) -> int:
+    """The width of `flatten`'s result."""
+    if (inner := parts(space)) is not None:
+        return sum(flat_size(part) for part in inner.values())
+    if isinstance(space, spaces.Box | spaces.MultiBinary):
+        return math.prod(space.shape)
+    if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
+        return sum(choices(space))
+    raise UsageError(
+        f"Observations of type {type(space).__name__} are not supported. Use Box, Discrete, "
+        "MultiDiscrete, MultiBinary, or a Dict or Tuple of them."
+    )
+
+
+def flat_dtype(space: Space) -> np.dtype:
+    """The smallest type that holds `flatten`'s result: a byte where possible, else float32."""
+    if (inner := parts(space)) is not None:
+        types = {flat_dtype(part) for part in inner.values()}
+        return types.pop() if len(types) == 1 else np.dtype(np.float32)
+    if isinstance(space, spaces.Box) and space.dtype != np.bool_:
+        return np.dtype(space.dtype if np.dtype(space.dtype).itemsize == 1 else np.float32)
+    return np.dtype(np.int8)
+
+
+def flatten(space: Space, batch: Batch) -> np.ndarray:
+    """[rows, flat_size], with discrete values one-hot. May be a view of `batch`."""
+    if (inner := parts(space)) is not None:
+        return np.concatenate([flatten(part, batch[key]) for key, part in inner.items()], axis=1)
+    values = np.asarray(batch)
+    values = values.reshape(len(values), math.prod(space.shape or ()))
+    if not isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
+        return values
+    hot = np.zeros((len(values), flat_size(space)), np.int8)
+    np.put_along_axis(hot, mask_columns(space, values), 1, axis=1)
+    return hot
+
+
+def choices(space: Space) -> list[int]:
+    """How many values each part of a discrete space has; empty for a Box."""
+    if isinstance(space, spaces.Discrete):
+        return [int(space.n)]
+    if isinstance(space, spaces.MultiDiscrete):
+        return [int(n) for n in space.nvec.flat]
+    if isinstance(space, spaces.MultiBinary):
+        return [2] * math.prod(space.shape)
+    return []
+
+
+def mask_size(space: Space) -> int:
+    """The width of an action space's mask; 0 if it has none."""
+    return sum(choices(space)) if isinstance(space, spaces.Discrete | spaces.MultiDiscrete) else 0
+
+
+def first_values(space: Space) -> np.ndarray:
+    """[parts]: the lowest value of each part of a discrete space."""
+    return np.ravel(getattr(space, "start", 0)).astype(np.int64)
+
+
+def mask_columns(space: Space, values: np.ndarray) -> np.ndarray:
+    """[rows, parts]: the column of the mask that belongs to each part of each value."""
+    offsets = np.cumsum([0, *choices(space)[:-1]])
+    return (
+        values.reshape(len(values), len(offsets)).astype(np.int64) - first_values(space) + offsets
+    )
+
+
+def illegal_rows(space: Space, actions: np.ndarray, masks: np.ndarray | None) -> np.ndarray:
+    """[rows] bool: the actions that are outside `space` or that their mask forbids."""
+    flat = actions.reshape(len(actions), -1)
+    if isinstance(space, spaces.Box):
+        flat = flat.astype(space.dtype)
+        return ~((flat >= space.low.ravel()) & (flat <= space.high.ravel())).all(axis=1)
+    ranks = flat - first_values(space)
+    outside = ~((ranks >= 0) & (ranks < choices(space)) & (ranks % 1 == 0)).all(axis=1)
+    if masks is None or outside.any():
+        return outside
+    return ~np.take_along_axis(masks, mask_columns(space, flat), axis=1).all(axis=1)
+
+
+def check_seats(game: str, seats: Sequence[Seat]) -> None:
+    """Refuses a game that leaguectl cannot play."""
+    if len(seats) < 2:
+        raise UsageError(
+            f"{game} has fewer than two players, and a league needs two sides. "
+            "Train it with a single-agent library."
+        )
+    if len(seats) > MAX_SEATS:
+        raise UsageError(f"{game} has {len(seats)} seats; the limit is {MAX_SEATS}.")
+    if {seat.side for seat in seats} != {0, 1}:
+        raise UsageError(
+            f"{game} must have two sides, 0 and 1. Group its seats with "
+            'game.sides = [["a", "b"], ["c"]] in the config.'
+        )
+    for seat in seats:
+        where, actions = f"{game}, seat {seat.name}", seat.action_space
+        if (size := flat_size(seat.observation_space)) > MAX_OBSERVATION:
+            raise UsageError(
+                f"{where}: an observation has {size:,} numbers; the limit is "
+                f"{MAX_OBSERVATION:,}. Make it smaller in a wrapper."
+            )
+        if not choices(actions) and not isinstance(actions, spaces.Box):
+            raise UsageError(
+                f"{where}: actions of type {type(actions).__name__} are not supported. "
+                "Use Discrete, MultiDiscrete, MultiBinary or Box."
+            )
+        if (size := sum(choices(actions)) or flat_size(actions)) > MAX_ACTIONS:
+            raise UsageError(
+                f"{where}: there are {size:,} actions; the limit is {MAX_ACTIONS:,}. "
+                "Split a move into a MultiDiscrete or into several turns."
+            )

@@ -1,0 +1,1 @@
+"""Built-in games, adapters for other libraries, worker processes and game trees."""

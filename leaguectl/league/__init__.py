@@ -1,0 +1,1 @@
+"""Players, payoff, matchmaking and jobs. No torch, no files."""

@@ -1,0 +1,1 @@
+"""Returns, losses, the learner and imitation."""

@@ -1,0 +1,1 @@
+"""Networks, action distributions, bots, the model file and the opponent cache."""

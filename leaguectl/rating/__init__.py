@@ -1,0 +1,1 @@
+"""Rating maths, as pure functions on arrays."""

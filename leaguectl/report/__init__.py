@@ -1,0 +1,1 @@
+"""Terminal tables, TensorBoard and the HTML page."""

@@ -1,0 +1,1 @@
+"""Plays a job: games and policies in, outcomes and trajectories out."""
