@@ -1,0 +1,15 @@
+"""Chance that depends on an episode's own seed only, whichever episodes share its batch."""
+
+import numpy as np
+
+
+def uniforms(seeds: np.ndarray, draw: int | np.ndarray = 0) -> np.ndarray:
+    """[len(seeds)] floats in [0, 1): number `draw` of the stream that each seed names.
+
+    This is output `draw` of SplitMix64 (Steele, Lea and Flood 2014), which needs no state.
+    """
+    position = np.atleast_1d(draw).astype(np.uint64) + np.uint64(1)
+    bits = seeds.astype(np.uint64) + position * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return ((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
