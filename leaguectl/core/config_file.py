@@ -1,0 +1,68 @@
+"""Settings as people write them: a TOML file, or KEY=VALUE on the command line."""
+
+import codecs
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from leaguectl.core.errors import UsageError
+from leaguectl.core.limits import MAX_CONFIG_BYTES
+
+Layer = dict[str, Any]
+"""Some settings, nested as in a config file and not yet validated."""
+
+_BOMS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def read_config(file: Path) -> Layer:
+    try:
+        with file.open("rb") as stream:
+            data = stream.read(MAX_CONFIG_BYTES + 1)
+    except OSError as error:
+        raise UsageError(f"Cannot read the config {file}: {error.strerror}.") from error
+    if len(data) > MAX_CONFIG_BYTES:
+        raise UsageError(f"{file} is over the limit of 1 MB for a config. Is it the right file?")
+    return parse_config(data, str(file))
+
+
+def parse_config(data: bytes, origin: str) -> Layer:
+    """Reads TOML in UTF-8 or, after a byte-order mark, UTF-16 or 32, with any line ends."""
+    encoding = next((name for bom, name in _BOMS if data.startswith(bom)), "utf-8-sig")
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise UsageError(f"{origin}, line {line}: this is not UTF-8. Save it as UTF-8.") from error
+    if "\0" in text:
+        raise UsageError(f"{origin} is not UTF-8 text. Save it as UTF-8.")
+    try:
+        return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
+    except (ValueError, RecursionError) as error:
+        curly = any(quote in text for quote in "\u201c\u201d\u2018\u2019")
+        hint = "Use straight quotes." if curly else 'Text needs "quotes", and decimals a point.'
+        raise UsageError(f"{origin} is not valid TOML: {error}. {hint}") from error
+
+
+def parse_assignment(text: str) -> Layer:
+    """`a.b=1` as {"a": {"b": 1}}. A value that is not TOML is text; an empty one unsets the key."""
+    key, equals, raw = text.partition("=")
+    try:
+        layer = tomllib.loads(f"{key} = 0") if equals and "\n" not in key else {}
+    except (ValueError, RecursionError):
+        layer = {}
+    if not layer:
+        raise UsageError(f"--set needs KEY=VALUE, as in learner.batch=8192, not {text!r}.")
+    try:
+        value = tomllib.loads(f"value = {raw}")["value"]
+    except (ValueError, RecursionError):
+        value = raw.strip() or None
+    table = layer
+    while isinstance(inner := next(iter(table.values())), dict):
+        table = inner
+    table[next(iter(table))] = value
+    return layer

@@ -1,0 +1,196 @@
+"""The league: hands out jobs, takes their outcomes, and decides on snapshots and resets."""
+
+import math
+from collections import deque
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from leaguectl.core.config import resolve
+from leaguectl.core.errors import UsageError, unknown
+from leaguectl.core.records import Job, Match, Outcomes
+from leaguectl.core.settings import Settings
+from leaguectl.league.ledger import Ledger
+from leaguectl.league.matchmaking import RULES, Seeker, draw_opponents
+from leaguectl.league.members import Members
+from leaguectl.league.snapshots import SNAPSHOT_RULES
+from leaguectl.rating.online import Rating, Scale, rate_game
+
+_BATCHES_PER_PHASE = 50
+
+
+@dataclass(frozen=True)
+class Changes:
+    """What the owner of a player's weights must do after a job, in this order."""
+
+    snapshot: str | None = None
+    """Save the weights under this name."""
+    reset: bool = False
+    """Go back to the initial weights and a fresh optimizer."""
+
+
+class League:
+    """Players, payoff, ratings and matchmaking, with no weights and no files.
+
+    `config` has the keys of a config file. Each active player starts with a snapshot `name@0`.
+
+        league = League({"preset": "alphastar"})
+        job = league.next_job()
+        changes = league.finish_job(job, Outcomes(returns))
+    """
+
+    def __init__(
+        self, config: Mapping[str, Any] | Settings | None = None, ledger: Ledger | None = None
+    ) -> None:
+        if not isinstance(config, Settings):
+            config = resolve([{"game": "own"}, dict(config or {})])
+        for player in config.players.values():
+            for key, rule in player.opponents.items():
+                if (rule.rule or key) not in RULES:
+                    raise unknown("matchmaking rule", rule.rule or key, RULES)
+        self.settings = config
+        self.ledger = ledger or Ledger()
+        self.members = Members(config, self.ledger)
+        self._batches = {name: config.learner_of(name).batch for name in config.players}
+        self._lead = max(config.players, key=lambda name: config.players[name].share)
+        self._scale = Scale(config.rating.beta, config.rating.tau, config.rating.draw_probability)
+        self._due: deque[str] = deque()
+        self._open: set[int] = set()
+        self.ledger.counters.rounds = self.ledger.counters.iterations
+
+    def next_job(self, episodes: int | None = None) -> Job:
+        """A job for the next active player that is due: about a batch of steps, or `episodes`."""
+        if not self._due:
+            self._start_round()
+        name = self._due.popleft()
+        player, rng = self.settings.players[name], self._rng(self.ledger.counters.jobs)
+        if episodes is None:
+            episodes = self._episodes_for_a_batch(name)
+        unit = 2 if player.side is None or self.settings.game.paired else 1
+        drawn = draw_opponents(
+            self._seeker(name), player.opponents, math.ceil(episodes / unit), rng
+        )
+        matches = [Match(self.ledger.roster[i].name, unit * n) for i, n in drawn.items()]
+        return self._issue(name, matches, rng, player.side, learn=True)
+
+    def next_iteration(self) -> list[Job]:
+        """One job for each active player that is due."""
+        jobs = [self.next_job()]
+        while self._due:
+            jobs.append(self.next_job())
+        return jobs
+
+    def test_job(self, player: str, opponents: Sequence[str], games: int) -> Job:
+        """A job that only measures `player`, over `games` from both sides against each opponent."""
+        episodes = 2 * (games if self.settings.game.paired else math.ceil(games / 2))
+        matches = [Match(opponent, episodes) for opponent in opponents]
+        return self._issue(player, matches, self._rng(self.ledger.counters.jobs), None, learn=False)
+
+    def finish_job(self, job: Job, outcomes: Outcomes) -> Changes:
+        """Records a job's results, once, and then decides on its player's snapshot and reset."""
+        if job.number not in self._open:
+            raise UsageError(f"Job {job.number} is not under way. Finish each job once.")
+        if outcomes.returns.shape != (job.episodes, 2) or not np.isfinite(outcomes.returns).all():
+            raise UsageError(f"Job {job.number} needs finite returns of shape ({job.episodes}, 2).")
+        self._open.remove(job.number)
+        rng = self._rng(job.number, 1)
+        if job.learn:
+            self.ledger.payoff.decay(self.ledger.roster[job.player].id, self.settings.payoff.decay)
+        self._record(job, outcomes, rng)
+        if not job.learn:
+            return Changes()
+        self._count(job, outcomes)
+        return self._review(job.player, rng)
+
+    def payoff(self, player: str, opponent: str, recent: bool = False) -> dict[str, float]:
+        """The results of `player` against `opponent`. Means are NaN if they never met."""
+        ids = np.array([self.ledger.roster[name].id for name in (player, opponent)])
+        tally = self.ledger.payoff.matrix(ids, recent)
+        fields = ("games", "wins", "draws", "losses", "score", "mean_return", "margin")
+        return {field: float(getattr(tally, field)[0, 1]) for field in fields}
+
+    def ratings(self) -> dict[str, Rating]:
+        """Every player's online rating, best first."""
+        players = sorted(self.ledger.roster, key=lambda player: -player.rating.exposure)
+        return {player.name: player.rating for player in players}
+
+    def _start_round(self) -> None:
+        """The player with the largest share is due in every round, and the others in proportion."""
+        players, done = self.settings.players, self.ledger.counters.rounds
+        self._due.append(self._lead)
+        for name, player in players.items():
+            rate = player.share / players[self._lead].share
+            if name != self._lead and int((done + 1) * rate + 1e-9) > int(done * rate + 1e-9):
+                self._due.append(name)
+        self.ledger.counters.rounds += 1
+
+    def _episodes_for_a_batch(self, name: str) -> int:
+        return math.ceil(self._batches[name] / self.ledger.counters.steps_per_episode.get(name, 16))
+
+    def _issue(
+        self,
+        player: str,
+        matches: list[Match],
+        rng: np.random.Generator,
+        side: int | None,
+        learn: bool,
+    ) -> Job:
+        if self.settings.game.paired:
+            side = None
+        job = Job(
+            self.ledger.counters.jobs, player, tuple(matches), int(rng.integers(2**63)), side, learn
+        )
+        self.ledger.counters.jobs += 1
+        self._open.add(job.number)
+        return job
+
+    def _record(self, job: Job, outcomes: Outcomes, rng: np.random.Generator) -> None:
+        roster, paired = self.ledger.roster, self.settings.game.paired
+        me, results = roster[job.player].id, outcomes.results(paired)
+        opponents = np.empty(job.episodes, int)
+        for name, span in job.spans:
+            opponent = opponents[span] = roster[name].id
+            if opponent != me:
+                played = job.sides[span], results[span], outcomes.returns[span]
+                self.ledger.payoff.record(me, opponent, *played, weight=0.5 if paired else 1.0)
+        rated = np.flatnonzero(opponents != me)[:: 2 if paired else 1]
+        sample = rng.choice(rated, min(len(rated), self.settings.rating.sample), replace=False)
+        ratings = {i: roster[i].rating for i in {me, *opponents[sample].tolist()}}
+        for i, result in zip(opponents[sample].tolist(), results[sample].tolist(), strict=True):
+            ratings[me], ratings[i] = rate_game(ratings[me], ratings[i], result, self._scale)
+        for i, rating in ratings.items():
+            roster.update(i, mu=rating.mu, sigma=rating.sigma)
+
+    def _count(self, job: Job, outcomes: Outcomes) -> None:
+        counters, roster = self.ledger.counters, self.ledger.roster
+        steps = job.episodes if outcomes.steps is None else outcomes.steps
+        roster.update(job.player, steps=roster[job.player].steps + steps)
+        counters.iterations += job.player == self._lead
+        counters.steps += steps
+        counters.games += job.episodes
+        counters.truncated += outcomes.truncated
+        length = max(steps / job.episodes, 0.25)
+        before = counters.steps_per_episode.get(job.player, length)
+        counters.steps_per_episode[job.player] = (before + length) / 2
+
+    def _review(self, name: str, rng: np.random.Generator) -> Changes:
+        player = self.settings.players[name]
+        phase = player.snapshot_every or _BATCHES_PER_PHASE * self._batches[name]
+        if not SNAPSHOT_RULES[player.snapshot](self._seeker(name), player, phase):
+            return Changes()
+        snapshot = self.members.snapshot(name)
+        if snapshot is None:
+            return Changes()
+        reset = bool(rng.random() < player.reset)
+        if reset:
+            self.members.reset(name)
+        return Changes(snapshot.name, reset)
+
+    def _seeker(self, name: str) -> Seeker:
+        me, settings = self.ledger.roster[name], self.settings
+        return Seeker(me, self.ledger, settings.payoff.min_games, settings.seed)
+
+    def _rng(self, job: int, purpose: int = 0) -> np.random.Generator:
+        return np.random.default_rng([self.settings.seed, job, purpose])

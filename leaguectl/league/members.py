@@ -1,0 +1,75 @@
+"""How players join, freeze, reset and retire."""
+
+from typing import Any
+
+from leaguectl.core.errors import UsageError
+from leaguectl.core.settings import Settings
+from leaguectl.league.ledger import Ledger
+from leaguectl.league.roster import Player
+
+
+class Members:
+    """Brings a ledger's roster in line with the settings, and changes it from then on."""
+
+    def __init__(self, settings: Settings, ledger: Ledger) -> None:
+        self._settings, self._ledger, self._roster = settings, ledger, ledger.roster
+        self._pins = {"uniform": 0.0} | settings.rating.pins
+        for name, player in settings.players.items():
+            if name not in self._roster:
+                self._roster.add(name, "active", role=player.role, **self._newcomer(name))
+                self.snapshot(name)
+            elif self._roster[name].role is None:
+                raise UsageError(f"{name!r} is a reference in this league. Use another name.")
+            else:
+                self._roster.update(name, kind="active", role=player.role)
+        for name in ("uniform", "initial"):
+            if name not in self._roster:
+                self.add_reference(name, matchable=False)
+        for member in self._roster:
+            if member.kind == "active" and member.name not in settings.players:
+                self._roster.update(member.id, kind="historical")
+            if member.name in self._pins:
+                self._roster.update(member.id, mu=self._pins[member.name], sigma=0.0)
+            elif member.sigma == 0:
+                self._roster.update(member.id, sigma=settings.rating.sigma)
+
+    def add_reference(self, name: str, **fields: Any) -> Player:
+        """Adds a frozen player. One that has the name already lives on as `name@v1`, and so on."""
+        if name in self._roster and self._roster[name].kind == "reference":
+            version = 1
+            while f"{name}@v{version}" in self._roster:
+                version += 1
+            self._roster.update(name, name=f"{name}@v{version}", parent=name, matchable=False)
+        return self._roster.add(name, "reference", **self._newcomer(name), **fields)
+
+    def snapshot(self, name: str, matchable: bool = True) -> Player | None:
+        """Freezes an active player, unless that has been done in this iteration.
+
+        A snapshot that is not `matchable` is a keepsake: it leaves the player's phase running.
+        """
+        parent, iteration = self._roster[name], self._ledger.counters.iterations
+        if f"{name}@{iteration}" in self._roster:
+            return None
+        if matchable:
+            self._roster.update(name, phase_start=parent.steps)
+        return self._roster.add(
+            f"{name}@{iteration}",
+            "historical",
+            mu=parent.mu,
+            sigma=parent.sigma or self._settings.rating.sigma,
+            role=parent.role,
+            parent=name,
+            iteration=iteration,
+            steps=parent.steps,
+            matchable=matchable,
+        )
+
+    def reset(self, name: str) -> None:
+        """Renews an active player's rating and payoff row."""
+        player = self._roster.update(name, **self._newcomer(name))
+        self._ledger.payoff.forget(player.id)
+
+    def _newcomer(self, name: str) -> dict[str, Any]:
+        rating = self._settings.rating
+        mu, sigma = (self._pins[name], 0.0) if name in self._pins else (rating.mu, rating.sigma)
+        return {"mu": mu, "sigma": sigma, "iteration": self._ledger.counters.iterations}

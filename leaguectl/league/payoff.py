@@ -1,0 +1,180 @@
+"""Results per pair of players and side, in total and decayed."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+WINS, DRAWS, LOSSES, RETURNS, OPPONENT_RETURNS, MARGIN_SQUARES = FIELDS = range(6)
+_OTHER_VIEW = [LOSSES, DRAWS, WINS, OPPONENT_RETURNS, RETURNS, MARGIN_SQUARES]
+
+CELL = np.dtype(
+    [
+        ("first", "<i8"),
+        ("second", "<i8"),
+        ("age", "<f8"),
+        ("total", "<f8", (2, len(FIELDS))),
+        ("recent", "<f8", (2, len(FIELDS))),
+    ]
+)
+"""A pair, lower id first, with its sums by the side that `first` played."""
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Sums over games, with the fields along the last axis. Means are NaN where there are none."""
+
+    sums: np.ndarray
+
+    @property
+    def wins(self) -> np.ndarray:
+        return self.sums[..., WINS]
+
+    @property
+    def draws(self) -> np.ndarray:
+        return self.sums[..., DRAWS]
+
+    @property
+    def losses(self) -> np.ndarray:
+        return self.sums[..., LOSSES]
+
+    @cached_property
+    def games(self) -> np.ndarray:
+        return self.wins + self.draws + self.losses
+
+    @property
+    def score(self) -> np.ndarray:
+        return self._mean(self.wins + self.draws / 2)
+
+    @property
+    def mean_return(self) -> np.ndarray:
+        return self._mean(self.sums[..., RETURNS])
+
+    @property
+    def margin(self) -> np.ndarray:
+        return self._mean(self.sums[..., RETURNS] - self.sums[..., OPPONENT_RETURNS])
+
+    @property
+    def margin_error(self) -> np.ndarray:
+        """The standard error of `margin`."""
+        variance = self._mean(self.sums[..., MARGIN_SQUARES]) - self.margin**2
+        return np.sqrt(self._mean(np.maximum(variance, 0)))
+
+    def _mean(self, values: np.ndarray) -> np.ndarray:
+        with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
+            return np.where(self.games > 1e-9, values / self.games, np.nan)
+
+
+class Payoff:
+    """Only the pairs that have met are kept.
+
+    Decay is lazy, so that a job costs the same in a league of any size: each player has an age,
+    -log of all its decay so far, and a cell remembers the sum of its two players' ages when it was
+    last written. Frozen players do not age, so cells between them never decay.
+    """
+
+    def __init__(self, cells: np.ndarray | None = None, ages: dict[int, float] | None = None):
+        self._cells = np.zeros(0, CELL) if cells is None else cells
+        self._count = len(self._cells)
+        self.ages: dict[int, float] = ages or {}
+        self.changed: set[int] = set()
+        """Rows of `cells` that the store has not seen yet."""
+
+    @property
+    def cells(self) -> np.ndarray:
+        return self._cells[: self._count]
+
+    def record(
+        self,
+        player: int,
+        opponent: int,
+        sides: np.ndarray,
+        results: np.ndarray,
+        returns: np.ndarray,
+        weight: float = 1.0,
+    ) -> None:
+        """Adds episodes, each counting as `weight` games: [n] sides and results, [n, 2] returns."""
+        sums = np.empty((2, len(FIELDS)))
+        sums[:, :RETURNS] = np.bincount(3 * sides + 1 - results, minlength=6).reshape(2, 3)
+        mine, theirs = returns.T
+        for field, values in enumerate((mine, theirs, (mine - theirs) ** 2), RETURNS):
+            sums[:, field] = np.bincount(sides, values, minlength=2)
+        if player > opponent:
+            sums = sums[::-1, _OTHER_VIEW]
+        row = self._row(*sorted((player, opponent)))
+        cell, age = self._cells[row], self.ages.get(player, 0) + self.ages.get(opponent, 0)
+        cell["total"] += weight * sums
+        cell["recent"] = cell["recent"] * math.exp(cell["age"] - age) + weight * sums
+        cell["age"] = age
+        self.changed.add(row)
+
+    def decay(self, player: int, kept: float) -> None:
+        """Multiplies all recent results of `player` by `kept`."""
+        self.ages[player] = self.ages.get(player, 0) - math.log(kept)
+
+    def forget(self, player: int) -> None:
+        rows = list(self._rows[player].values())
+        self._cells["total"][rows] = self._cells["recent"][rows] = 0
+        self.changed.update(rows)
+
+    def against(self, player: int, opponents: np.ndarray) -> Tally:
+        """[opponents]: the recent results of `player`."""
+        met = self._rows[player]
+        row_of = np.full(max(max(met, default=0), opponents.max(initial=0)) + 1, -1)
+        row_of[np.fromiter(met, int)] = np.fromiter(met.values(), int)
+        rows = row_of[opponents]
+        sums = np.zeros((len(opponents), len(FIELDS)))
+        sums[rows >= 0] = self._sums(self._cells[rows[rows >= 0]], recent=True)
+        return Tally(np.where((opponents < player)[:, None], sums[:, _OTHER_VIEW], sums))
+
+    def pairs(self, recent: bool = False) -> tuple[np.ndarray, np.ndarray, Tally]:
+        """Every pair's two ids, and its results from the view of the first."""
+        return self.cells["first"], self.cells["second"], Tally(self._sums(self.cells, recent))
+
+    def matrix(self, players: np.ndarray, recent: bool = False) -> Tally:
+        """[players, players]: row against column."""
+        cells = self.cells
+        cells = cells[np.isin(cells["first"], players) & np.isin(cells["second"], players)]
+        place = np.zeros(players.max(initial=0) + 1, int)
+        place[players] = np.arange(len(players))
+        first, second, sums = (
+            place[cells["first"]],
+            place[cells["second"]],
+            self._sums(cells, recent),
+        )
+        matrix = np.zeros((len(players), len(players), len(FIELDS)))
+        matrix[first, second], matrix[second, first] = sums, sums[:, _OTHER_VIEW]
+        return Tally(matrix)
+
+    def games(self, players: int) -> np.ndarray:
+        """[players]: each one's games in total."""
+        first, second, tally = self.pairs()
+        return np.bincount(first, tally.games, players) + np.bincount(second, tally.games, players)
+
+    def _sums(self, cells: np.ndarray, recent: bool) -> np.ndarray:
+        by_side = cells["recent" if recent else "total"]
+        sums = by_side[:, 0] + by_side[:, 1]
+        if not recent:
+            return sums
+        ages = np.zeros(max(cells["second"].max(initial=0), max(self.ages, default=0)) + 1)
+        ages[list(self.ages)] = list(self.ages.values())
+        return sums * np.exp(cells["age"] - ages[cells["first"]] - ages[cells["second"]])[:, None]
+
+    @cached_property
+    def _rows(self) -> dict[int, dict[int, int]]:
+        rows: dict[int, dict[int, int]] = defaultdict(dict)
+        pairs = zip(self.cells["first"].tolist(), self.cells["second"].tolist(), strict=True)
+        for row, (first, second) in enumerate(pairs):
+            rows[first][second] = rows[second][first] = row
+        return rows
+
+    def _row(self, first: int, second: int) -> int:
+        if second not in self._rows[first]:
+            if self._count == len(self._cells):
+                self._cells = np.concatenate([self._cells, np.zeros(self._count + 16, CELL)])
+            self._cells["first"][self._count], self._cells["second"][self._count] = first, second
+            self._rows[first][second] = self._rows[second][first] = self._count
+            self._count += 1
+        return self._rows[first][second]
