@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 from gymnasium import spaces
 
 from leaguectl.core.game import Seat
