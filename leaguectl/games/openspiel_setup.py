@@ -1,0 +1,128 @@
+"""From an OpenSpiel game string to a game, its sides and its tensor, or to a clear refusal."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import numpy as np
+
+from leaguectl.core.errors import UsageError, require, unknown
+
+Sides = tuple[list[str], list[str]]
+Reader = Callable[[Any, int], np.ndarray]
+"""(state, seat) -> a flat float32 tensor, which the next call may overwrite."""
+
+
+def load_game(label: str, game_string: str, args: dict[str, Any]) -> Any:
+    """The `pyspiel.Game`, with `args` overriding the parameters in the string."""
+    pyspiel = require("pyspiel", "openspiel")
+    name = game_string.partition("(")[0]
+    if name.startswith("python_"):
+        require("open_spiel.python.games", "openspiel")
+    kinds = {kind.short_name: kind for kind in pyspiel.registered_games()}
+    if name not in kinds:
+        raise unknown("OpenSpiel game", name, kinds)
+    defaults = kinds[name].parameter_specification
+    try:
+        with _quietly():
+            given = pyspiel.game_parameters_from_string(game_string)
+            del given["name"]
+            game = pyspiel.load_game(name, _parameters(name, given | args, defaults))
+            if game.get_type().dynamics == pyspiel.GameType.Dynamics.MEAN_FIELD:
+                raise UsageError(f"{label} is a mean-field game, and a league needs two sides.")
+            game.new_initial_state()
+    except (RuntimeError, TypeError, ValueError, IndexError, MemoryError) as error:
+        reason = " ".join(str(error).split())[:300].rstrip(".")
+        known = ", ".join(f"{key}={value!r}" for key, value in defaults.items()) or "none"
+        raise UsageError(f"{label} did not load: {reason}. Its parameters: {known}.") from error
+    return game
+
+
+def _parameters(name: str, given: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
+    """Checks names and types, letting a whole number stand for a float."""
+    checked = {}
+    for key, value in given.items():
+        if not defaults:
+            raise UsageError(f"{name} takes no parameters. Remove {key!r}.")
+        if key not in defaults:
+            raise unknown(f"{name} parameter", key, defaults)
+        wanted = type(defaults[key])
+        checked[key] = float(value) if (type(value), wanted) == (int, float) else value
+        if wanted in (bool, int, float, str) and type(checked[key]) is not wanted:
+            raise UsageError(
+                f"The {name} parameter {key} must be of type {wanted.__name__}, like its default "
+                f"{defaults[key]!r}, and is {value!r}."
+            )
+    return checked
+
+
+def seat_sides(label: str, players: int, sides: Sides | None) -> dict[str, int]:
+    """The side of each seat by name, in the game's own order."""
+    names = [f"player_{seat}" for seat in range(players)]
+    if players == 1 or (sides is None and players == 2):
+        return {name: side for side, name in enumerate(names)}
+    if sides is None:
+        raise UsageError(
+            f"{label} has {players} players, and a league needs two sides. Group them in the "
+            f"config, as in game.sides = {[names[::2], names[1::2]]}."
+        )
+    listed = [*sides[0], *sides[1]]
+    for name in listed:
+        if name not in names:
+            raise unknown("seat", name, names)
+    if sorted(listed) != sorted(names):
+        raise UsageError(f"game.sides must name each of {', '.join(names)} exactly once.")
+    return {name: int(name in sides[1]) for name in names}
+
+
+def tensor_reader(label: str, game: Any) -> tuple[tuple[int, ...], Reader]:
+    """The shape of the game's tensor, and the fastest way to read it.
+
+    An observer writes into a NumPy buffer, up to 80 times as fast as the state's own methods build
+    a list. It serves wherever the game has one that agrees with them.
+    """
+    kind, pyspiel = game.get_type(), require("pyspiel", "openspiel")
+    if kind.provides_information_state_tensor:
+        shape, listed = game.information_state_tensor_shape(), "information_state_tensor"
+        sight = pyspiel.IIGObservationType(perfect_recall=True)
+    elif kind.provides_observation_tensor:
+        shape, listed, sight = game.observation_tensor_shape(), "observation_tensor", None
+    else:
+        raise UsageError(
+            f"{label} has neither an information-state tensor nor an observation tensor, so a "
+            "network cannot see it. Wrap it in a PettingZoo environment with your own encoding."
+        )
+
+    def from_list(state: Any, seat: int) -> np.ndarray:
+        return np.array(getattr(state, listed)(seat), np.float32)
+
+    def from_observer(state: Any, seat: int) -> np.ndarray:
+        observer.set_from(state, seat)
+        return observer.tensor
+
+    with _quietly(), suppress(RuntimeError, AttributeError):
+        observer = require("open_spiel.python.observation", "openspiel").make_observation(
+            game, sight
+        )
+        state = game.new_initial_state()
+        while state.is_chance_node():
+            state.apply_action(state.chance_outcomes()[0][0])
+        if np.array_equal(from_observer(state, 0), from_list(state, 0)):
+            return tuple(shape), from_observer
+    return tuple(shape), from_list
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Hides the copy of each exception that OpenSpiel's C++ prints before it raises."""
+    sys.stderr.flush()
+    saved, null = os.dup(2), os.open(os.devnull, os.O_WRONLY)
+    try:
+        os.dup2(null, 2)
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
+        os.close(null)

@@ -1,0 +1,136 @@
+"""Best responses and NashConv, a whole layer of the tree at a time.
+
+    NashConv(pi) = sum over seats i of  max_b u_i(b, pi_-i) - u_i(pi)
+
+In an information set I the best response b plays
+
+    argmax_a  sum over nodes h in I of  reach_-i(h) v(ha)
+
+where reach_-i is the chance that the other seat and the dice lead to h, and v is the value of
+playing b from there on (Lanctot et al. 2019, arXiv 1908.09453).
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from leaguectl.core.policy import Turn
+from leaguectl.games.tree.graph import Graph
+
+
+@dataclass(frozen=True)
+class _Choices:
+    """The responder's edges in one layer, as cells of a table [information sets, actions]."""
+
+    infosets: np.ndarray
+    actions: np.ndarray
+    penalty: np.ndarray
+    """The table: 0 where an edge exists, else minus infinity."""
+
+    def best(self, gains: np.ndarray) -> np.ndarray:
+        """[edges] bool: the edges of the action that gains most in each information set."""
+        cells = self.infosets * self.penalty.shape[1] + self.actions
+        totals = np.bincount(cells, gains, self.penalty.size).reshape(self.penalty.shape)
+        return (totals + self.penalty).argmax(axis=1)[self.infosets] == self.actions
+
+
+@dataclass(frozen=True)
+class _Layer:
+    """Edges whose parents are reached only through earlier layers."""
+
+    edges: np.ndarray
+    parents: np.ndarray
+    children: np.ndarray
+    choices: _Choices | None
+
+
+class Tree:
+    """A game laid out for measuring policies exactly."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self._edges = [np.flatnonzero(graph.owners[graph.parents] == seat) for seat in (0, 1)]
+        self._layers = [_layers(graph, seat) for seat in (0, 1)]
+
+    def nash_conv(self, probabilities: Callable[[Turn], np.ndarray]) -> float:
+        """What both seats together would gain by best responses; 0 at an equilibrium.
+
+        `probabilities` is called once for each seat, and returns [rows, actions].
+        """
+        weights = self._weights(probabilities)
+        values = self._reach(self._layers[0], weights) @ self.graph.returns
+        gains = [self._best_value(seat, weights) - values[seat] for seat in (0, 1)]
+        return float(np.maximum(gains, 0).sum())
+
+    def _weights(self, probabilities: Callable[[Turn], np.ndarray]) -> np.ndarray:
+        """[edges]: the chance of each move. Rows are made to sum to 1 in double precision."""
+        graph, weights = self.graph, self.graph.chances.copy()
+        for turn, edges in zip(graph.turns, self._edges, strict=True):
+            if len(edges):
+                table = np.asarray(probabilities(turn), np.float64) * turn.masks
+                table /= table.sum(axis=1, keepdims=True)
+                weights[edges] = table[graph.rows[graph.parents[edges]], graph.actions[edges]]
+        return weights
+
+    def _reach(self, layers: list[_Layer], weights: np.ndarray) -> np.ndarray:
+        """[nodes]: the product of the weights on the way to each node, summed over the ways."""
+        reach = np.zeros(len(self.graph.owners))
+        reach[0] = 1
+        for layer in layers:
+            np.add.at(reach, layer.children, reach[layer.parents] * weights[layer.edges])
+        return reach
+
+    def _best_value(self, seat: int, weights: np.ndarray) -> float:
+        others = weights.copy()
+        others[self._edges[seat]] = 1
+        reach = self._reach(self._layers[seat], others)
+        values = self.graph.returns[:, seat].copy()
+        for layer in reversed(self._layers[seat]):
+            below = values[layer.children]
+            if layer.choices:
+                played = layer.choices.best(reach[layer.parents] * below)
+            else:
+                played = others[layer.edges]
+            np.add.at(values, layer.parents, played * below)
+        return float(values[0])
+
+
+def _layers(graph: Graph, seat: int) -> list[_Layer]:
+    """Orders the edges so that each information set of `seat` lies within one layer.
+
+    Its nodes may differ in depth but not in how often the seat has moved. So the edges go by that
+    count, and within it the others' moves go by depth and the seat's own come last, all together.
+    """
+    own = graph.owners[graph.parents] == seat
+    moves, depths = _path_sums(graph, own), _path_sums(graph, np.ones_like(own))
+    last = depths.max() + 1
+    ranks = moves * (last + 1) + np.where(own, last, depths)
+    order = np.argsort(ranks, kind="stable")
+    return [
+        _Layer(
+            edges,
+            graph.parents[edges],
+            graph.children[edges],
+            _choices(graph, edges) if own[edges[0]] else None,
+        )
+        for edges in np.split(order, np.flatnonzero(np.diff(ranks[order])) + 1)
+    ]
+
+
+def _path_sums(graph: Graph, counted: np.ndarray) -> np.ndarray:
+    """[edges]: how many `counted` edges lie between the root and each edge's parent."""
+    above = np.zeros(len(graph.owners), np.intp)
+    sums = np.zeros(len(graph.owners), np.intp)
+    above[graph.children], sums[graph.children] = graph.parents, counted
+    while above.any():  # Each pass doubles the length of the paths summed.
+        sums, above = sums + sums[above], above[above]
+    return sums[graph.parents]
+
+
+def _choices(graph: Graph, edges: np.ndarray) -> _Choices:
+    _, infosets = np.unique(graph.infosets[graph.parents[edges]], return_inverse=True)
+    _, actions = np.unique(graph.actions[edges], return_inverse=True)
+    penalty = np.full((infosets.max() + 1, actions.max() + 1), -np.inf)
+    penalty[infosets, actions] = 0
+    return _Choices(infosets, actions, penalty)

@@ -1,0 +1,38 @@
+"""A two-player game in extensive form, as arrays."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from leaguectl.core.policy import Turn
+
+NOBODY = -1
+"""The owner of chance nodes and of leaves."""
+
+
+@dataclass(frozen=True)
+class Graph:
+    """Nodes and edges, with the root at node 0. Simultaneous moves are made in turn, unseen.
+
+    Both seats have perfect recall. Paths may merge where nothing is hidden, if each seat has made
+    equally many moves on all of them.
+    """
+
+    turns: tuple[Turn, Turn]
+    """For each seat, the distinct observations on which it ever acts."""
+    owners: np.ndarray
+    """[nodes]: the seat to move, or NOBODY."""
+    rows: np.ndarray
+    """[nodes]: what the owner's policy sees, as a row of its turn."""
+    infosets: np.ndarray
+    """[nodes]: equal where the owner cannot tell nodes apart. May be finer than `rows`."""
+    returns: np.ndarray
+    """[nodes, 2]: zero except at leaves."""
+    parents: np.ndarray
+    """[edges]."""
+    children: np.ndarray
+    """[edges]."""
+    actions: np.ndarray
+    """[edges]."""
+    chances: np.ndarray
+    """[edges]: the probability of a chance move; 1 for a seat's."""

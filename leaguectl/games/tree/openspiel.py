@@ -1,0 +1,165 @@
+"""The graph of an OpenSpiel game, by walking every history."""
+
+import math
+import random
+from array import array
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from leaguectl.core.errors import UserCodeError
+from leaguectl.core.policy import Turn
+from leaguectl.games.openspiel import (
+    CHANCE,
+    NO_ACTION,
+    SIMULTANEOUS,
+    TERMINAL,
+    OpenSpielGame,
+    as_masks,
+)
+from leaguectl.games.tree.graph import NOBODY, Graph
+
+SAMPLE = 256
+"""The states of each depth from which a game's size is estimated."""
+MAX_NUMBERS = 2**26
+"""The most numbers that the distinct observations and their masks may hold."""
+
+
+def openspiel_graph(game: OpenSpielGame, max_nodes: int) -> Graph | None:
+    """None if the game is too large, has more than two players, or hides its chance moves."""
+    if len(game.seats) != 2 or game.kind.chance_mode == game.kind.ChanceMode.SAMPLED_STOCHASTIC:
+        return None
+    try:
+        root = game.spiel.new_initial_state()
+        return None if _looks_larger(root, 1.5 * max_nodes) else _Walk(game).run(root, max_nodes)
+    except RuntimeError as error:
+        raise UserCodeError.wrap(game.name, error) from error
+
+
+def _looks_larger(root: Any, limit: float) -> bool:
+    """Estimates each depth's width as the last one's times the mean branching of a sample.
+
+    This is stochastic enumeration (Rubinstein 2013), with a fixed seed so that the answer never
+    varies. Independent playouts would miss the few long lines that make up most of some trees.
+    """
+    rng = random.Random(0)
+    states, width, total = [root], 1.0, 1.0
+    while total <= limit:
+        options = [_options(state) for state in states]
+        counts = [math.prod(map(len, choices)) for choices in options]
+        if not any(counts):
+            return False
+        width *= sum(counts) / len(counts)
+        total += width
+        picks = rng.choices(range(len(states)), counts, k=SAMPLE)
+        states = [_child(states[i], [rng.choice(legal) for legal in options[i]]) for i in picks]
+    return True
+
+
+def _options(state: Any) -> list[list[int]]:
+    """The legal actions of each who moves now: chance, one seat or both."""
+    if state.current_player() == SIMULTANEOUS:
+        return [state.legal_actions(seat) or [NO_ACTION] for seat in (0, 1)]
+    return [state.legal_actions()]
+
+
+def _child(state: Any, actions: Sequence[int]) -> Any:
+    if len(actions) == 1:
+        return state.child(actions[0])
+    child = state.clone()
+    child.apply_actions(actions)
+    return child
+
+
+class _Walk:
+    """A depth-first walk. Nodes are numbered as they are visited, and edge k leads to node k + 1.
+
+    An information set is named by the seat's last one, the action that it took there, and what it
+    knows now. So the responder has perfect recall, whatever the policy's tensor leaves out.
+    """
+
+    def __init__(self, game: OpenSpielGame) -> None:
+        self._game = game
+        self._has_strings = game.kind.provides_information_state_string
+        self._is_open = game.kind.information == game.kind.Information.PERFECT_INFORMATION
+        self._views: tuple[dict[tuple[bytes, tuple[int, ...]], int], ...] = ({}, {})
+        self._infosets: dict[Hashable, int] = {}
+        self._nodes = array("q")  # parent, action, owner, row, information set
+        self._numbers = array("d")  # the chance of the edge in, and both returns
+
+    def run(self, root: Any, max_nodes: int) -> Graph | None:
+        shape = self._game.seats[0].observation_space.shape or ()
+        width = self._game.spiel.num_distinct_actions()
+        max_views = MAX_NUMBERS // (math.prod(shape) + width)
+        stack: list[Any] = [(root, (), (None, None), 0, 0, 1.0)]
+        for node in range(max_nodes):
+            stack += self._visit(node, *stack.pop())
+            if len(self._views[0]) + len(self._views[1]) > max_views:
+                break
+            if not stack:
+                return self._graph(shape, width)
+        return None
+
+    def _visit(
+        self,
+        node: int,
+        state: Any,
+        chosen: tuple[int, ...],
+        memories: tuple[Hashable, Hashable],
+        parent: int,
+        action: int,
+        chance: float,
+    ) -> list[Any]:
+        """Records a node and returns its children. `chosen` is a simultaneous move so far."""
+        seat = mover = state.current_player()
+        if mover == SIMULTANEOUS:
+            while len(chosen) < 2 and not state.legal_actions(len(chosen)):
+                chosen = (*chosen, NO_ACTION)
+            if (seat := len(chosen)) == 2:
+                state = _child(state, chosen)
+                return self._visit(node, state, (), memories, parent, action, chance)
+        self._numbers.extend((chance, *state.returns()) if mover == TERMINAL else (chance, 0, 0))
+        if mover in (TERMINAL, CHANCE):
+            self._nodes.extend((parent, action, NOBODY, 0, 0))
+            outcomes = state.chance_outcomes() if mover == CHANCE else ()
+            return [(state.child(a), (), memories, node, a, p) for a, p in outcomes]
+
+        legal, views = tuple(state.legal_actions(seat)), self._views[seat]
+        row = views.setdefault((self._game.tensor(state, seat).tobytes(), legal), len(views))
+        name = (seat, memories[seat], row, self._knowledge(state, seat))
+        infoset = self._infosets.setdefault(name, len(self._infosets))
+        self._nodes.extend((parent, action, seat, row, infoset))
+        children = []
+        for a in legal:
+            later = ((infoset, a), memories[1]) if seat == 0 else (memories[0], (infoset, a))
+            child = (state, (*chosen, a)) if mover == SIMULTANEOUS else (state.child(a), ())
+            children.append((*child, later, node, a, 1.0))
+        return children
+
+    def _knowledge(self, state: Any, seat: int) -> str:
+        """What the rules let the seat know, beyond the tensors that it has seen."""
+        if self._has_strings:
+            return state.information_state_string(seat)
+        return state.history_str() if self._is_open else ""
+
+    def _graph(self, shape: tuple[int, ...], width: int) -> Graph:
+        parents, actions, owners, rows, infosets = np.reshape(self._nodes, (-1, 5)).T.copy()
+        numbers = np.reshape(self._numbers, (-1, 3))
+
+        def turn_of(seat: int) -> Turn:
+            tensors = bytearray().join(tensor for tensor, _ in self._views[seat])
+            masks = as_masks([legal for _, legal in self._views[seat]], width)
+            return Turn(seat, np.frombuffer(tensors, np.float32).reshape(-1, *shape), masks)
+
+        return Graph(
+            turns=(turn_of(0), turn_of(1)),
+            owners=owners,
+            rows=rows,
+            infosets=infosets,
+            returns=numbers[:, 1:].copy(),
+            parents=parents[1:],
+            children=np.arange(1, len(owners)),
+            actions=actions[1:],
+            chances=numbers[1:, 0].copy(),
+        )
