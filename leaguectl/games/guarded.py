@@ -1,0 +1,129 @@
+"""A user's batched Game, held to the protocol."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from gymnasium import Space, spaces
+
+from leaguectl.core.errors import LeagueError, UserCodeError
+from leaguectl.core.game import Batch, Game, Seat, Step
+from leaguectl.core.policy import Policy
+from leaguectl.core.spaces import mask_size, parts
+from leaguectl.games.sides import Sides, assign_sides
+
+
+class GuardedGame(Game):
+    """Names the game in its exceptions, checks the shapes that it returns, and applies `sides`."""
+
+    def __init__(self, name: str, inner: Game, sides: Sides | None = None) -> None:
+        self._name, self._inner, self._episodes = name, inner, 0
+        with self._blame():
+            self.seats = tuple(inner.seats)
+            self.state_space, self.max_episodes = inner.state_space, int(inner.max_episodes)
+        if not all(isinstance(seat, Seat) for seat in self.seats):
+            raise UserCodeError(f"{name}: `seats` must be a list of leaguectl.Seat.")
+        if self.max_episodes < 1:
+            raise UserCodeError(f"{name}: `max_episodes` must be at least 1.")
+        own = [seat.side for seat in self.seats]
+        new = own if sides is None else assign_sides(name, [s.name for s in self.seats], sides)
+        self.seats = tuple(replace(s, side=side) for s, side in zip(self.seats, new, strict=True))
+        # The game states outcomes for its own side 0. They say nothing about regrouped sides.
+        self._outcome_sign = 1 if new == own else -1 if new == [1 - s for s in own] else np.nan
+
+    def reset(self, seeds: np.ndarray) -> None:
+        self._episodes = len(seeds)
+        with self._blame():
+            self._inner.reset(seeds.copy())
+
+    def acting(self) -> np.ndarray:
+        with self._blame():
+            acting = self._inner.acting()
+        return self._array("acting()", acting, (self._episodes, len(self.seats)), bool)
+
+    def observe(self, seat: int, episodes: np.ndarray) -> tuple[Batch, np.ndarray | None]:
+        with self._blame():
+            seen = self._inner.observe(seat, episodes)
+        if not isinstance(seen, tuple | list) or len(seen) != 2:
+            raise UserCodeError(f"{self._name}: observe() must return (observations, masks).")
+        observations, masks = seen
+        who, rows = self.seats[seat], len(episodes)
+        batch = self._batch(f"{who.name}'s observation", observations, who.observation_space, rows)
+        if masks is None or not (width := mask_size(who.action_space)):
+            return batch, None
+        return batch, self._array(f"{who.name}'s mask", masks, (rows, width), bool)
+
+    def step(self, actions: Sequence[np.ndarray]) -> Step:
+        with self._blame():
+            step = self._inner.step([batch.copy() for batch in actions])
+        if not isinstance(step, Step):
+            raise UserCodeError(
+                f"{self._name}: step() must return a leaguectl.Step, not {type(step).__name__}."
+            )
+        each, by_seat = (self._episodes,), (self._episodes, len(self.seats))
+
+        def optional(field: str, shape: tuple[int, ...], dtype: type) -> np.ndarray | None:
+            value = getattr(step, field)
+            return None if value is None else self._array(f"Step.{field}", value, shape, dtype)
+
+        outcomes = optional("outcomes", each, float)
+        return Step(
+            self._array("Step.rewards", step.rewards, by_seat, float),
+            self._array("Step.terminated", step.terminated, each, bool),
+            optional("truncated", each, bool),
+            optional("left", by_seat, bool),
+            None if outcomes is None else outcomes * self._outcome_sign,
+        )
+
+    def state(self, episodes: np.ndarray) -> Batch:
+        assert self.state_space is not None
+        with self._blame():
+            state = self._inner.state(episodes)
+        return self._batch("state()", state, self.state_space, len(episodes))
+
+    def fixed_policy(self) -> Policy | None:
+        with self._blame():
+            return self._inner.fixed_policy()
+
+    def render(self, episode: int, seat: int) -> str | None:
+        with self._blame(episode):
+            return self._inner.render(episode, seat)
+
+    def action_name(self, episode: int, seat: int, action: int) -> str:
+        with self._blame(episode):
+            return self._inner.action_name(episode, seat, action)
+
+    def close(self) -> None:
+        with self._blame():
+            self._inner.close()
+
+    @contextmanager
+    def _blame(self, episode: int | None = None) -> Iterator[None]:
+        try:
+            yield
+        except LeagueError:
+            raise
+        except Exception as error:
+            row = 0 if self._episodes == 1 else episode
+            raise UserCodeError.wrap(self._name, error, row) from error
+
+    def _batch(self, what: str, batch: Batch, space: Space, rows: int) -> Batch:
+        if (inner := parts(space)) is None:
+            return self._array(what, batch, (rows, *(space.shape or ())), space.dtype)
+        try:
+            found = {key: batch[key] for key in inner}
+        except (LookupError, TypeError):
+            raise UserCodeError(f"{self._name}: {what} must hold {list(inner)}.") from None
+        checked = {k: self._batch(f"{what}[{k!r}]", found[k], inner[k], rows) for k in inner}
+        return checked if isinstance(space, spaces.Dict) else tuple(checked.values())
+
+    def _array(self, what: str, value: Any, shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+        try:
+            array = np.asarray(value, dtype)
+        except (TypeError, ValueError, OverflowError) as error:
+            raise UserCodeError(f"{self._name}: {what} is not an array: {error}") from None
+        if array.shape != shape:
+            raise UserCodeError(f"{self._name}: {what} has shape {array.shape}, not {shape}.")
+        return array

@@ -1,0 +1,105 @@
+"""From a game's name to a Game. Each library is imported only when a name asks for it."""
+
+import json
+import re
+import sys
+from functools import partial
+from pathlib import PureWindowsPath
+
+from leaguectl.core.code import is_code, load_code
+from leaguectl.core.errors import UsageError, require, unknown
+from leaguectl.core.game import Game
+from leaguectl.core.settings import GameSettings
+from leaguectl.core.spaces import check_seats
+from leaguectl.games.arguments import construct
+from leaguectl.games.guarded import GuardedGame
+from leaguectl.games.sides import assign_sides
+
+_MAX_SLUG = 80
+
+
+def make_game(settings: GameSettings, workers: int = 0) -> Game:
+    """The game that `settings` names, stepped here or in that many worker processes."""
+    if workers < 0:
+        raise UsageError(f"The number of workers must be 0 or more, not {workers}.")
+    game = _load(settings)
+    check_seats(settings.name, game.seats)
+    if workers == 0:
+        return game
+    from leaguectl.games.workers import WorkerGame
+
+    return WorkerGame(game, settings, workers)
+
+
+def game_slug(name: str) -> str:
+    """A safe, readable folder name. A library's game never gets a built-in game's folder."""
+    source, _, rest = name.partition(":")
+    if is_code(name):
+        home, _, attribute = name.rpartition(":")
+        source, text = "my", PureWindowsPath(home).name.removesuffix(".py")
+        if attribute not in ("env", "parallel_env", "raw_env", "game", "make"):
+            text += f"_{attribute}"
+    elif source == "pettingzoo":
+        text = re.sub(r"_v(?=\d+$)", "-v", rest.rpartition("/")[2])
+    else:
+        text = rest or name
+    slug = re.sub(r"[^A-Za-z0-9-]+", "_", text)[:_MAX_SLUG].strip("_-") or "game"
+    if source == name:
+        return slug
+    from leaguectl.games.builtin import BUILT_IN
+
+    return f"{source}_{slug}" if slug.lower() in BUILT_IN else slug
+
+
+def _load(settings: GameSettings) -> Game:
+    source, colon, rest = settings.name.partition(":")
+    if colon and source == "pettingzoo":
+        require("pettingzoo", "pettingzoo")
+        from leaguectl.games.pettingzoo.registry import registered_game
+
+        return registered_game(rest, settings)
+    if colon and source == "openspiel":
+        require("pyspiel", "openspiel")
+        from leaguectl.games.openspiel import OpenSpielGame
+
+        return OpenSpielGame(rest, settings.args, settings.sides)
+    if is_code(settings.name):
+        return _users_game(settings)
+    if colon or source.endswith(".py"):
+        raise UsageError(
+            f"{settings.name!r} names no game. Write pettingzoo:ID, openspiel:STRING, "
+            "file.py:env or package.module:env."
+        )
+    return _built_in(settings)
+
+
+def _built_in(settings: GameSettings) -> Game:
+    from leaguectl.games.builtin import BUILT_IN
+
+    if settings.name not in BUILT_IN:
+        raise unknown("game", settings.name, BUILT_IN)
+    game = BUILT_IN[settings.name].make(settings)
+    names = [seat.name for seat in game.seats]
+    if assign_sides(settings.name, names, settings.sides) != [seat.side for seat in game.seats]:
+        sides = json.dumps([[name] for name in names])
+        raise UsageError(f"The sides of {settings.name} are always {sides}. Remove game.sides.")
+    return game
+
+
+def _users_game(settings: GameSettings) -> Game:
+    name, factory = settings.name, load_code(settings.name)
+    if not callable(factory):
+        raise UsageError(f"{name} is not callable. Name a function or class that makes the game.")
+    make = partial(construct, name, factory, settings.args)
+    made = make()
+    if isinstance(made, Game):
+        return GuardedGame(name, made, settings.sides)
+    zoo = sys.modules.get("pettingzoo")
+    if zoo is None or not isinstance(made, zoo.AECEnv | zoo.ParallelEnv):
+        raise UsageError(
+            f"{name} returned {type(made).__name__}. It must return a PettingZoo AECEnv or "
+            "ParallelEnv, or a leaguectl.Game."
+        )
+    from leaguectl.games.pettingzoo.game import PettingZooGame
+
+    return PettingZooGame(name, made, make, settings.sides)

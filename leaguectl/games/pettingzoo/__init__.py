@@ -1,0 +1,1 @@
+"""PettingZoo's AEC and parallel environments as batched games."""
