@@ -28,12 +28,12 @@ class OpenSpielGame(Game):
         self.name = f"openspiel:{game_string}"
         self.spiel = load_game(self.name, game_string, args)
         self.kind = self.spiel.get_type()
+        side_of = seat_sides(self.name, self.spiel.num_players(), sides)
         self._width = self.spiel.num_distinct_actions()
         self._shape, self.tensor = tensor_reader(self.name, self.spiel)
         sight = spaces.Box(-np.inf, np.inf, self._shape, np.float32)
         self.seats = tuple(
-            Seat(name, side, sight, spaces.Discrete(self._width))
-            for name, side in seat_sides(self.name, self.spiel.num_players(), sides).items()
+            Seat(name, side, sight, spaces.Discrete(self._width)) for name, side in side_of.items()
         )
         check_seats(self.name, self.seats)
         numbers = (math.prod(self._shape) + self._width) * min(self.spiel.max_game_length(), 200)

@@ -1,6 +1,7 @@
 """From an OpenSpiel game string to a game, its sides and its tensor, or to a clear refusal."""
 
 import os
+import random
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -61,7 +62,12 @@ def _parameters(name: str, given: dict[str, Any], defaults: dict[str, Any]) -> d
 def seat_sides(label: str, players: int, sides: Sides | None) -> dict[str, int]:
     """The side of each seat by name, in the game's own order."""
     names = [f"player_{seat}" for seat in range(players)]
-    if players == 1 or (sides is None and players == 2):
+    if players < 2:
+        raise UsageError(
+            f"{label} has one player, and a league needs two sides. "
+            "Train it with a single-agent library."
+        )
+    if sides is None and players == 2:
         return {name: side for side, name in enumerate(names)}
     if sides is None:
         raise UsageError(
@@ -80,8 +86,8 @@ def seat_sides(label: str, players: int, sides: Sides | None) -> dict[str, int]:
 def tensor_reader(label: str, game: Any) -> tuple[tuple[int, ...], Reader]:
     """The shape of the game's tensor, and the fastest way to read it.
 
-    An observer writes into a NumPy buffer, up to 80 times as fast as the state's own methods build
-    a list. It serves wherever the game has one that agrees with them.
+    An observer writes straight into a NumPy buffer, while the state's own methods build a list.
+    It serves wherever the game has one that agrees with them.
     """
     kind, pyspiel = game.get_type(), require("pyspiel", "openspiel")
     if kind.provides_information_state_tensor:
@@ -106,9 +112,9 @@ def tensor_reader(label: str, game: Any) -> tuple[tuple[int, ...], Reader]:
         observer = require("open_spiel.python.observation", "openspiel").make_observation(
             game, sight
         )
-        state = game.new_initial_state()
+        state, rng = game.new_initial_state(), random.Random(0)
         while state.is_chance_node():
-            state.apply_action(state.chance_outcomes()[0][0])
+            state.apply_action(rng.choice(state.legal_actions()))
         if np.array_equal(from_observer(state, 0), from_list(state, 0)):
             return tuple(shape), from_observer
     return tuple(shape), from_list

@@ -68,7 +68,7 @@ class Tree:
         graph, weights = self.graph, self.graph.chances.copy()
         for turn, edges in zip(graph.turns, self._edges, strict=True):
             if len(edges):
-                table = np.asarray(probabilities(turn), np.float64) * turn.masks
+                table = probabilities(turn) * np.asarray(turn.masks, np.float64)
                 table /= table.sum(axis=1, keepdims=True)
                 weights[edges] = table[graph.rows[graph.parents[edges]], graph.actions[edges]]
         return weights
