@@ -1,0 +1,148 @@
+"""Whole-history ratings: TrueSkill's model fitted to all counts at once, in any order."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from statistics import NormalDist
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from leaguectl.rating.counts import PairCounts, connected_groups
+from leaguectl.rating.online import Rating, Scale
+from leaguectl.rating.posterior import Posterior
+from leaguectl.rating.probit import chances, unit
+
+EXACT_PLAYERS = 2_500
+_SAMPLES = 48
+_SCALE = Scale()
+_UNRATED = Rating(0.0, 25 / 3)
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """Every player's rating. Arrays are [players] unless stated."""
+
+    mu: np.ndarray
+    sigma: np.ndarray
+    """Of the distance from the pins or, in a group without one, from the group's mean."""
+    group: np.ndarray
+    """Players share a number if a chain of games links them."""
+    anchored: np.ndarray
+    """Whether the player's group holds a pin. If not, its mu compares only within the group."""
+    scale: Scale
+    """As given, but with the fitted draw probability."""
+    factor: np.ndarray
+    """F [players, k]: the covariance of mu is F F^T. Players without games have zero rows."""
+    exact: bool
+    """False past EXACT_PLAYERS, where F is sampled and each sigma is good to about 10%."""
+
+    def rating(self, player: int) -> Rating:
+        return Rating(float(self.mu[player]), float(self.sigma[player]))
+
+    def gap_sigma(self, a: int, b: int) -> float:
+        """Of mu[a] - mu[b]. What their errors share cancels, so it can be far below each sigma."""
+        if self.group[a] != self.group[b] and not (self.anchored[a] and self.anchored[b]):
+            return math.inf
+        return float(np.linalg.norm(self.factor[a] - self.factor[b]))
+
+
+def fit_ratings(
+    counts: PairCounts,
+    pins: Mapping[int, float] | None = None,
+    scale: Scale = _SCALE,
+    unrated: Rating = _UNRATED,
+) -> Fit:
+    """The posterior mode of all skills and the draw margin, with Laplace's covariance.
+
+    `pins` holds players at a given mu. A group without a pin is centred on `unrated.mu`, and a
+    player without games is `unrated`. `posterior` gives the prior.
+    """
+    players, pins = counts.players, pins or {}
+    group = connected_groups(players, counts.first, counts.second)
+    pinned, start = np.zeros(players, bool), np.zeros(players)
+    pinned[list(pins)], start[list(pins)] = True, list(pins.values())
+    pins_in_group = np.bincount(group, pinned)[group]
+    anchored = pins_in_group > 0
+    start = np.where(pinned, start, np.bincount(group, start)[group] / np.maximum(pins_in_group, 1))
+
+    # Only gaps are observed, so a group without a pin is fitted around its first member.
+    leaders = np.unique(group, return_index=True)[1]
+    free = ~pinned
+    free[leaders[~anchored[leaders]]] = False
+    posterior = Posterior(counts, group, free, fit_margin=True)
+    draw_rate = (counts.draws.sum() + 0.1) / (counts.games.sum() + 1)
+    mode = posterior.mode(start / unit(scale), -NormalDist().inv_cdf((1 - draw_rate) / 2))
+
+    laplacian, exact = posterior.laplacian(mode), players <= EXACT_PLAYERS
+    if exact:
+        factor = laplacian.inverse_factor()
+    else:
+        factor = laplacian.sampled_factor(_SAMPLES, np.random.default_rng(0))
+    response, variance = posterior.margin_response(mode, laplacian)
+    columns = np.column_stack([mode.skill, response * math.sqrt(variance), factor])
+    columns *= unit(scale)
+    _centre(columns, group, ~anchored)
+    mu, factor = columns[:, 0] + unrated.mu * ~anchored, columns[:, 1:]
+    mu[pinned] = start[pinned]
+    sigma = np.sqrt(np.einsum("ij,ij->i", factor, factor))
+    sigma[~pinned & (counts.games_by_player == 0)] = unrated.sigma
+    draw_probability = min(math.erf(mode.margin / math.sqrt(2)), 1 - 1e-15)
+    scale = replace(scale, draw_probability=draw_probability)
+    return Fit(mu, sigma, group, anchored, scale, factor, exact)
+
+
+def place(
+    fit: Fit, opponents: ArrayLike, wins: ArrayLike, draws: ArrayLike, losses: ArrayLike
+) -> Rating | None:
+    """Rates one more player from its recent games against fitted `opponents`, who do not move.
+
+    With w the information from each opponent, sigma^2 = 1 / sum(w) + |F^T w / sum(w)|^2, so an
+    error that the opponents share is not averaged away. Only opponents on one scale count: the
+    anchored ones, or else the group that it played most. None if it has no such games.
+    """
+    opponents, results = np.asarray(opponents, np.int64), np.array([wins, draws, losses], float)
+    rated = fit.anchored | (np.bincount(fit.group)[fit.group] > 1)
+    games = results.sum(axis=0) * rated[opponents]
+    if not games.any():
+        return None
+    usable = fit.anchored[opponents] & (games > 0)
+    if not usable.any():
+        usable = fit.group[opponents] == np.bincount(fit.group[opponents], games).argmax()
+
+    newcomer = len(fit.mu)
+    counts = PairCounts.of(
+        newcomer + 1, opponents[usable], np.full(usable.sum(), newcomer), *results[::-1, usable]
+    )
+    free = np.arange(newcomer + 1) == newcomer
+    posterior = Posterior(counts, np.zeros(newcomer + 1, np.int64), free, fit_margin=False)
+    start = np.append(fit.mu, np.average(fit.mu[counts.first], weights=counts.games))
+    size = unit(fit.scale)
+    mode = posterior.mode(start / size, fit.scale.draw_margin / size)
+    information = mode.density.gap_curvature
+    inherited = information @ fit.factor[counts.first] / information.sum()
+    variance = size**2 / information.sum() + inherited @ inherited
+    return Rating(float(mode.skill[newcomer] * size), math.sqrt(variance))
+
+
+def chance_of_beating(lead: ArrayLike, scale: Scale) -> np.ndarray:
+    """The chance of an outright win for a player whose mu is `lead` above the opponent's."""
+    return chances(np.asarray(lead, float), scale)[0]
+
+
+def elo(lead: ArrayLike, scale: Scale) -> np.ndarray:
+    """`lead` in Elo points: 191 of them are the lead that scores 75%, in both models.
+
+    One rate for all leads keeps gaps additive, as they are in Elo.
+    """
+    leads = np.linspace(0, scale.draw_margin + unit(scale), 1001)
+    win, loss = chances(leads, scale)
+    return np.asarray(lead, float) * 400 * math.log10(3) / np.interp(0.5, win - loss, leads)
+
+
+def _centre(rows: np.ndarray, group: np.ndarray, chosen: np.ndarray) -> None:
+    """Subtracts from each `chosen` row the mean of its group, in place."""
+    order = np.flatnonzero(chosen)[np.argsort(group[chosen], kind="stable")]
+    _, starts, sizes = np.unique(group[order], return_index=True, return_counts=True)
+    means = np.add.reduceat(rows[order], starts) / sizes[:, None]
+    rows[order] -= np.repeat(means, sizes, axis=0)

@@ -1,0 +1,62 @@
+"""95% intervals for the results of a match, and what they decide."""
+
+import math
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+Z95 = 1.959964
+
+Interval = tuple[float, float]
+Verdict = Literal["better", "worse", "not yet decidable"]
+
+
+def score_interval(
+    wins: float, draws: float, losses: float, effective_count: float | None = None
+) -> Interval:
+    """For (wins + draws / 2) / games, as if from `effective_count` games if that is given.
+
+    Agresti and Coull's (1998) form of Wilson's interval, extended to draws: add z^2 / 2 wins and
+    as many losses, then take the normal interval. Draws narrow it, but never to nothing.
+    """
+    games = wins + draws + losses
+    kept = 1.0 if effective_count is None or not games else min(effective_count / games, 1.0)
+    count = kept * games + Z95**2
+    score = (kept * (wins + draws / 2) + Z95**2 / 2) / count
+    half = Z95 * math.sqrt((score * (1 - score) - kept * draws / count / 4) / count)
+    return max(score - half, 0.0), min(score + half, 1.0)
+
+
+def mean_interval(values: ArrayLike, effective_count: float | None = None) -> Interval | None:
+    """Student's interval for the mean of `values`, as if from `effective_count` of them.
+
+    None where the sample says nothing about the spread: under two values, or all of them equal.
+    """
+    from scipy.special import stdtrit
+
+    sample = np.asarray(values, np.float64)
+    count = sample.size if effective_count is None else min(effective_count, sample.size)
+    if count < 2 or sample.min() == sample.max():
+        return None
+    half = stdtrit(count - 1, 0.975) * sample.std() / math.sqrt(count - 1)
+    return float(sample.mean() - half), float(sample.mean() + half)
+
+
+def effective_games(games_by_seat: Sequence[int], distinct_by_seat: Sequence[int]) -> int:
+    """How many independent games a match is worth, given its distinct episodes in each seating.
+
+    Where a seating's episodes are all the same, nothing in it is random: it is one game, replayed.
+    Where they differ at all, repeats are independent draws that happen to coincide, as they must
+    in a matrix game, and their frequencies are the evidence: every game counts.
+    """
+    seatings = zip(games_by_seat, distinct_by_seat, strict=True)
+    return sum(games if distinct > 1 else distinct for games, distinct in seatings)
+
+
+def verdict(interval: Interval | None, even: float) -> Verdict:
+    """Where the interval lies from `even`: 0.5 for a score, 0 for a margin."""
+    if interval is None or interval[0] <= even <= interval[1]:
+        return "not yet decidable"
+    return "better" if interval[0] > even else "worse"
