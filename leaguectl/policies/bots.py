@@ -1,0 +1,217 @@
+"""A user's function or class as a Policy.
+
+A bot is one of:
+
+- a function `act(observation, mask)` that returns one action;
+- a class with such an `act` method (or `__call__`). Each episode and seat gets its own instance;
+- either of those with the attribute `batched = True`: it takes and returns arrays with a row per
+  episode. One instance of a batched class plays all episodes;
+- a `leaguectl.Policy`, or a subclass of it.
+
+`act` is also given `seat` and `rng` if it names them, and a constructor likewise `seats`. An
+exception in a call for several episodes is reported with the first of them.
+"""
+
+import inspect
+import random
+import reprlib
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+from gymnasium import Space
+
+from leaguectl.core.code import load_code
+from leaguectl.core.errors import UsageError, UserCodeError
+from leaguectl.core.game import Seat
+from leaguectl.core.policy import Policy, Turn
+from leaguectl.core.spaces import map_batch
+from leaguectl.games.uniform import count_rows
+
+Decision = tuple[np.ndarray, np.ndarray | None]
+
+
+def load_bot(reference: str, name: str, seats: Sequence[Seat]) -> Policy:
+    """The bot that `reference` names, as in `my_bot.py:act`. Errors call it `name`."""
+    source, culprit = load_code(reference), f"The bot {name}"
+    make = None
+    if inspect.isclass(source):
+        make = partial(source, **_named(source, seats=tuple(seats)))
+        with _blame(culprit), _seeded_globals(np.random.default_rng(0)):
+            source = make()
+    if isinstance(source, Policy):
+        return _PolicyBot(culprit, seats, source)
+    function = _act_of(source)
+    try:
+        extras = _named(function, seat=None, rng=None)
+        inspect.signature(function).bind("observation", "mask", **extras)
+    except (TypeError, ValueError):
+        raise UsageError(
+            f"{reference} is not a bot. Write a function act(observation, mask), which may also "
+            "take `seat` and `rng`, or a class with such a method."
+        ) from None
+    if getattr(source, "batched", False) or getattr(function, "batched", False):
+        return _BatchedBot(culprit, seats, function)
+    return _SingleBot(culprit, seats, function, make)
+
+
+class _Bot(Policy):
+    """What all bots share: private copies of their inputs, and seeded global generators."""
+
+    def __init__(self, culprit: str, seats: Sequence[Seat]) -> None:
+        self._culprit = culprit
+        self._spaces = [seat.action_space for seat in seats]
+
+    def act(self, turn: Turn, rng: np.random.Generator) -> Decision:
+        masks = None if turn.masks is None else turn.masks.copy()
+        private = replace(turn, observations=map_batch(np.array, turn.observations), masks=masks)
+        with _seeded_globals(rng):
+            return self._decide(private, rng)
+
+    @abstractmethod
+    def _decide(self, turn: Turn, rng: np.random.Generator) -> Decision: ...
+
+    def _read(self, returned: Any, turn: Turn, row: int | None = None) -> np.ndarray:
+        """What the bot returned, as the action for `row`, or as those for the whole turn."""
+        space, rows = self._spaces[turn.seat], count_rows(turn)
+        if (actions := _as_actions(returned, space, (rows,) if row is None else ())) is not None:
+            return actions
+        if row is None:
+            row = _first_malformed(returned, space, rows)
+            returned = returned if row is None else returned[row]
+        wanted = "an action" if row is not None else f"{rows} actions"
+        message = f"{self._culprit} returned {reprlib.repr(returned)}, not {wanted} of {space}."
+        raise UserCodeError(message, row=row or 0)
+
+
+class _SingleBot(_Bot):
+    def __init__(
+        self,
+        culprit: str,
+        seats: Sequence[Seat],
+        function: Callable[..., Any],
+        make: Callable[[], Any] | None,
+    ) -> None:
+        super().__init__(culprit, seats)
+        self._function, self._make = function, make
+
+    def initial_state(self, seat: int, episodes: int) -> np.ndarray | None:
+        """A slot for each episode's instance, which is made at its first move."""
+        return None if self._make is None else np.full(episodes, None, object)
+
+    def _decide(self, turn: Turn, rng: np.random.Generator) -> Decision:
+        function, rows, actions = self._function, count_rows(turn), []
+        extras = _named(function, seat=turn.seat, rng=rng)
+        bots = self.initial_state(turn.seat, rows) if turn.state is None else turn.state.copy()
+        for row in range(rows):
+            observation = map_batch(itemgetter(row), turn.observations)
+            mask = None if turn.masks is None else turn.masks[row]
+            try:
+                if self._make is not None and bots is not None:
+                    if bots[row] is None:
+                        bots[row] = self._make()
+                    function = _act_of(bots[row])
+                action = function(observation, mask, **extras)
+            except Exception as error:
+                raise UserCodeError.wrap(self._culprit, error, row) from error
+            actions.append(self._read(action, turn, row))
+        return np.array(actions), bots
+
+
+class _BatchedBot(_Bot):
+    def __init__(self, culprit: str, seats: Sequence[Seat], function: Callable[..., Any]) -> None:
+        super().__init__(culprit, seats)
+        self._function = function
+
+    def _decide(self, turn: Turn, rng: np.random.Generator) -> Decision:
+        extras = _named(self._function, seat=turn.seat, rng=rng)
+        with _blame(self._culprit, row=0):
+            actions = self._function(turn.observations, turn.masks, **extras)
+        return self._read(actions, turn), None
+
+
+class _PolicyBot(_Bot):
+    def __init__(self, culprit: str, seats: Sequence[Seat], policy: Policy) -> None:
+        super().__init__(culprit, seats)
+        self._policy = policy
+
+    def initial_state(self, seat: int, episodes: int) -> np.ndarray | None:
+        with _blame(self._culprit):
+            state = self._policy.initial_state(seat, episodes)
+        return None if state is None else self._memory(state, episodes)
+
+    def _decide(self, turn: Turn, rng: np.random.Generator) -> Decision:
+        with _blame(self._culprit, row=0):
+            decision = self._policy.act(turn, rng)
+        if not isinstance(decision, tuple) or len(decision) != 2:
+            raise UserCodeError(f"{self._culprit} must return (actions, state).", row=0)
+        state = None if turn.state is None else self._memory(decision[1], len(turn.state), row=0)
+        return self._read(decision[0], turn), state
+
+    def _memory(self, state: Any, rows: int, row: int | None = None) -> np.ndarray:
+        if not isinstance(state, np.ndarray) or state.shape[:1] != (rows,):
+            raise UserCodeError(f"{self._culprit} must give its state as {rows} rows.", row=row)
+        return state
+
+
+def _act_of(bot: Any) -> Any:
+    return getattr(bot, "act", bot)
+
+
+def _named(function: Any, **offered: Any) -> dict[str, Any]:
+    """Those of the `offered` arguments that `function` names."""
+    try:
+        parameters = inspect.signature(function).parameters
+    except ValueError:
+        return {}
+    return {name: value for name, value in offered.items() if name in parameters}
+
+
+def _as_actions(value: Any, space: Space, rows: tuple[int, ...]) -> np.ndarray | None:
+    """A copy of `value` with the shape and kind of actions; None if that cannot be."""
+    try:
+        actions = np.array(value).reshape((*rows, *(space.shape or ())))
+    except (TypeError, ValueError, RuntimeError):
+        return None
+    if actions.dtype.kind not in "biuf" or not np.isfinite(actions).all():
+        return None
+    if np.dtype(space.dtype).kind == "f":
+        return actions.astype(space.dtype)
+    if actions.dtype.kind == "f" and ((actions % 1 != 0) | (abs(actions) > 2**53)).any():
+        return None
+    return actions.astype(np.int64)
+
+
+def _first_malformed(batch: Any, space: Space, rows: int) -> int | None:
+    """The row at fault; None if `batch` does not even have a row per decision."""
+    has_rows = isinstance(batch, list | tuple) or (isinstance(batch, np.ndarray) and batch.ndim)
+    if not has_rows or len(batch) != rows:
+        return None
+    return next((row for row in range(rows) if _as_actions(batch[row], space, ()) is None), None)
+
+
+@contextmanager
+def _blame(culprit: str, row: int | None = None) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise UserCodeError.wrap(culprit, error, row) from error
+
+
+@contextmanager
+def _seeded_globals(rng: np.random.Generator) -> Iterator[None]:
+    """Makes a bot that draws from `random` or `np.random` repeatable, and leaves both as found."""
+    saved, saved_numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
+    seed = int(rng.integers(2**32))
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
+    try:
+        yield
+    finally:
+        random.setstate(saved)
+        np.random.set_state(saved_numpy)  # noqa: NPY002
