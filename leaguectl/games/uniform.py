@@ -54,7 +54,8 @@ def _sample_legal(masks: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 def _sample_box(space: spaces.Box, shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
     """Uniform between two bounds, exponential from one, and normal where there is none."""
     if space.low.dtype.kind != "f":
-        return rng.integers(space.low, space.high, shape, space.low.dtype, endpoint=True)
+        bounds = space.low.astype(np.int64), space.high.astype(np.int64)
+        return rng.integers(*bounds, shape, endpoint=True).astype(space.dtype)
     has_low, has_high = np.isfinite(space.low), np.isfinite(space.high)
     low, high = np.where(has_low, space.low, 0), np.where(has_high, space.high, 0)
     share = rng.random(shape)
