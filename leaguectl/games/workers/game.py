@@ -1,0 +1,129 @@
+"""A Game whose episodes are spread over worker processes."""
+
+import ctypes
+import weakref
+from collections.abc import Sequence
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+from leaguectl.core.errors import LeagueError, UsageError
+from leaguectl.core.game import Batch, Game, Step
+from leaguectl.core.policy import Policy
+from leaguectl.core.settings import GameSettings
+from leaguectl.core.spaces import map_batch
+from leaguectl.games.workers.board import board_bytes, lay_out
+from leaguectl.games.workers.server import Assignment
+from leaguectl.games.workers.worker import SPAWN, Worker
+
+_MAX_SHARED_BYTES = 2**28
+_MAX_WORKERS = 256
+
+
+class WorkerGame(Game):
+    """Plays as `local` does. Episode `e` runs in worker `e % workers`, which keeps the load even.
+
+    After a WorkerLostError the episodes under way are gone, and the next `reset` works again.
+    """
+
+    def __init__(self, local: Game, settings: GameSettings, workers: int) -> None:
+        if settings.name.startswith("__main__:"):
+            raise UsageError(
+                f"Workers cannot import {settings.name}. Put the game in a file of its own, and "
+                "name it as file.py:env."
+            )
+        if workers > _MAX_WORKERS:
+            raise UsageError(f"{workers:,} workers are too many; the limit is {_MAX_WORKERS}.")
+        self.local = local
+        """The same game in this process."""
+        self.seats, self.state_space = local.seats, local.state_space
+        capacity = local.max_episodes
+        while capacity > workers and board_bytes(local, capacity) > _MAX_SHARED_BYTES:
+            capacity //= 2
+        self.max_episodes = capacity
+        # This memory has no name in the file system, so it goes with its last process.
+        memory = SPAWN.RawArray(ctypes.c_byte, board_bytes(local, capacity))
+        self._board = lay_out(local, capacity, memory)
+        self.workers: list[Worker] = []
+        self._close_workers = weakref.finalize(self, _close_all, self.workers)
+        for index in range(workers):
+            self.workers.append(Worker(Assignment(settings, index, workers, capacity, memory)))
+
+    def reset(self, seeds: np.ndarray) -> None:
+        if len(seeds) > self.max_episodes:
+            raise ValueError(f"{len(seeds)} episodes are more than max_episodes")
+        self._running = np.ones(len(seeds), bool)
+        count = len(self.workers)
+        self._call({index: ("reset", seeds[index::count]) for index in self._active()})
+
+    def acting(self) -> np.ndarray:
+        return self._board.acting[: len(self._running)].copy()
+
+    def observe(self, seat: int, episodes: np.ndarray) -> tuple[Batch, np.ndarray | None]:
+        board = self._board
+        self._call_for(episodes[~board.seen[episodes, seat]], "observe", seat)
+        masks = board.masks[seat][episodes] if board.masked[episodes, seat].any() else None
+        return map_batch(itemgetter(episodes), board.observations[seat]), masks
+
+    def step(self, actions: Sequence[np.ndarray]) -> Step:
+        board, rows = self._board, slice(len(self._running))
+        for shared, given in zip(board.actions, actions, strict=True):
+            shared[rows] = given
+        self._call(dict.fromkeys(self._active(), ("step",)))
+        self._running &= ~(board.terminated[rows] | board.truncated[rows])
+        fields = board.rewards, board.terminated, board.truncated, board.left, board.outcomes
+        return Step(*(field[rows].copy() for field in fields))
+
+    def state(self, episodes: np.ndarray) -> Batch:
+        self._call_for(episodes, "state")
+        return map_batch(itemgetter(episodes), self._board.state)
+
+    def fixed_policy(self) -> Policy | None:
+        return self.local.fixed_policy()
+
+    def render(self, episode: int, seat: int) -> str | None:
+        return self._ask(episode, "render", seat)
+
+    def action_name(self, episode: int, seat: int, action: int) -> str:
+        return self._ask(episode, "action_name", seat, action)
+
+    def close(self) -> None:
+        self._close_workers()
+        self.local.close()
+
+    def _active(self) -> list[int]:
+        """The workers that have a running episode."""
+        count = len(self.workers)
+        return [index for index in range(count) if self._running[index::count].any()]
+
+    def _ask(self, episode: int, method: str, *arguments: Any) -> Any:
+        own, index = divmod(episode, len(self.workers))
+        return self._call({index: (method, own, *arguments)})[0]
+
+    def _call_for(self, episodes: np.ndarray, method: str, *arguments: Any) -> None:
+        own, owners = np.divmod(episodes, len(self.workers))
+        self._call({i: (method, own[owners == i], *arguments) for i in np.unique(owners).tolist()})
+
+    def _call(self, calls: dict[int, tuple[Any, ...]]) -> list[Any]:
+        """Runs the calls side by side, and raises the first failure only when all are over."""
+        begun, results, failures = [], [], []
+        for index, call in calls.items():
+            try:
+                self.workers[index].send(*call)
+                begun.append(self.workers[index])
+            except LeagueError as error:
+                failures.append(error)
+        for worker in begun:
+            try:
+                results.append(worker.receive())
+            except LeagueError as error:
+                failures.append(error)
+        if failures:
+            raise failures[0]
+        return results
+
+
+def _close_all(workers: list[Worker]) -> None:
+    for worker in workers:
+        worker.close()

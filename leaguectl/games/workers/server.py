@@ -1,0 +1,103 @@
+"""Inside a worker: its own copy of the game, playing its share of the episodes."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from typing import Any
+
+import numpy as np
+
+from leaguectl.core.errors import LeagueError, UserCodeError
+from leaguectl.core.settings import GameSettings
+from leaguectl.games.loading import make_game
+from leaguectl.games.workers.board import lay_out, write
+from leaguectl.games.workers.lifetime import live_with_parent
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """Worker `index` of `count` plays episodes `index`, `index + count`, and so on."""
+
+    settings: GameSettings
+    index: int
+    count: int
+    capacity: int
+    memory: Any
+    """The shared bytes under the board."""
+
+
+def serve(assignment: Assignment, pulse: Any, pipe: Connection) -> None:
+    """Says when it is ready, then answers each `(method, *arguments)` with a result or an error."""
+    live_with_parent()
+    with suppress(EOFError, OSError):
+        server = _attempt(assignment, _Server, assignment, pulse)
+        pipe.send(server if isinstance(server, LeagueError) else None)
+        while not isinstance(server, LeagueError):
+            method, *arguments = pipe.recv()
+            pipe.send(_attempt(assignment, getattr(server, method), *arguments))
+            if method == "close":
+                break
+
+
+def _attempt(assignment: Assignment, function: Any, *arguments: Any) -> Any:
+    try:
+        return function(*arguments)
+    except UserCodeError as error:
+        row = None if error.row is None else error.row * assignment.count + assignment.index
+        return UserCodeError(error.message, error.trace, row)
+    except LeagueError as error:
+        return error
+    except Exception as error:
+        return UserCodeError.wrap(assignment.settings.name, error)
+
+
+class _Server:
+    """Episodes are numbered within this worker, and `board` holds only its rows."""
+
+    def __init__(self, assignment: Assignment, pulse: Any) -> None:
+        self._game = game = make_game(assignment.settings)
+        share = slice(assignment.index, None, assignment.count)
+        self._board = lay_out(game, assignment.capacity, assignment.memory, share)
+        self._pulse = pulse
+        self.render, self.action_name, self.close = game.render, game.action_name, game.close
+        if hasattr(game, "pulse"):
+            game.pulse = self._beat
+
+    def reset(self, seeds: np.ndarray) -> None:
+        self._game.reset(seeds)
+        self._running = np.ones(len(seeds), bool)
+        self._show_position()
+
+    def step(self) -> None:
+        board, rows = self._board, slice(len(self._running))
+        step = self._game.step([actions[rows].copy() for actions in board.actions])
+        board.rewards[rows] = step.rewards
+        board.terminated[rows] = step.terminated
+        board.truncated[rows] = False if step.truncated is None else step.truncated
+        board.left[rows] = False if step.left is None else step.left
+        board.outcomes[rows] = np.nan if step.outcomes is None else step.outcomes
+        self._running &= ~(board.terminated[rows] | board.truncated[rows])
+        self._show_position()
+
+    def observe(self, episodes: np.ndarray, seat: int) -> None:
+        board = self._board
+        observations, masks = self._game.observe(seat, episodes)
+        write(board.observations[seat], episodes, observations)
+        board.masks[seat][episodes] = True if masks is None else masks
+        board.masked[episodes, seat] = masks is not None
+        board.seen[episodes, seat] = True
+
+    def state(self, episodes: np.ndarray) -> None:
+        write(self._board.state, episodes, self._game.state(episodes))
+
+    def _show_position(self) -> None:
+        """Observes for the seats that must act, which saves the trainer a call for each policy."""
+        self._beat()
+        acting = self._game.acting() & self._running[:, None]
+        self._board.acting[: len(acting)] = acting
+        self._board.seen[: len(acting)] = False
+        for seat in np.flatnonzero(acting.any(axis=0)).tolist():
+            self.observe(np.flatnonzero(acting[:, seat]), seat)
+
+    def _beat(self) -> None:
+        self._pulse.value += 1
