@@ -1,0 +1,160 @@
+"""Random episodes, with every answer of the game checked against the protocol."""
+
+import hashlib
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+from gymnasium import Space
+
+from leaguectl.core.errors import UserCodeError
+from leaguectl.core.game import Batch, Game, Step
+from leaguectl.core.policy import Turn
+from leaguectl.core.spaces import choices, illegal_rows, mask_size, parts
+from leaguectl.games.uniform import Uniform
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Fault:
+    """A breach of the protocol, and where it is known, the episode that shows it."""
+
+    kind: str
+    message: str
+    seed: int | None = None
+    moves: tuple[str, ...] = ()
+    trace: str = ""
+
+
+class RandomPlay:
+    """One batch of episodes. The same seeds give the same moves, if the game is repeatable."""
+
+    def __init__(self, game: Game, seeds: np.ndarray) -> None:
+        self.seeds = seeds
+        self.running = np.ones(len(seeds), bool)
+        self.truncated = np.zeros(len(seeds), bool)
+        self.lengths = np.zeros(len(seeds), int)
+        self.returns = np.zeros((len(seeds), len(game.seats)))
+        self.stated = np.full(len(seeds), np.nan)
+        self.fingerprints: list[bytes] = []
+        """After each move, a digest of all that the game has said so far."""
+        self.faults: dict[str, Fault] = {}
+        """The first fault of each kind."""
+        self.broken = False
+        """A fault made it impossible to play on."""
+        self.game_seconds = 0.0
+        self._game, self._uniform = game, Uniform(game.seats)
+        self._rng = np.random.default_rng(seeds)
+        self._digest = hashlib.blake2b()
+        self._history: list[tuple[np.ndarray, list[np.ndarray]]] = []
+
+    def play(self, max_moves: int, deadline: float) -> "RandomPlay":
+        """Plays until all episodes end, or the moves or the time run out."""
+        try:
+            self._timed(self._game.reset, self.seeds)
+            while self.running.any() and not self.broken and len(self._history) < max_moves:
+                self._move()
+                if time.monotonic() > deadline:
+                    break
+        except UserCodeError as error:
+            kind = "exception" if error.trace else "malformed"
+            self._record(kind, error.message, error.row, error.trace)
+            self.broken = True
+        return self
+
+    def _move(self) -> None:
+        acting = self._timed(self._game.acting) & self.running[:, None]
+        idle = np.flatnonzero(self.running & ~acting.any(axis=1))
+        self._flag("nobody_acting", "The episode runs, but no seat is to act.", idle, fatal=True)
+        self._digest.update(acting.tobytes())
+        actions = [self._decide(seat, acting[:, seat]) for seat in range(acting.shape[1])]
+        if self._game.state_space is not None:
+            episodes = np.flatnonzero(self.running)
+            self._inspect("The state", self._game.state_space, self._game.state(episodes), episodes)
+        if not self.broken:
+            self._history.append((acting, actions))
+            self._account(self._timed(self._game.step, actions))
+            self.fingerprints.append(self._digest.digest())
+
+    def _decide(self, seat: int, acting: np.ndarray) -> np.ndarray:
+        name, space = self._game.seats[seat].name, self._game.seats[seat].action_space
+        actions = np.zeros((len(acting), *(space.shape or ())), space.dtype)
+        self._watch(seat, np.flatnonzero(self.running & ~acting))
+        if not len(episodes := np.flatnonzero(acting)):
+            return actions
+        observations, masks = self._timed(self._game.observe, seat, episodes)
+        seen = self._game.seats[seat].observation_space
+        self._inspect(f"{name}'s observation", seen, observations, episodes)
+        if width := mask_size(space):
+            masks = np.ones((len(episodes), width), bool) if masks is None else masks
+            self._digest.update(masks.tobytes())
+            starts = np.cumsum([0, *choices(space)[:-1]])
+            stuck = episodes[~np.logical_or.reduceat(masks, starts, axis=1).all(axis=1)]
+            self._flag("empty_mask", f"{name} must act, with no legal action.", stuck, fatal=True)
+        if not self.broken:
+            actions[episodes] = self._uniform.act(Turn(seat, observations, masks), self._rng)[0]
+        return actions
+
+    def _watch(self, seat: int, episodes: np.ndarray) -> None:
+        """Observes for a seat that is not to act, as a critic does."""
+        if len(episodes):
+            who, (observations, _) = self._game.seats[seat], self._game.observe(seat, episodes)
+            what = f"{who.name}'s observation, when it is not to act,"
+            self._inspect(what, who.observation_space, observations, episodes)
+
+    def _account(self, step: Step) -> None:
+        running = self.running
+        wild = np.flatnonzero(running & ~np.isfinite(step.rewards).all(axis=1))
+        self._flag("not_finite_reward", "A reward is NaN or infinite.", wild, fatal=True)
+        self.lengths += running
+        self.returns[running] += step.rewards[running]
+        cut = running & ~step.terminated & (False if step.truncated is None else step.truncated)
+        ended = cut | (running & step.terminated)
+        if step.outcomes is not None:
+            self.stated[ended] = step.outcomes[ended]
+            odd = np.flatnonzero(ended & ~np.isnan(self.stated) & ~np.isin(self.stated, (-1, 0, 1)))
+            self._flag("outcome", "An outcome is not 1, 0, -1 or NaN.", odd)
+        self._digest.update(step.rewards[running].tobytes() + ended.tobytes())
+        for seat in range(len(self._game.seats)):
+            self._watch(seat, np.flatnonzero(cut))
+        self.truncated |= cut
+        self.running = running & ~ended
+
+    def _inspect(self, what: str, space: Space, batch: Batch, episodes: np.ndarray) -> None:
+        if (inner := parts(space)) is not None:
+            for key, part in inner.items():
+                self._inspect(what, part, batch[key], episodes)
+            return
+        self._digest.update(batch.tobytes())
+        wild = ~np.isfinite(batch).reshape(len(batch), -1).all(axis=1)
+        self._flag("not_finite_observation", f"{what} holds NaN or infinity.", episodes[wild])
+        outside = episodes[illegal_rows(space, batch, None) & ~wild]
+        if len(outside):
+            self._flag("outside_space", f"{what} is outside {space}.", outside)
+
+    def _flag(self, kind: str, message: str, episodes: np.ndarray, fatal: bool = False) -> None:
+        if len(episodes):
+            self._record(kind, message, int(episodes[0]))
+            self.broken |= fatal
+
+    def _record(self, kind: str, message: str, episode: int | None, trace: str = "") -> None:
+        if kind in self.faults:
+            return
+        if episode is None:
+            self.faults[kind] = Fault(kind, message, trace=trace)
+            return
+        moves = tuple(
+            f"{self._game.seats[seat].name}: {actions[seat][episode].tolist()}"
+            for acting, actions in self._history
+            for seat in np.flatnonzero(acting[episode]).tolist()
+        )
+        self.faults[kind] = Fault(kind, message, int(self.seeds[episode]), moves, trace)
+
+    def _timed(self, call: Callable[..., T], *arguments: object) -> T:
+        start = time.perf_counter()
+        result = call(*arguments)
+        self.game_seconds += time.perf_counter() - start
+        return result
