@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+_DECAYED_AWAY = 1e-9
+
 
 @dataclass(frozen=True, eq=False)
 class PairCounts:
@@ -38,7 +40,7 @@ class PairCounts:
         low, high = np.minimum(a, b), np.maximum(a, b)
         if (low < 0).any() or (high >= players).any():
             raise ValueError(f"Players must be numbered from 0 to {players - 1}.")
-        kept = (a != b) & results.any(axis=0)
+        kept = (a != b) & (results.sum(axis=0) > _DECAYED_AWAY)
         results = np.where(a < b, results, results[::-1])[:, kept]
         keys, pair = np.unique((low * players + high)[kept], return_inverse=True)
         totals = (np.bincount(pair, row, len(keys)).astype(np.float64) for row in results)

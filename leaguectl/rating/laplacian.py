@@ -68,11 +68,13 @@ class Laplacian:
     def sampled_factor(self, samples: int, rng: np.random.Generator) -> np.ndarray:
         """F [nodes, samples] with E[F F^T] = L^-1 (Papandreou and Yuille 2010).
 
-        Each column solves for noise whose covariance is L, so memory stays linear.
+        Each column solves for noise whose covariance is L, so memory stays linear. A ladder's
+        slowest mode is 1 / nodes of that noise but most of the variance, hence the tolerance.
         """
+        tolerance = 0.02 / np.sqrt(len(self.free))
         size = np.sqrt(self.weight * 12 / samples)
         noise = (size * (rng.random(len(size)) - 0.5) for _ in range(samples))
-        return np.stack([self.solve(self.divergence(flow), 1e-2) for flow in noise], axis=1)
+        return np.stack([self.solve(self.divergence(flow), tolerance) for flow in noise], axis=1)
 
     @cached_property
     def _diagonal(self) -> np.ndarray:

@@ -2,9 +2,11 @@
 
 import numpy as np
 
-_TIE = 1e-9
+_TEMPERATURE = 1e-9
+_TIE = 1e-7
 _FIRST_CANDIDATES = 32
 _MAX_STEPS = 100
+_BLENDS = np.array([(1, centring) for centring in (1e-3, 0.03, 0.1, 0.2, 0.4, 0.7)])
 
 
 def nash_mixture(payoff: np.ndarray) -> np.ndarray:
@@ -13,7 +15,7 @@ def nash_mixture(payoff: np.ndarray) -> np.ndarray:
     This is the mixture of Nash averaging (Balduzzi et al. 2018), and payoff @ p is each player's
     Nash-averaged skill. Only the antisymmetric part of `payoff` counts. Exact copies are solved as
     one player and share its weight: where equilibria are many, entropy would otherwise favour
-    whoever was copied, and move the skills of others.
+    whoever was copied, and move the skills of others. Weights are good to about 1e-6.
     """
     payoff = np.asarray(payoff, np.float64)
     if payoff.ndim != 2 or payoff.shape[0] != payoff.shape[1] or not payoff.size:
@@ -40,72 +42,45 @@ def _double_oracle(payoff: np.ndarray) -> np.ndarray:
         outside = np.flatnonzero(~inside)
         more = max(_FIRST_CANDIDATES, inside.sum()) if inside.sum() < players / 4 else players
         inside[outside[np.argsort(-margin[outside], kind="stable")[:more]]] = True
-        game = payoff[np.ix_(inside, inside)]
         mixture = np.zeros(players)
-        mixture[inside] = _raise_entropy(game, *_central_equilibrium(game))
+        mixture[inside] = _logit_equilibrium(payoff[np.ix_(inside, inside)])
         margin = payoff @ mixture
         if (margin[~inside] < -_TIE).all():
             return mixture
 
 
-def _central_equilibrium(payoff: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """An equilibrium p of the widest support, and by how much each player loses to it.
+def _logit_equilibrium(payoff: np.ndarray) -> np.ndarray:
+    """p = softmax(payoff @ p / T) at a tiny temperature T.
 
-    A primal-dual interior-point method on: minimise t, with slack = t - payoff @ p >= 0. The
-    program is its own dual, and p . slack = t. At the end of the central path each player has
-    either weight or slack, never neither (Goldman and Tucker 1956).
+    As T falls to 0 this tends to the equilibrium of greatest entropy, and no player beats it by
+    more than T log n. It is found by a primal-dual interior-point method, which drives p * slack
+    to 0, where slack = level - payoff @ p + T log p, and `level` is what keeps sum(p) = 1.
     """
     n = len(payoff)
     p = np.full(n, 1 / n)
     slack = 2 * (payoff @ p).max() + 1e-3 - payoff @ p
     system = np.block([[-payoff, np.ones((n, 1))], [np.ones((1, n)), np.zeros((1, 1))]])
     for _ in range(_MAX_STEPS):
-        if (gap := p @ slack) < 1e-13:
+        if (gap := p @ slack) < 1e-7 * _TEMPERATURE:
             break
         # One factorisation gives the direction that closes the gap and the one that centres.
-        system[range(n), range(n)] = slack / p
-        targets = np.vstack([np.column_stack([-slack, gap / n / p]), np.zeros(2)])
-        solved = np.linalg.solve(system, targets)
-        moves = np.vstack([solved[:n], solved[n] - payoff @ solved[:n]])
-        point = np.r_[p, slack]
-        steps = [moves @ (1, centring) for centring in (1e-3, 0.03, 0.1, 0.2, 0.4, 0.7)]
-        trials = [point + _reach(point, step) * step for step in steps]
-        p, slack = np.split(min(trials, key=_potential), 2)
-    return p, slack
+        drift = _TEMPERATURE * np.log(p) - payoff @ p - slack
+        products = np.column_stack([-slack, gap / n / p])
+        targets = products - np.outer(drift - drift @ p, [1, 0])
+        system[range(n), range(n)] = (slack + _TEMPERATURE) / p
+        moves = np.linalg.solve(system, np.vstack([targets, np.zeros(2)]))[:n]
+        moves = np.vstack([moves, products - (slack / p)[:, None] * moves])
+        p, slack = _best_step(np.array([p, slack]), (_BLENDS @ moves.T).reshape(-1, 2, n))
+    p[p < _TIE] = 0
+    return p / p.sum()
 
 
-def _potential(point: np.ndarray) -> float:
-    """Falls with the gap and rises near the boundary (Tanabe, Todd and Ye)."""
-    p, slack = np.split(point, 2)
-    return 2 * np.log(p @ slack) - np.log(p * slack).mean()
+def _best_step(point: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """Takes each of `steps` [k, 2, n] as far as keeps `point` [2, n] positive; returns the best.
 
-
-def _raise_entropy(payoff: np.ndarray, p: np.ndarray, slack: np.ndarray) -> np.ndarray:
-    """Moves p to the equilibrium of greatest entropy, by a barrier method.
-
-    Moves stay in the null space of the support's own payoff; the barrier keeps the others losing.
+    The potential of Tanabe, Todd and Ye judges: it falls with the gap and rises near the boundary.
     """
-    support = p > slack
-    weights, slack = p[support], slack[~support]
-    equalities = np.vstack([payoff[np.ix_(support, support)], np.ones(len(weights))])
-    if (np.linalg.svd(equalities, compute_uv=False) < _TIE).any():
-        _, singular, directions = np.linalg.svd(equalities, full_matrices=False)
-        moves = directions[singular < _TIE].T
-        effects = -payoff[np.ix_(~support, support)] @ moves
-        for barrier in 10.0 ** -np.arange(1, 11):
-            for _ in range(_MAX_STEPS):
-                slope = barrier * effects.T @ (1 / slack) - moves.T @ np.log(weights)
-                curvature = (moves.T / weights) @ moves + barrier * (effects.T / slack**2) @ effects
-                step = np.linalg.solve(curvature, slope)
-                length = _reach(np.r_[weights, slack], np.r_[moves @ step, effects @ step])
-                weights, slack = weights + length * moves @ step, slack + length * effects @ step
-                if slope @ step < barrier / 100:
-                    break
-    mixture = np.zeros(len(p))
-    mixture[support] = weights / weights.sum()
-    return mixture
-
-
-def _reach(point: np.ndarray, step: np.ndarray) -> float:
-    """The part of `step` that keeps `point` clearly positive."""
-    return 0.95 / max(0.95, (-step / point).max())
+    overshoot = np.maximum(0.95, (-steps / point).max(axis=(1, 2), keepdims=True))
+    trials = point + steps * (0.95 / overshoot)
+    products = trials.prod(axis=1)
+    return trials[np.argmin(2 * np.log(products.sum(axis=1)) - np.log(products).mean(axis=1))]

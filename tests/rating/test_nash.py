@@ -62,3 +62,13 @@ def test_a_large_random_game_needs_about_half_its_players():
 def test_bad_payoffs_are_refused(payoff):
     with pytest.raises(ValueError, match="payoff must be"):
         nash_mixture(payoff)
+
+
+@pytest.mark.parametrize("noise", [1e-14, 1e-9, 1e-7, 1e-4])
+def test_near_copies_still_give_an_equilibrium(noise):
+    rng = np.random.default_rng(0)
+    kind, error = rng.integers(3, size=50), rng.normal(0, noise, (50, 50))
+    payoff = RPS[np.ix_(kind, kind)] + error - error.T
+    p = nash_mixture(payoff)
+    assert (payoff @ p).max() < 1e-6
+    assert np.bincount(kind, p) == pytest.approx([1 / 3] * 3, abs=1e-3)

@@ -64,7 +64,14 @@ def test_noise_is_read_or_refused_with_a_message(read, header, noise):
 
 @pytest.mark.parametrize(
     ("cell", "value"),
-    [("2,5", 2.5), ("0.125", 0.125), ("1\xa0200", 1200), ("1.200,0", 1200), ("1E+3", 1e3), ("7", 7)],
+    [
+        ("2,5", 2.5),
+        ("0.125", 0.125),
+        ("1\xa0200", 1200),
+        ("1.200,0", 1200),
+        ("1E+3", 1e3),
+        ("7", 7),
+    ],
 )
 def test_counts_as_people_write_them(read, cell, value):
     assert tallies(read(f"{COUNTS}b;a;{cell};1;2\n")) == {("a", "b"): (2, 1, value)}
