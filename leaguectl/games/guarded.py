@@ -16,7 +16,11 @@ from leaguectl.games.sides import Sides, assign_sides
 
 
 class GuardedGame(Game):
-    """Names the game in its exceptions, checks the shapes that it returns, and applies `sides`."""
+    """Checks the shapes that the game returns, and applies `sides`.
+
+    Exceptions from `reset`, `acting`, `observe` and `step` pass unwrapped, because only whoever
+    plays the episodes can find out which of them is at fault.
+    """
 
     def __init__(self, name: str, inner: Game, sides: Sides | None = None) -> None:
         self._name, self._inner, self._episodes = name, inner, 0
@@ -35,17 +39,14 @@ class GuardedGame(Game):
 
     def reset(self, seeds: np.ndarray) -> None:
         self._episodes = len(seeds)
-        with self._blame():
-            self._inner.reset(seeds.copy())
+        self._inner.reset(seeds.copy())
 
     def acting(self) -> np.ndarray:
-        with self._blame():
-            acting = self._inner.acting()
+        acting = self._inner.acting()
         return self._array("acting()", acting, (self._episodes, len(self.seats)), bool)
 
     def observe(self, seat: int, episodes: np.ndarray) -> tuple[Batch, np.ndarray | None]:
-        with self._blame():
-            seen = self._inner.observe(seat, episodes)
+        seen = self._inner.observe(seat, episodes)
         if not isinstance(seen, tuple | list) or len(seen) != 2:
             raise UserCodeError(f"{self._name}: observe() must return (observations, masks).")
         observations, masks = seen
@@ -56,8 +57,7 @@ class GuardedGame(Game):
         return batch, self._array(f"{who.name}'s mask", masks, (rows, width), bool)
 
     def step(self, actions: Sequence[np.ndarray]) -> Step:
-        with self._blame():
-            step = self._inner.step([batch.copy() for batch in actions])
+        step = self._inner.step([batch.copy() for batch in actions])
         if not isinstance(step, Step):
             raise UserCodeError(
                 f"{self._name}: step() must return a leaguectl.Step, not {type(step).__name__}."
@@ -106,8 +106,7 @@ class GuardedGame(Game):
         except LeagueError:
             raise
         except Exception as error:
-            row = 0 if self._episodes == 1 else episode
-            raise UserCodeError.wrap(self._name, error, row) from error
+            raise UserCodeError.wrap(self._name, error, episode) from error
 
     def _batch(self, what: str, batch: Batch, space: Space, rows: int) -> Batch:
         if (inner := parts(space)) is None:

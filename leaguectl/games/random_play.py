@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 from gymnasium import Space
 
-from leaguectl.core.errors import UserCodeError
+from leaguectl.core.errors import LeagueError, UserCodeError
 from leaguectl.core.game import Batch, Game, Step
 from leaguectl.core.policy import Turn
 from leaguectl.core.spaces import choices, illegal_rows, mask_size, parts
@@ -60,9 +60,11 @@ class RandomPlay:
                 if time.monotonic() > deadline:
                     break
         except UserCodeError as error:
-            kind = "exception" if error.trace else "malformed"
-            self._record(kind, error.message, error.row, error.trace)
-            self.broken = True
+            self._break(error)
+        except LeagueError:
+            raise
+        except Exception as error:
+            self._break(UserCodeError.wrap("The game", error))
         return self
 
     def _move(self) -> None:
@@ -139,6 +141,13 @@ class RandomPlay:
         if len(episodes):
             self._record(kind, message, int(episodes[0]))
             self.broken |= fatal
+
+    def _break(self, error: UserCodeError) -> None:
+        episode = 0 if len(self.seeds) == 1 else error.row
+        self._record(
+            "exception" if error.trace else "malformed", error.message, episode, error.trace
+        )
+        self.broken = True
 
     def _record(self, kind: str, message: str, episode: int | None, trace: str = "") -> None:
         if kind in self.faults:

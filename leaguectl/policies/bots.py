@@ -8,8 +8,7 @@ A bot is one of:
   episode. One instance of a batched class plays all episodes;
 - a `leaguectl.Policy`, or a subclass of it.
 
-`act` is also given `seat` and `rng` if it names them, and a constructor likewise `seats`. An
-exception in a call for several episodes is reported with the first of them.
+`act` is also given `seat` and `rng` if it names them, and a constructor likewise `seats`.
 """
 
 import inspect
@@ -68,10 +67,13 @@ class _Bot(Policy):
         self._spaces = [seat.action_space for seat in seats]
 
     def act(self, turn: Turn, rng: np.random.Generator) -> Decision:
-        masks = None if turn.masks is None else turn.masks.copy()
-        private = replace(turn, observations=map_batch(np.array, turn.observations), masks=masks)
+        rows = np.arange(count_rows(turn))
         with _seeded_globals(rng):
-            return self._decide(private, rng)
+            try:
+                return self._decide(_copy_rows(turn, rows), rng)
+            except UserCodeError as error:
+                row = self._bisect(turn, rows, rng) if error.row is None else error.row
+                raise UserCodeError(error.message, error.trace, row) from error
 
     @abstractmethod
     def _decide(self, turn: Turn, rng: np.random.Generator) -> Decision: ...
@@ -81,12 +83,19 @@ class _Bot(Policy):
         space, rows = self._spaces[turn.seat], count_rows(turn)
         if (actions := _as_actions(returned, space, (rows,) if row is None else ())) is not None:
             return actions
-        if row is None:
-            row = _first_malformed(returned, space, rows)
-            returned = returned if row is None else returned[row]
-        wanted = "an action" if row is not None else f"{rows} actions"
+        wanted = f"{rows} actions" if row is None else "an action"
         message = f"{self._culprit} returned {reprlib.repr(returned)}, not {wanted} of {space}."
-        raise UserCodeError(message, row=row or 0)
+        raise UserCodeError(message, row=row)
+
+    def _bisect(self, turn: Turn, rows: np.ndarray, rng: np.random.Generator) -> int:
+        """The row that made a call for all of `rows` fail."""
+        while len(rows) > 1:
+            first, rows = np.array_split(rows, 2)
+            try:
+                self._decide(_copy_rows(turn, first), rng)
+            except UserCodeError:
+                rows = first
+        return int(rows[0])
 
 
 class _SingleBot(_Bot):
@@ -107,7 +116,7 @@ class _SingleBot(_Bot):
     def _decide(self, turn: Turn, rng: np.random.Generator) -> Decision:
         function, rows, actions = self._function, count_rows(turn), []
         extras = _named(function, seat=turn.seat, rng=rng)
-        bots = self.initial_state(turn.seat, rows) if turn.state is None else turn.state.copy()
+        bots = self.initial_state(turn.seat, rows) if turn.state is None else turn.state
         for row in range(rows):
             observation = map_batch(itemgetter(row), turn.observations)
             mask = None if turn.masks is None else turn.masks[row]
@@ -130,7 +139,7 @@ class _BatchedBot(_Bot):
 
     def _decide(self, turn: Turn, rng: np.random.Generator) -> Decision:
         extras = _named(self._function, seat=turn.seat, rng=rng)
-        with _blame(self._culprit, row=0):
+        with _blame(self._culprit):
             actions = self._function(turn.observations, turn.masks, **extras)
         return self._read(actions, turn), None
 
@@ -146,16 +155,16 @@ class _PolicyBot(_Bot):
         return None if state is None else self._memory(state, episodes)
 
     def _decide(self, turn: Turn, rng: np.random.Generator) -> Decision:
-        with _blame(self._culprit, row=0):
+        with _blame(self._culprit):
             decision = self._policy.act(turn, rng)
         if not isinstance(decision, tuple) or len(decision) != 2:
-            raise UserCodeError(f"{self._culprit} must return (actions, state).", row=0)
-        state = None if turn.state is None else self._memory(decision[1], len(turn.state), row=0)
+            raise UserCodeError(f"{self._culprit} must return (actions, state).")
+        state = None if turn.state is None else self._memory(decision[1], len(turn.state))
         return self._read(decision[0], turn), state
 
-    def _memory(self, state: Any, rows: int, row: int | None = None) -> np.ndarray:
+    def _memory(self, state: Any, rows: int) -> np.ndarray:
         if not isinstance(state, np.ndarray) or state.shape[:1] != (rows,):
-            raise UserCodeError(f"{self._culprit} must give its state as {rows} rows.", row=row)
+            raise UserCodeError(f"{self._culprit} must give its state as {rows} rows.")
         return state
 
 
@@ -187,20 +196,18 @@ def _as_actions(value: Any, space: Space, rows: tuple[int, ...]) -> np.ndarray |
     return actions.astype(np.int64)
 
 
-def _first_malformed(batch: Any, space: Space, rows: int) -> int | None:
-    """The row at fault; None if `batch` does not even have a row per decision."""
-    has_rows = isinstance(batch, list | tuple) or (isinstance(batch, np.ndarray) and batch.ndim)
-    if not has_rows or len(batch) != rows:
-        return None
-    return next((row for row in range(rows) if _as_actions(batch[row], space, ()) is None), None)
+def _copy_rows(turn: Turn, rows: np.ndarray) -> Turn:
+    batches = {name: batch for name, batch in vars(turn).items() if name != "seat"}
+    copies = map_batch(lambda array: None if array is None else array[rows], batches)
+    return replace(turn, **copies)
 
 
 @contextmanager
-def _blame(culprit: str, row: int | None = None) -> Iterator[None]:
+def _blame(culprit: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        raise UserCodeError.wrap(culprit, error, row) from error
+        raise UserCodeError.wrap(culprit, error) from error
 
 
 @contextmanager

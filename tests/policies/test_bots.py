@@ -104,17 +104,19 @@ def test_continuous_actions(bot):
     assert actions.tolist() == [[0.25, 1], [0.5, 1]]
 
 
-def test_an_exception_names_the_bot_and_the_row(bot):
-    with pytest.raises(UserCodeError, match="The bot rival raised ZeroDivisionError") as caught:
-        act(bot("def bot(observation, mask): return 1 // (2 - int(observation))"))
+@pytest.mark.parametrize("batched", [False, True])
+def test_an_exception_names_the_bot_and_the_row(bot, batched):
+    source = f"def bot(x, mask):\n assert np.all(x != 2)\n return x\nbot.batched = {batched}"
+    with pytest.raises(UserCodeError, match="The bot rival raised AssertionError") as caught:
+        act(bot(source), range(7))
     assert caught.value.row == 2 and "bot.py" in caught.value.trace
 
 
 @pytest.mark.parametrize("batched", [False, True])
 @pytest.mark.parametrize("bad", ["None", "'left'", "1.5", "np.nan", "(1, 2)", "10**30"])
 def test_a_malformed_action_names_the_bot_and_the_row(bot, bad, batched):
-    result = f"[0, {bad}, 0]" + ("" if batched else "[seen]")
-    with pytest.raises(UserCodeError, match=r"rival returned .*, not an action of") as caught:
+    result = f"[[0, {bad}, 0][row] for row in seen]" if batched else f"[0, {bad}, 0][seen]"
+    with pytest.raises(UserCodeError, match=r"rival returned .*, not .* of Discrete") as caught:
         act(bot(f"def bot(seen, mask): return {result}\nbot.batched = {batched}"))
     assert caught.value.row == 1
 
