@@ -59,7 +59,7 @@ def merge(base: Mapping[str, Any], layer: Mapping[str, Any]) -> Layer:
 
 
 def map_sources(layer: Layer, change: Callable[[str], str]) -> Layer:
-    """A copy of `layer` with `change` applied to each value that may name a file."""
+    """A copy of `layer` with `change` applied to each value that may name code or a model."""
     layer = _expand(layer)
     learners = [_table(player, "learner") for player in _table(layer, "players").values()]
     places = [
@@ -74,6 +74,17 @@ def map_sources(layer: Layer, change: Callable[[str], str]) -> Layer:
         if isinstance(table, dict) and isinstance(table.get(key), str):
             table[key] = change(table[key])
     return layer
+
+
+def sources_in(layer: Layer) -> list[str]:
+    found: list[str] = []
+
+    def note(source: str) -> str:
+        found.append(source)
+        return source
+
+    map_sources(layer, note)
+    return found
 
 
 def validate(model: type[BaseModel], data: Any, where: tuple[str, ...] = ()) -> Any:

@@ -18,6 +18,14 @@ class UsageError(LeagueError):
     """Bad input. The command line exits with 2."""
 
 
+class DamagedError(LeagueError):
+    """A stored file cannot be read. `key` is set if it holds weights."""
+
+    def __init__(self, message: str, key: str | None = None) -> None:
+        super().__init__(message)
+        self.key = key
+
+
 class WorkerLostError(LeagueError):
     """A game's worker died or hung and has been replaced: its job can be played again."""
 

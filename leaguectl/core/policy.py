@@ -18,10 +18,12 @@ class Turn:
     """[rows, actions] bool. Never None for Discrete and MultiDiscrete actions, else always."""
     state: np.ndarray | None = None
     """The rows of the policy's memory for these episodes and this seat."""
+    episodes: np.ndarray | None = None
+    """[rows]: the game's number for each row's episode. None outside a rollout."""
 
 
 class Policy(ABC):
-    """A way of playing. Its caller holds its memory, so one policy serves any number of episodes."""
+    """A way of playing. Its caller holds its memory, so one policy serves many episodes."""
 
     def initial_state(self, seat: int, episodes: int) -> np.ndarray | None:
         """The memory with which each episode starts, a row each; None for no memory."""

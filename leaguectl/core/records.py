@@ -60,8 +60,6 @@ class Outcomes:
     """Moves by the learner. One an episode if unset."""
     truncated: int = 0
     """Episodes that were cut short."""
-    fingerprints: np.ndarray | None = None
-    """[episodes]: equal where two episodes went exactly alike."""
 
     def results(self, paired: bool = False) -> np.ndarray:
         """[episodes]: 1, 0 or -1. With `paired`, episodes 2i and 2i + 1 share one result."""

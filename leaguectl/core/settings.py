@@ -233,9 +233,9 @@ class EvalSettings(Section):
     """Evaluation during training."""
 
     every: Count = 50
-    """Iterations between evaluations. Before the first, they fall on powers of two."""
+    """Iterations between evaluations. Before the first, they fall on 0, 4, 16, ..."""
     games: Count | None = None
-    """Games against each opponent. If unset, about a tenth of a batch, from 16 to 1,024."""
+    """Games against each opponent. If unset, a quarter of a batch, from 8 to 1,024."""
     peers: Whole = 2
     """Snapshots that each new snapshot plays, and stale cells renewed at each evaluation."""
 

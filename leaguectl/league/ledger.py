@@ -23,6 +23,12 @@ class Counters:
     """By active player: its moves in an episode, lately."""
     evaluated: int = -1
     """The iteration of the last evaluation."""
+    latest: dict[str, float] = field(default_factory=dict)
+    """Its figures, by TensorBoard tag."""
+    placed: int = 0
+    """Players with a lower id have had their first games."""
+    bend: tuple[float, float] = (0.0, 0.0)
+    """When the budget last changed: the share of it then spent, and the schedules' lead on that."""
     best: str | None = None
     best_value: float | None = None
     """What made `best` the best: minus its NashConv, or else its mean score."""

@@ -24,7 +24,7 @@ class Members:
                 self._roster.update(name, kind="active", role=player.role)
         for name in ("uniform", "initial"):
             if name not in self._roster:
-                self.add_reference(name, matchable=False)
+                self.add_reference(name, source=name, matchable=False)
         for member in self._roster:
             if member.kind == "active" and member.name not in settings.players:
                 self._roster.update(member.id, kind="historical")
@@ -39,7 +39,8 @@ class Members:
             version = 1
             while f"{name}@v{version}" in self._roster:
                 version += 1
-            self._roster.update(name, name=f"{name}@v{version}", parent=name, matchable=False)
+            old = f"{name}@v{version}"
+            self._roster.update(name, name=old, parent=name, matchable=False, watch=False)
         return self._roster.add(name, "reference", **self._newcomer(name), **fields)
 
     def snapshot(self, name: str, matchable: bool = True) -> Player | None:

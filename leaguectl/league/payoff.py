@@ -133,8 +133,10 @@ class Payoff:
         """Every pair's two ids, and its results from the view of the first."""
         return self.cells["first"], self.cells["second"], Tally(self._sums(self.cells, recent))
 
-    def matrix(self, players: np.ndarray, recent: bool = False) -> Tally:
-        """[players, players]: row against column."""
+    def among(
+        self, players: np.ndarray, recent: bool = False
+    ) -> tuple[np.ndarray, np.ndarray, Tally]:
+        """The pairs of `players` that have met, both ways round: their two places, and results."""
         cells = self.cells
         cells = cells[np.isin(cells["first"], players) & np.isin(cells["second"], players)]
         place = np.zeros(players.max(initial=0) + 1, int)
@@ -144,8 +146,14 @@ class Payoff:
             place[cells["second"]],
             self._sums(cells, recent),
         )
+        both = np.concatenate([sums, sums[:, _OTHER_VIEW]])
+        return np.concatenate([first, second]), np.concatenate([second, first]), Tally(both)
+
+    def matrix(self, players: np.ndarray, recent: bool = False) -> Tally:
+        """[players, players]: row against column."""
+        rows, columns, tally = self.among(players, recent)
         matrix = np.zeros((len(players), len(players), len(FIELDS)))
-        matrix[first, second], matrix[second, first] = sums, sums[:, _OTHER_VIEW]
+        matrix[rows, columns] = tally.sums
         return Tally(matrix)
 
     def games(self, players: int) -> np.ndarray:

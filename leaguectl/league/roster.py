@@ -36,12 +36,20 @@ class Player:
     weights: str | None = None
     """The key of its model in the store. None for a bot, and after pruning."""
     source: str | None = None
-    """Where a reference came from."""
+    """A reference's origin: `fixed`, `uniform`, `initial`, a bot's code or a model's path."""
     watch: bool = False
 
     @property
     def rating(self) -> Rating:
         return Rating(self.mu, self.sigma)
+
+    @property
+    def model_key(self) -> str:
+        """`weights`, for a use that cannot do without them."""
+        if self.weights is None:
+            why = "is a bot, not a network" if self.source else "has been pruned"
+            raise UsageError(f"{self.name} {why}, so it has no weights. Choose another player.")
+        return self.weights
 
 
 class Roster:

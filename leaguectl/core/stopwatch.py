@@ -1,0 +1,17 @@
+"""Where the time goes."""
+
+from collections import defaultdict
+from time import perf_counter
+
+
+class Stopwatch:
+    """Charges the time since its last reading to a named account."""
+
+    def __init__(self) -> None:
+        self.seconds: dict[str, float] = defaultdict(float)
+        self._last = perf_counter()
+
+    def charge(self, account: str) -> None:
+        now = perf_counter()
+        self.seconds[account] += now - self._last
+        self._last = now

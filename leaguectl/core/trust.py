@@ -1,0 +1,36 @@
+"""Which code this user has agreed to run. The record is kept outside every league."""
+
+import contextlib
+import hashlib
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from platformdirs import user_state_path
+
+from leaguectl.core.code import is_code
+from leaguectl.core.errors import UsageError
+
+_trusted_in_this_process: set[str] = set()
+
+
+def check_trust(references: Iterable[str | None], trust: bool = False) -> None:
+    """Refuses any code among `references` that is new to this user; with `trust`, remembers it."""
+    code = {reference for reference in references if reference and is_code(reference)}
+    new = sorted(r for r in code - _trusted_in_this_process if not os.path.exists(_marker(r)))  # noqa: PTH110
+    if new and not trust:
+        raise UsageError(
+            f"This needs Python code that you have not run here before: {', '.join(new)}. "
+            "Read it, and if you trust it, add --trust."
+        )
+    _trusted_in_this_process.update(code)
+    for reference in new:
+        # Without a writable home the code still runs, and is asked about again next time.
+        with contextlib.suppress(OSError):
+            _marker(reference).parent.mkdir(parents=True, exist_ok=True)
+            _marker(reference).write_text(reference, "utf-8")
+
+
+def _marker(reference: str) -> Path:
+    home = Path(os.environ.get("LEAGUECTL_HOME") or user_state_path("leaguectl"))
+    return home / "trusted" / hashlib.sha256(reference.encode()).hexdigest()
