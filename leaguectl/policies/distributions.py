@@ -1,0 +1,146 @@
+"""Action distributions, parameterised by a network's outputs.
+
+Acting is in NumPy and learning in torch. A "move" is an action as its distribution sees it:
+[rows, parts] of ranks from 0, or of unclipped numbers with the bounds at -1 and 1.
+"""
+
+import math
+
+import numba
+import numpy as np
+import torch
+from gymnasium import Space, spaces
+from torch import Tensor
+
+from leaguectl.core.spaces import choices, first_values
+
+_ILLEGAL = -1e30
+
+
+class Categorical:
+    """Independent masked choices: Discrete, MultiDiscrete and MultiBinary actions."""
+
+    def __init__(self, space: Space) -> None:
+        self._space, self._first = space, first_values(space)
+        self.choices = choices(space)
+        self.bounds = np.cumsum([0, *self.choices])
+        self.size = int(self.bounds[-1])
+
+    def sample(
+        self, outputs: np.ndarray, masks: np.ndarray | None, rng: np.random.Generator, heat: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Moves and their log-probabilities at temperature `heat`; at 0, the likeliest moves."""
+        draws = rng.random((len(outputs), len(self.choices)), np.float32)
+        return _sample(outputs, self.legal(masks, len(outputs)), self.bounds, draws, float(heat))
+
+    def legal(self, masks: np.ndarray | None, rows: int) -> np.ndarray:
+        return np.ones((rows, self.size), bool) if masks is None else masks
+
+    def to_actions(self, moves: np.ndarray) -> np.ndarray:
+        return (moves + self._first).reshape(len(moves), *(self._space.shape or ()))
+
+    def to_moves(self, actions: np.ndarray) -> np.ndarray:
+        return actions.reshape(len(actions), -1).astype(np.int64) - self._first
+
+    def parameters(self, outputs: Tensor, masks: Tensor | None) -> Tensor:
+        """[rows, size]: log-probabilities. Illegal ones are finite, and their exp is exactly 0."""
+        logits = outputs[:, : self.size]
+        if masks is not None:
+            logits = torch.where(masks, logits, _ILLEGAL)
+        return torch.cat([part.log_softmax(1) for part in logits.split(self.choices, 1)], 1)
+
+    def log_prob(self, parameters: Tensor, moves: Tensor) -> Tensor:
+        return parameters.gather(1, moves + moves.new_tensor(self.bounds[:-1])).sum(1)
+
+    def entropy(self, parameters: Tensor) -> Tensor:
+        return -(parameters.exp() * parameters.clamp(min=-1e4)).sum(1)
+
+    def kl(self, p: Tensor, q: Tensor) -> Tensor:
+        """KL(p || q)."""
+        return (p.exp() * (p - q)).sum(1)
+
+
+class Gaussian:
+    """A diagonal normal for Box actions, clipped to the bounds as it is played."""
+
+    def __init__(self, space: spaces.Box) -> None:
+        self._space = space
+        low, high = space.low.ravel().astype(float), space.high.ravel().astype(float)
+        self._bounded = np.isfinite(low) & np.isfinite(high)
+        low, high = np.where(self._bounded, low, -1), np.where(self._bounded, high, 1)
+        self.centre, self.radius = (low + high) / 2, (high - low) / 2
+        self.size = 2 * len(low)
+
+    def sample(
+        self, outputs: np.ndarray, masks: np.ndarray | None, rng: np.random.Generator, heat: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        parameters = self.parameters(torch.from_numpy(outputs), None)
+        mean, log_deviation = (part.numpy() for part in parameters.chunk(2, 1))
+        moves = mean + heat * np.exp(log_deviation) * rng.standard_normal(mean.shape, np.float32)
+        return moves, self.log_prob(parameters, torch.from_numpy(moves)).numpy()
+
+    def to_actions(self, moves: np.ndarray) -> np.ndarray:
+        actions = (self.centre + self.radius * moves).reshape(len(moves), *self._space.shape)
+        if np.dtype(self._space.dtype).kind != "f":
+            actions = actions.round()
+        return actions.clip(self._space.low, self._space.high).astype(self._space.dtype)
+
+    def to_moves(self, actions: np.ndarray) -> np.ndarray:
+        offsets = actions.reshape(len(actions), -1) - self.centre
+        return (offsets / np.maximum(self.radius, 1e-12)).astype(np.float32)
+
+    def parameters(self, outputs: Tensor, masks: Tensor | None) -> Tensor:
+        """[rows, size]: the means, within the bounds, then the log-deviations, in (-5, 0)."""
+        mean, spread = outputs[:, : self.size].chunk(2, 1)
+        mean = torch.where(torch.as_tensor(self._bounded, device=mean.device), mean.tanh(), mean)
+        return torch.cat([mean, -5 * torch.sigmoid(spread - 2)], 1)
+
+    def log_prob(self, parameters: Tensor, moves: Tensor) -> Tensor:
+        mean, log_deviation = parameters.chunk(2, 1)
+        z = (moves - mean) * torch.exp(-log_deviation)
+        return (-(z**2) / 2 - log_deviation - math.log(2 * math.pi) / 2).sum(1)
+
+    def entropy(self, parameters: Tensor) -> Tensor:
+        return (parameters.chunk(2, 1)[1] + math.log(2 * math.pi * math.e) / 2).sum(1)
+
+    def kl(self, p: Tensor, q: Tensor) -> Tensor:
+        (p_mean, p_log), (q_mean, q_log) = p.chunk(2, 1), q.chunk(2, 1)
+        spread = (torch.exp(2 * p_log) + (p_mean - q_mean) ** 2) * torch.exp(-2 * q_log)
+        return (q_log - p_log + (spread - 1) / 2).sum(1)
+
+
+Distribution = Categorical | Gaussian
+
+
+def distribution_of(space: Space) -> Distribution:
+    return Gaussian(space) if isinstance(space, spaces.Box) else Categorical(space)
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _sample(
+    logits: np.ndarray, legal: np.ndarray, bounds: np.ndarray, draws: np.ndarray, heat: float
+) -> tuple[np.ndarray, np.ndarray]:
+    rows, parts = draws.shape
+    moves, log_probs = np.zeros((rows, parts), np.int64), np.zeros(rows, np.float32)
+    running = np.empty(bounds[-1], np.float32)
+    cold = np.float32(1 / heat if heat > 0 else 1)
+    for row in range(rows):
+        for part in range(parts):
+            start, end = bounds[part], bounds[part + 1]
+            top, total = np.float32(-np.inf), np.float32(0)
+            for a in range(start, end):
+                top = max(top, logits[row, a] if legal[row, a] else top)
+            for a in range(start, end):
+                if legal[row, a]:
+                    total += math.exp((logits[row, a] - top) * cold)
+                running[a] = total
+            choice = start
+            if heat > 0:
+                for a in range(start, end - 1):
+                    choice += running[a] <= draws[row, part] * total
+            else:
+                while choice < end - 1 and not (legal[row, choice] and logits[row, choice] == top):
+                    choice += 1
+            moves[row, part] = choice - start
+            log_probs[row] += (logits[row, choice] - top) * cold - math.log(total)
+    return moves, log_probs

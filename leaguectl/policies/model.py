@@ -1,0 +1,102 @@
+"""A player's weights: a network for each group of seats that shares parameters."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from torch import nn
+
+from leaguectl.core.errors import UsageError
+from leaguectl.core.game import Batch, Seat
+from leaguectl.core.limits import MAX_PARAMETERS
+from leaguectl.core.settings import NetworkSettings
+from leaguectl.core.spaces import flat_dtype, flat_size, flatten
+from leaguectl.policies.distributions import Distribution, distribution_of
+from leaguectl.policies.network import Network
+
+
+class Model(nn.Module):
+    """A network's outputs are its distribution's, then one for the value."""
+
+    def __init__(
+        self,
+        seats: Sequence[Seat],
+        settings: NetworkSettings,
+        seed: int | None = None,
+        max_parameters: int = MAX_PARAMETERS,
+    ) -> None:
+        """Without a `seed` the weights are arbitrary, and meant to be loaded."""
+        super().__init__()
+        self.seats, self.settings = tuple(seats), settings
+        self.groups = group_seats(seats, settings.share)
+        self.group_of = {seat: g for g, group in enumerate(self.groups) for seat in group}
+        leaders = [seats[group[0]] for group in self.groups]
+        self.distributions: list[Distribution] = [distribution_of(s.action_space) for s in leaders]
+        self._sizes = [flat_size(seat.observation_space) for seat in seats]
+        self._dtypes = [flat_dtype(seat.observation_space) for seat in seats]
+        if (count := self._least_parameters()) > max_parameters:
+            raise UsageError(
+                f"The network would have over {count:,} parameters; the limit is "
+                f"{max_parameters:,}. Make network.hidden smaller, or use an encoder."
+            )
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(seed or 0)
+            self.networks = [
+                Network(settings, _shape(seat), len(group) if len(group) > 1 else 0, kind.size + 1)
+                for seat, group, kind in zip(leaders, self.groups, self.distributions, strict=True)
+            ]
+            self.nets = nn.ModuleList(self.networks)
+            for network in self.networks if seed is not None else ():
+                network.initialise()
+
+    def inputs(self, seat: int, observations: Batch) -> np.ndarray:
+        """A fresh [rows, inputs] array: the flat observation, then the seat, if it shares."""
+        flat = flatten(self.seats[seat].observation_space, observations)
+        group, size = self.groups[self.group_of[seat]], self._sizes[seat]
+        inputs = np.zeros((len(flat), size + len(group) * (len(group) > 1)), self._dtypes[seat])
+        inputs[:, :size] = flat
+        if len(group) > 1:
+            inputs[:, size + group.index(seat)] = 1
+        return inputs
+
+    def use_bfloat16(self, on: bool) -> None:
+        for network in self.networks:
+            network.bfloat16 = on
+
+    def _least_parameters(self) -> int:
+        settings, total = self.settings, 0
+        for group, distribution in zip(self.groups, self.distributions, strict=True):
+            first = self._sizes[group[0]] if settings.encoder == "none" else 1
+            widths = [first, *settings.hidden, distribution.size]
+            total += sum(map(math.prod, pairwise(widths)))
+            total += 6 * widths[-2] ** 2 * (settings.memory != "none")
+            total += 9 * settings.channels**2 * settings.blocks * (settings.encoder == "resnet")
+            total += settings.channels * (settings.encoder == "resnet")
+        return total
+
+
+def group_seats(seats: Sequence[Seat], share: str) -> list[list[int]]:
+    """The seats that share parameters: those with equal spaces, among all or within a side."""
+    groups: list[list[int]] = []
+    for index, seat in enumerate(seats):
+        for group in groups if share != "none" else ():
+            other = seats[group[0]]
+            if (
+                (share == "all" or seat.side == other.side)
+                and seat.observation_space == other.observation_space
+                and seat.action_space == other.action_space
+            ):
+                group.append(index)
+                break
+        else:
+            groups.append([index])
+    return groups
+
+
+def _shape(seat: Seat) -> tuple[int, ...]:
+    space = seat.observation_space
+    shaped = isinstance(space, spaces.Box | spaces.MultiBinary) and space.shape
+    return tuple(shaped) if shaped else (flat_size(space),)

@@ -1,0 +1,55 @@
+"""The model file: safetensors, with the seats and the network described in its metadata."""
+
+import json
+from typing import Any
+
+import safetensors.torch
+from safetensors import SafetensorError
+
+from leaguectl.core.errors import DamagedError, LeagueError, UsageError
+from leaguectl.core.seats import seats_from_json, seats_to_json
+from leaguectl.core.settings import NetworkSettings
+from leaguectl.core.trust import check_trust
+from leaguectl.policies.model import Model
+
+FORMAT = 1
+
+
+def encode_model(model: Model) -> bytes:
+    """The same model always gives the same bytes."""
+    about = {
+        "format": FORMAT,
+        "seats": seats_to_json(model.seats),
+        "network": model.settings.model_dump(mode="json"),
+    }
+    tensors = {name: tensor.to("cpu", copy=True) for name, tensor in model.state_dict().items()}
+    return safetensors.torch.save(tensors, {"leaguectl": json.dumps(about)})
+
+
+def decode_model(data: bytes, origin: str, trust: bool = False) -> Model:
+    """`origin` names the data in messages. A user's encoder is imported only if it is trusted."""
+    try:
+        tensors, about = safetensors.torch.load(data), _description(data)
+        if about["format"] > FORMAT:
+            raise LeagueError(
+                f"{origin} has format {about['format']}, and this leaguectl reads up to {FORMAT}. "
+                "Upgrade leaguectl."
+            )
+        settings = NetworkSettings.model_validate(about["network"])
+        seats = seats_from_json(about["seats"])
+        check_trust([settings.encoder], trust)
+        model = Model(seats, settings, max_parameters=sum(t.numel() for t in tensors.values()))
+        model.load_state_dict(tensors)
+    except (SafetensorError, ValueError, LookupError, TypeError, RuntimeError, AssertionError) as e:
+        raise DamagedError(
+            f"{origin} is damaged, or is not a leaguectl model ({str(e).splitlines()[0]:.100}). "
+            "Export it again with `leaguectl export`."
+        ) from e
+    if not all(tensor.isfinite().all() for tensor in tensors.values()):
+        raise UsageError(f"{origin} holds weights that are not finite. Use an earlier model.")
+    return model.requires_grad_(False)
+
+
+def _description(data: bytes) -> dict[str, Any]:
+    header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+    return json.loads(header["__metadata__"]["leaguectl"])

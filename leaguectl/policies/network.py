@@ -1,0 +1,108 @@
+"""One set of parameters: scaler, encoder, dense layers, memory and head."""
+
+import math
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from leaguectl.core.settings import NetworkSettings
+from leaguectl.policies.encoders import make_encoder
+from leaguectl.policies.scaler import Scaler
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where each row of a batch lies among sequences, none of which crosses an episode's end."""
+
+    time: Tensor
+    sequence: Tensor
+    length: int
+
+
+class Network(nn.Module):
+    """Maps [rows, observation + extras] to [rows, outputs].
+
+    The extras, such as the seat, go round the encoder and join at the dense layers.
+    """
+
+    def __init__(
+        self, settings: NetworkSettings, shape: tuple[int, ...], extras: int, outputs: int
+    ) -> None:
+        super().__init__()
+        self.shape = shape
+        width = math.prod(shape)
+        self.scaler = Scaler(width + extras)
+        self.encoder = None
+        if settings.encoder != "none":
+            self.encoder, width = make_encoder(settings, shape)
+        widths = [width + extras, *settings.hidden]
+        self.layers = nn.ModuleList(nn.Linear(a, b) for a, b in pairwise(widths))
+        kind = {"none": None, "lstm": nn.LSTM, "gru": nn.GRU}[settings.memory]
+        self.memory = kind(widths[-1], widths[-1]) if kind else None
+        self.state_size = widths[-1] * {"none": 0, "lstm": 2, "gru": 1}[settings.memory]
+        self.head = nn.Linear(widths[-1], outputs)
+        self.bfloat16 = False
+        """Run the encoder and the dense layers in bfloat16. The rest stays in float32."""
+
+    def initialise(self) -> None:
+        """Orthogonal weights, with a head so small that the policy starts out nearly uniform."""
+        for layer in (*self.layers, self.head):
+            assert isinstance(layer, nn.Linear)
+            nn.init.orthogonal_(layer.weight, 0.01 if layer is self.head else math.sqrt(2))
+            nn.init.zeros_(layer.bias)
+
+    def forward(
+        self, inputs: Tensor, state: Tensor | None = None, layout: Layout | None = None
+    ) -> tuple[Tensor, Tensor | None]:
+        """The outputs and the next state. `state` is by row, or by sequence of `layout`."""
+        x = self.scaler(inputs)
+        if self.bfloat16:
+            with torch.autocast(x.device.type, torch.bfloat16):
+                x = self._trunk(x).float()
+        else:
+            x = self._trunk(x)
+        if state is not None:
+            recalled, state = self._recall(x, state, layout)
+            x = x + recalled
+        return self.head(x), state
+
+    def tensor(self, array: np.ndarray) -> Tensor:
+        """`array` on this network's device, without a copy on the CPU or a wait on CUDA."""
+        tensor, device = torch.from_numpy(array), self.head.weight.device
+        if device.type == "cuda":
+            return tensor.pin_memory().to(device, non_blocking=True)
+        return tensor.to(device)
+
+    def absorb(self, inputs: np.ndarray) -> None:
+        """Adds a batch to the scaler's statistics, unless its type shows that it needs none."""
+        flags = inputs.dtype.itemsize == 1 and inputs.view(np.uint8).max() <= 1
+        if not (flags and self.scaler.idle):
+            self.scaler.absorb(self.tensor(inputs))
+
+    def _trunk(self, x: Tensor) -> Tensor:
+        if self.encoder is not None:
+            size = math.prod(self.shape)
+            encoded = self.encoder(x[:, :size].reshape(-1, *self.shape))
+            x = torch.cat([encoded.flatten(1), x[:, size:]], dim=1)
+        for layer in self.layers:
+            x = functional.relu(layer(x), inplace=True)
+        return x
+
+    def _recall(self, x: Tensor, state: Tensor, layout: Layout | None) -> tuple[Tensor, Tensor]:
+        assert self.memory is not None
+        if layout is None:
+            padded = x[None]
+        else:
+            padded = x.new_zeros(layout.length, len(state), x.shape[1])
+            padded = padded.index_put((layout.time, layout.sequence), x)
+        if isinstance(self.memory, nn.LSTM):
+            hidden, cell = state[None].chunk(2, dim=2)
+            outputs, both = self.memory(padded, (hidden.contiguous(), cell.contiguous()))
+            state = torch.cat(both, dim=2)
+        else:
+            outputs, state = self.memory(padded, state[None])
+        return outputs[0] if layout is None else outputs[layout.time, layout.sequence], state[0]
