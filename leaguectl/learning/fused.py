@@ -1,0 +1,91 @@
+"""The gradient of the PPO loss for discrete actions on the CPU, in one pass over the rows.
+
+It replaces some sixty small torch operations and their backward passes. With p the policy and
+g = (entropy weight + pull weights) log p - sum of weight * pull's logit, the regularisers'
+gradient by a logit is p (g - E_p[g]).
+"""
+
+import math
+
+import numba
+import numpy as np
+import torch
+from torch import Tensor
+
+from leaguectl.learning.losses import Objective
+from leaguectl.policies.distributions import Categorical
+
+
+class FusedLoss:
+    """A stand-in for `TorchLoss`."""
+
+    def __init__(self, objective: Objective, distribution: Categorical) -> None:
+        self._objective, self._bounds = objective, distribution.bounds
+        self._legal = distribution.legal(objective.masks, len(objective.moves))
+        self._anchors = np.zeros((0, 0), np.float32)
+        if objective.pulls:
+            self._anchors = np.add.reduce([weight * pull for weight, pull in objective.pulls])
+        self._heat = objective.entropy_weight + sum(weight for weight, _ in objective.pulls)
+
+    def gradient(self, outputs: Tensor, rows: np.ndarray, scale: float) -> tuple[Tensor, Tensor]:
+        aim = self._objective
+        columns = aim.moves, self._legal, aim.log_probs, aim.advantages, aim.targets, self._anchors
+        weights = np.array([aim.clip, aim.value_weight, self._heat, scale], np.float32)
+        gradient = torch.empty_like(outputs)
+        sums = _gradient(
+            outputs.detach().numpy(), rows, columns, self._bounds, weights, gradient.numpy()
+        )
+        return gradient, torch.from_numpy(sums)
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _gradient(
+    outputs: np.ndarray,
+    rows: np.ndarray,
+    columns: tuple[np.ndarray, ...],
+    bounds: np.ndarray,
+    weights: np.ndarray,
+    gradient: np.ndarray,
+) -> np.ndarray:
+    moves, legal, log_probs, advantages, targets, anchors = columns
+    clip, value_weight, heat, scale = weights
+    sums = np.zeros(5, np.float32)
+    p, g = np.empty((2, bounds[-1]), np.float32)
+    zero, one = np.float32(0), np.float32(1)
+    for i, row in enumerate(rows):
+        log_ratio = -log_probs[row]
+        for part in range(len(bounds) - 1):
+            start, end = bounds[part], bounds[part + 1]
+            top, total, mean_logit, mean_g = np.float32(-np.inf), zero, zero, zero
+            for a in range(start, end):
+                top = max(top, outputs[i, a] if legal[row, a] else top)
+            for a in range(start, end):
+                logit = outputs[i, a] - top
+                p[a] = math.exp(logit) if legal[row, a] else zero
+                g[a] = heat * logit - (anchors[row, a] if len(anchors) else zero)
+                total += p[a]
+                mean_logit += p[a] * logit
+                mean_g += p[a] * g[a]
+            share, log_total = one / total, math.log(total)
+            for a in range(start, end):
+                p[a] *= share
+                g[a] -= mean_g * share
+            log_ratio += outputs[i, start + moves[row, part]] - top - log_total
+            sums[2] += log_total - mean_logit * share
+
+        log_ratio = min(log_ratio, np.float32(20))
+        ratio, advantage = math.exp(log_ratio), advantages[row]
+        clipped = min(max(ratio, one - clip), one + clip)
+        push = ratio * advantage if ratio * advantage <= clipped * advantage else zero
+        for a in range(bounds[-1]):
+            gradient[i, a] = scale * p[a] * (g[a] + push)
+        for part in range(len(bounds) - 1):
+            gradient[i, bounds[part] + moves[row, part]] -= scale * push
+        error = outputs[i, -1] - targets[row]
+        gradient[i, -1] = scale * 2 * value_weight * error
+
+        sums[0] -= min(ratio * advantage, clipped * advantage)
+        sums[1] += error * error
+        sums[3] += ratio - one - log_ratio
+        sums[4] += ratio != clipped
+    return sums

@@ -1,0 +1,165 @@
+"""Regularised PPO for one network."""
+
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from leaguectl.core.errors import LeagueError
+from leaguectl.core.settings import LearnerSettings
+from leaguectl.learning.actor_critic import ActorCritic, policy_outputs
+from leaguectl.learning.fused import FusedLoss
+from leaguectl.learning.losses import STATISTICS, Objective, TorchLoss
+from leaguectl.learning.minibatches import Minibatch, minibatches
+from leaguectl.learning.optimizer import AdamW, flatten_parameters
+from leaguectl.learning.returns import ReturnScale, estimate
+from leaguectl.policies.distributions import Categorical, Distribution
+from leaguectl.policies.network import Network
+from leaguectl.rollout.trajectory import Trajectory, join
+
+
+class PPO:
+    """Trains `module`, and keeps `average` a moving average of its actor: the player and magnet."""
+
+    def __init__(
+        self,
+        module: ActorCritic,
+        average: Network,
+        distribution: Distribution,
+        settings: LearnerSettings,
+    ) -> None:
+        self.module, self.average = module, average
+        self.distribution, self.settings = distribution, settings
+        self.optimizer = AdamW(module, settings.max_grad_norm, settings.weight_decay)
+        self.scale = ReturnScale()
+        self.replay: deque[Trajectory] = deque(maxlen=settings.replay)
+        self.updates = 0
+        self._averaged = flatten_parameters(average)
+        self._sequence = settings.sequence if module.actor.state_size else None
+
+    def update(
+        self, fresh: Trajectory, progress: float, rng: np.random.Generator, stale: bool = False
+    ) -> dict[str, float]:
+        """Learns from one unroll. `stale` says that older weights played it."""
+        settings, data = self.settings, join([*self.replay, fresh])
+        self._absorb_returns(fresh)
+        off_policy = stale or len(data) > len(fresh) or settings.estimator == "vtrace"
+        objective = self.objective(data, progress, off_policy)
+        loss, learning_rate = self._loss(objective), linear(settings.learning_rate, progress)
+
+        sums = torch.zeros(len(STATISTICS), device=self.optimizer.weights.device)
+        for _ in range(settings.epochs):
+            for batch in minibatches(
+                data.trained, data.following, settings.minibatch, self._sequence, rng
+            ):
+                sums += self.backpropagate(data, batch, loss)
+                self.optimizer.step(learning_rate)
+
+        means = (sums / (settings.epochs * int(data.trained.sum()))).tolist()
+        if not np.isfinite([*means, float(self.optimizer.weights.sum())]).all():
+            raise LeagueError(
+                "The loss or the weights turned NaN. The last commit is intact: continue from it "
+                "with a lower learner.learning_rate."
+            )
+        self.replay.append(fresh)
+        self._absorb_inputs(fresh)
+        self._move_average()
+        explained = 1 - objective.advantages.var() / max(objective.targets.var(), 1e-12)
+        return dict(zip(STATISTICS, means, strict=True)) | {
+            "explained_variance": float(explained),
+            "learning_rate": learning_rate,
+        }
+
+    def backpropagate(
+        self, data: Trajectory, batch: Minibatch, loss: TorchLoss | FusedLoss
+    ) -> Tensor:
+        """Leaves the mean loss's gradient with the optimizer; returns the sums of STATISTICS."""
+        outputs = self.module(data, batch)
+        gradient, sums = loss.gradient(outputs, batch.rows, 1 / len(batch.rows))
+        outputs.backward(gradient)
+        return sums
+
+    def objective(self, data: Trajectory, progress: float, off_policy: bool) -> Objective:
+        settings = self.settings
+        values, log_probs, ratios = data.values, data.log_probs, np.ones_like(data.log_probs)
+        if off_policy:
+            outputs = self._infer(partial(self.module, data), data)
+            values, log_probs = outputs[:, -1], self._log_probs(outputs, data)
+            ratios = np.exp(np.minimum(log_probs - data.log_probs, 0))
+        elif self.module.critic is not None:
+            values = self._infer(partial(self.module.values, data), data)[:, 0]
+        mean, deviation = self.scale.mean, self.scale.deviation
+        links = data.rewards, data.discounts, data.following, data.trained
+        advantages, targets = estimate(*links, mean + deviation * values, ratios, settings.trace)
+
+        # The longer the episode, the less one move matters to it, and the gentler the regularisers.
+        lanes = len(data) - np.count_nonzero(data.following >= 0)
+        gentle = float(np.sqrt(lanes / len(data)))
+        pulls = []
+        if (weight := linear(settings.magnet, progress)) and settings.average:
+            magnet = self._infer(partial(policy_outputs, self.average, data), data)
+            pulls.append((gentle * weight, magnet))
+        if data.advice is not None:
+            pulls.append((linear(settings.teacher_weight, progress), data.advice))
+        return Objective(
+            moves=data.moves,
+            masks=data.masks,
+            log_probs=log_probs,
+            advantages=advantages / deviation,
+            targets=(targets - mean) / deviation,
+            pulls=pulls,
+            clip=settings.clip,
+            value_weight=settings.value_weight,
+            entropy_weight=gentle * linear(settings.entropy, progress),
+        )
+
+    def _loss(self, objective: Objective) -> TorchLoss | FusedLoss:
+        if isinstance(self.distribution, Categorical) and self.optimizer.weights.is_cpu:
+            return FusedLoss(objective, self.distribution)
+        return TorchLoss(objective, self.distribution, self.module.actor)
+
+    def _infer(self, forward: Callable[[Minibatch], Tensor], data: Trajectory) -> np.ndarray:
+        """`forward` over every row, a minibatch at a time."""
+        everything = np.ones(len(data), bool)
+        batches = list(
+            minibatches(everything, data.following, self.settings.minibatch, self._sequence)
+        )
+        with torch.inference_mode():
+            outputs = torch.cat([forward(batch) for batch in batches]).cpu().numpy()
+        if self._sequence is None:
+            return outputs
+        return outputs[np.argsort(np.concatenate([batch.rows for batch in batches]))]
+
+    def _log_probs(self, outputs: np.ndarray, data: Trajectory) -> np.ndarray:
+        masks = None if data.masks is None else torch.from_numpy(data.masks)
+        policy = self.distribution.parameters(torch.from_numpy(outputs), masks)
+        return self.distribution.log_prob(policy, torch.from_numpy(data.moves)).numpy()
+
+    def _absorb_returns(self, data: Trajectory) -> None:
+        """The scale comes from rewards alone, so that it owes nothing to an untrained critic."""
+        zeros, ones = np.zeros_like(data.rewards), np.ones_like(data.rewards)
+        links = data.rewards, data.discounts, data.following, data.trained
+        self.scale.absorb(estimate(*links, zeros, ones, 1.0)[1][data.trained])
+
+    def _absorb_inputs(self, data: Trajectory) -> None:
+        """After the gradient steps, so that they see the inputs as the acting policy did."""
+        for network, inputs in (
+            (self.module.actor, data.inputs),
+            (self.module.critic, data.context),
+        ):
+            if network is not None and inputs is not None:
+                network.absorb(inputs)
+
+    def _move_average(self) -> None:
+        """Early on, the average spans a fifth of the updates so far."""
+        self.updates += 1
+        live = self.optimizer.weights[: len(self._averaged)]
+        self._averaged.lerp_(live, max(1 - self.settings.average, min(1, 5 / self.updates)))
+        self.average.scaler.load_state_dict(self.module.actor.scaler.state_dict())
+
+
+def linear(schedule: tuple[float, float], progress: float) -> float:
+    return schedule[0] + (schedule[1] - schedule[0]) * progress
