@@ -1,0 +1,167 @@
+"""The league's SQLite file: its schema, and records to rows and back."""
+
+import dataclasses
+import json
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from leaguectl.core.errors import DamagedError, LeagueError
+from leaguectl.core.limits import MAX_PLAYERS
+from leaguectl.league.ledger import Counters, Ledger
+from leaguectl.league.payoff import CELL, Payoff
+from leaguectl.league.roster import Player, Roster
+
+FORMAT = 1
+
+_SCHEMA = (
+    "CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
+    """CREATE TABLE players (
+        id INTEGER PRIMARY KEY, name TEXT NOT NULL, kind TEXT NOT NULL, mu REAL NOT NULL,
+        sigma REAL NOT NULL, role TEXT, parent TEXT, iteration INTEGER NOT NULL,
+        steps INTEGER NOT NULL, phase_start INTEGER NOT NULL, matchable INTEGER NOT NULL,
+        weights TEXT, source TEXT, watch INTEGER NOT NULL)""",
+    "CREATE TABLE payoff (id INTEGER PRIMARY KEY, cell BLOB NOT NULL)",
+    """CREATE TABLE history (
+        iterations INTEGER NOT NULL, steps INTEGER NOT NULL, seconds REAL NOT NULL,
+        figures TEXT NOT NULL)""",
+    f"PRAGMA user_version = {FORMAT}",
+)
+_PLAYER_COLUMNS = [column.name for column in dataclasses.fields(Player)]
+
+
+@dataclass
+class Saved:
+    """One commit of a league. Weights are named by their keys."""
+
+    settings: dict[str, Any]
+    """The resolved config. It stays plain data, so that reading it imports nothing."""
+    seats: list[dict[str, Any]]
+    ledger: Ledger = field(default_factory=Ledger)
+    learners: dict[str, str] = field(default_factory=dict)
+    """The training state of each active player."""
+    teachers: dict[str, str] = field(default_factory=dict)
+    """A copy of each teacher, by its source."""
+    choices: dict[str, Any] = field(default_factory=dict)
+    """What was chosen automatically: device, precision and threads."""
+
+    def keys(self) -> set[str]:
+        models = {player.weights for player in self.ledger.roster if player.weights}
+        return models | {*self.learners.values(), *self.teachers.values()}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """Figures from one moment of training, by TensorBoard tag."""
+
+    iterations: int
+    steps: int
+    seconds: float
+    figures: dict[str, float]
+
+
+def read(file: Path) -> Saved | None:
+    """The last commit; None if there has been none."""
+    with _transaction(file) as db:
+        if not _has_schema(db, file):
+            return None
+        meta = {key: json.loads(value) for key, value in db.execute("SELECT key, value FROM meta")}
+        query = f"SELECT {', '.join(_PLAYER_COLUMNS)} FROM players ORDER BY id LIMIT ?"
+        players = [Player(*row) for row in db.execute(query, [MAX_PLAYERS])]
+        blobs = (cell for (cell,) in db.execute("SELECT cell FROM payoff ORDER BY id"))
+        cells = np.frombuffer(bytearray().join(blobs), CELL)
+        ages = {int(player): float(age) for player, age in meta.pop("ages").items()}
+        ledger = Ledger(Roster(players), Payoff(cells, ages), Counters(**meta.pop("counters")))
+        _check(ledger)
+        return Saved(ledger=ledger, **meta)
+
+
+def read_history(file: Path) -> list[Entry]:
+    with _transaction(file) as db:
+        _has_schema(db, file)
+        rows = db.execute("SELECT iterations, steps, seconds, figures FROM history ORDER BY rowid")
+        return [Entry(*row[:3], json.loads(row[3])) for row in rows]
+
+
+def write(file: Path, saved: Saved, history: Sequence[Entry]) -> None:
+    """Stores what has changed, in one transaction."""
+    roster, payoff = saved.ledger.roster, saved.ledger.payoff
+    meta = vars(saved) | {"counters": vars(saved.ledger.counters), "ages": payoff.ages}
+    del meta["ledger"]
+    with _transaction(file, write=True) as db:
+        for statement in () if _has_schema(db, file) else _SCHEMA:
+            db.execute(statement)
+        db.executemany("REPLACE INTO meta VALUES (?, ?)", ((k, json.dumps(meta[k])) for k in meta))
+        db.executemany(
+            f"REPLACE INTO players VALUES ({', '.join('?' * len(_PLAYER_COLUMNS))})",
+            ([getattr(roster[i], column) for column in _PLAYER_COLUMNS] for i in roster.changed),
+        )
+        db.executemany(
+            "REPLACE INTO payoff VALUES (?, ?)",
+            ((row, payoff.cells[row].tobytes()) for row in payoff.changed),
+        )
+        db.executemany(
+            "INSERT INTO history VALUES (?, ?, ?, ?)",
+            ((e.iterations, e.steps, e.seconds, json.dumps(e.figures)) for e in history),
+        )
+    roster.changed.clear()
+    payoff.changed.clear()
+
+
+def _has_schema(db: sqlite3.Connection, file: Path) -> bool:
+    (version,) = db.execute("PRAGMA user_version").fetchone()
+    if version > FORMAT:
+        raise LeagueError(
+            f"{file} has format {version}, and this leaguectl reads up to {FORMAT}. "
+            "Upgrade leaguectl; the league is unchanged."
+        )
+    objects = db.execute("SELECT type, sql FROM sqlite_master WHERE sql IS NOT NULL").fetchall()
+    if any(kind in ("view", "trigger") or "VIRTUAL" in sql.upper() for kind, sql in objects):
+        raise ValueError("it holds views or triggers")
+    if objects and not version:
+        raise ValueError("it has no format version")
+    return bool(version)
+
+
+def _check(ledger: Ledger) -> None:
+    cells, players = ledger.payoff.cells, list(ledger.roster)
+    ids = np.concatenate([cells["first"], cells["second"], list(ledger.payoff.ages)])
+    if (
+        [player.id for player in players] != list(range(len(players)))
+        or not ((ids >= 0) & (ids < len(players))).all()
+        or not np.isfinite([(player.mu, player.sigma) for player in players]).all()
+        or not (np.isfinite(cells["total"]).all() and np.isfinite(cells["recent"]).all())
+        or not any(player.kind == "active" and player.role == "main" for player in players)
+    ):
+        raise ValueError("its players and payoff do not agree")
+
+
+@contextmanager
+def _transaction(file: Path, write: bool = False) -> Iterator[sqlite3.Connection]:
+    """A rollback journal, not WAL: a league is then whole in one file, and opens read-only."""
+    uri = f"{file.resolve().as_uri()}?mode={'rwc' if write else 'rw'}"
+    try:
+        with closing(sqlite3.connect(uri, uri=True, timeout=60, isolation_level=None)) as db:
+            db.execute("PRAGMA trusted_schema = OFF")
+            db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            yield db
+            db.execute("COMMIT")
+    except (sqlite3.Error, ValueError, LookupError, TypeError, AttributeError) as error:
+        code = getattr(error, "sqlite_errorname", "")
+        if code.startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPEN")):
+            raise OSError(None, str(error), str(file)) from error
+        if code.startswith("SQLITE_BUSY"):
+            raise LeagueError(f"Another program has locked {file}. Close it.") from error
+        raise damaged_database(file, str(error)) from error
+
+
+def damaged_database(file: Path, why: str) -> DamagedError:
+    return DamagedError(
+        f"{file} is damaged ({why}). Restore it from a backup. Or start a new league with --init "
+        f"and a model from {file.parent / 'weights'}, which is untouched."
+    )

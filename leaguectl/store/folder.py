@@ -1,0 +1,101 @@
+"""A league's folder, for any number of readers. Nothing here runs code or leaves the folder."""
+
+import hashlib
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from leaguectl.core.errors import DamagedError, UsageError
+from leaguectl.store import database
+from leaguectl.store.database import Entry, Saved
+
+HOME = Path("checkpoints")
+"""Where leagues go by default."""
+KEY = re.compile("[0-9a-f]{32}")
+
+
+def key_of(data: bytes) -> str:
+    """Tensor files are named by their content: the name is a checksum, and twins share a file."""
+    return hashlib.sha256(data).hexdigest()[:32]
+
+
+class Folder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._held: dict[str, bytes] = {}
+
+    def inside(self, *parts: str) -> Path:
+        """A path in the folder, unless a link would lead it elsewhere."""
+        path = self.path.joinpath(*parts)
+        if not path.resolve().is_relative_to(self.path.resolve()):
+            raise DamagedError(f"{path} is a link out of the league. Put the file itself there.")
+        return path
+
+    def last_commit(self) -> Saved | None:
+        file = self.inside("league.db")
+        was_committed = self.inside("config.toml").exists() and self.inside("weights").is_dir()
+        saved = database.read(file) if file.is_file() else None
+        if saved is None and was_committed:
+            raise database.damaged_database(file, "it is missing or empty")
+        return saved
+
+    def read(self, hold: Callable[[Saved], Iterable[str | None]] = lambda saved: ()) -> Saved:
+        """The last commit. The weights that `hold` picks are read before a trainer drops them."""
+        previous = None
+        while True:
+            if (saved := self.last_commit()) is None:
+                raise UsageError(
+                    f"There is no league in {self.path}. Start one with `leaguectl train GAME`."
+                )
+            try:
+                self._held = {key: self.weights(key) for key in hold(saved) if key}
+            except DamagedError as error:
+                if error.key == previous:
+                    return saved  # Really damaged: whoever needs those weights will hear of it.
+                previous = error.key
+            else:
+                return saved
+
+    def history(self) -> list[Entry]:
+        return database.read_history(self.inside("league.db"))
+
+    def weights(self, key: str) -> bytes:
+        if key in self._held:
+            return self._held[key]
+        file = self.weights_file(key)
+        data = file.read_bytes() if file.is_file() else None
+        if data is None or key_of(data) != key:
+            problem = "missing" if data is None else "damaged"
+            raise DamagedError(
+                f"{file} is {problem}. Restore it from a backup; the other players still work.", key
+            )
+        return data
+
+    def weights_file(self, key: str) -> Path:
+        if not KEY.fullmatch(key):
+            raise database.damaged_database(self.path / "league.db", f"{key!r:.50} is not a key")
+        return self.inside("weights", f"{key}.safetensors")
+
+    def is_training(self) -> bool:
+        from filelock import FileLock
+
+        lock = self.inside("trainer.lock")
+        if not lock.exists():
+            return False
+        try:
+            with FileLock(lock, timeout=0):
+                return False
+        except OSError as error:  # A timeout if it is held; anything else if it is read-only.
+            return isinstance(error, TimeoutError)
+
+
+def last_trained() -> Path:
+    """The league under `checkpoints/` with the newest commit by a trainer."""
+    stamps = [file for file in HOME.glob("*/config.toml") if file.with_name("weights").is_dir()]
+    stamps = stamps or list(HOME.glob("*/league.db"))
+    if not stamps:
+        raise UsageError(
+            f"There is no league under {HOME}/. Start one with `leaguectl train GAME`, "
+            "or name one with -l DIR."
+        )
+    return max(stamps, key=lambda file: file.stat().st_mtime_ns).parent

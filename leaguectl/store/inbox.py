@@ -1,0 +1,39 @@
+"""Where `add` leaves a player for the league's writer."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from leaguectl.store.folder import Folder, key_of
+from leaguectl.store.writer import explain_os_errors, write_atomically
+
+
+@dataclass(frozen=True)
+class Applicant:
+    """A reference player that is not in the league yet. `model` is None for a bot."""
+
+    name: str
+    source: str
+    train: bool
+    watch: bool
+    model: bytes | None
+
+
+def post(folder: Folder, applicant: Applicant) -> Path:
+    """Leaves one file: a line of JSON, then the model."""
+    about = json.dumps({k: v for k, v in vars(applicant).items() if k != "model"})
+    file = folder.inside("inbox", f"{key_of(applicant.name.encode())}.player")
+    with explain_os_errors(folder.path):
+        file.parent.mkdir(exist_ok=True)
+        write_atomically(file, about.encode() + b"\n" + (applicant.model or b""))
+    return file
+
+
+def waiting(folder: Folder) -> list[Path]:
+    return [folder.inside("inbox", f.name) for f in sorted(folder.path.glob("inbox/*.player"))]
+
+
+def read(file: Path) -> Applicant:
+    """Raises ValueError or TypeError if `post` did not write the file."""
+    about, _, model = file.read_bytes().partition(b"\n")
+    return Applicant(**json.loads(about), model=model or None)
