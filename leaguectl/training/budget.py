@@ -1,0 +1,31 @@
+"""How much of the budget is spent, and how far the schedules have come."""
+
+from leaguectl.core.settings import Budget
+from leaguectl.league.ledger import Counters
+
+
+def spent(budget: Budget, counters: Counters) -> float:
+    """The largest share used of any limit, up to 1."""
+    pairs = (
+        (counters.iterations, budget.iterations),
+        (counters.steps, budget.steps),
+        (counters.seconds, budget.time),
+    )
+    return min(1.0, max(used / limit for used, limit in pairs if limit))
+
+
+def progress(budget: Budget, counters: Counters) -> float:
+    """The schedules' position, from 0 to 1: `spent`, unless the budget has changed.
+
+    Then they start from where they stood, and glide over to `spent` in the first half of what
+    remains. A long extension so gets back a useful learning rate, and nothing jumps.
+    """
+    now, (start, lead) = spent(budget, counters), counters.bend
+    glide = min(1.0, 2 * (now - start) / (1 - start)) if start < 1 else 1.0
+    return min(1.0, max(0.0, now + lead * (1 - glide**2 * (3 - 2 * glide))))
+
+
+def change_budget(old: Budget, new: Budget, counters: Counters) -> None:
+    if new != old:
+        start = spent(new, counters)
+        counters.bend = (start, progress(old, counters) - start)

@@ -1,0 +1,37 @@
+"""What training tells its listeners."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal
+
+Kind = Literal["progress", "evaluation", "snapshot", "notice", "commit"]
+
+
+@dataclass(frozen=True)
+class Event:
+    kind: Kind
+    iterations: int
+    steps: int
+    seconds: float
+    spent: float
+    """The share of the budget that is used up."""
+    figures: dict[str, float] = field(default_factory=dict)
+    """For `progress` and `evaluation`: numbers by TensorBoard tag."""
+    text: str = ""
+    """For `snapshot`, its name. For `notice`, a sentence for the user."""
+
+
+Listener = Callable[[Event], None]
+
+
+@dataclass(frozen=True)
+class Summary:
+    """How a run ended. The counts are the league's totals; the rate is this run's."""
+
+    league: str
+    iterations: int
+    steps: int
+    games: int
+    seconds: float
+    steps_per_second: float
+    stopped_by: Literal["budget", "stop_rule", "interrupt"]

@@ -1,0 +1,54 @@
+"""Device, precision and threads."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from leaguectl.core.errors import UsageError
+from leaguectl.core.settings import Settings
+
+_LEAST_WIDTH_FOR_BFLOAT16 = 128  # In narrower networks the casts cost more than they save.
+
+
+@dataclass(frozen=True)
+class Choices:
+    device: str
+    precision: str
+    threads: int
+
+
+def choose(settings: Settings, earlier: dict[str, Any]) -> Choices:
+    """Fills in what is `auto`, as in the league's `earlier` runs if this machine allows."""
+    machine, cores = settings.machine, os.cpu_count() or 1
+    device = find_device(machine.device)
+    if earlier.get("device") != device:
+        earlier = {}
+    precision: str = machine.precision
+    if precision == "auto":
+        wide = max(settings.network.hidden, default=0) >= _LEAST_WIDTH_FOR_BFLOAT16
+        wanted = earlier["precision"] == "bfloat16" if earlier else wide
+        precision = "bfloat16" if wanted and has_bfloat16(device) else "float32"
+    usual = earlier.get("threads") or min(torch.get_num_threads(), 8)
+    return Choices(
+        device, precision, machine.threads or max(1, min(usual, cores - machine.workers))
+    )
+
+
+def find_device(name: str) -> str:
+    if name == "auto":
+        return "cuda" if torch.cuda.is_available() else "cpu"
+    if name != "cpu" and not getattr(torch, name).is_available():
+        raise UsageError(
+            f"This machine's torch has no {name} device. Use --device cpu, or install a build of "
+            "torch for your GPU."
+        )
+    return name
+
+
+def has_bfloat16(device: str) -> bool:
+    """Whether the hardware computes in bfloat16 itself. Emulation is slower than float32."""
+    if device == "cuda":
+        return torch.cuda.get_device_capability()[0] >= 8
+    return device == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()

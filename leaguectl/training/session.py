@@ -1,0 +1,50 @@
+"""Opens everything that training needs, and closes it again."""
+
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+
+import torch
+
+from leaguectl.games.loading import make_game
+from leaguectl.store.writer import Writer
+from leaguectl.training.crew import LocalCrew
+from leaguectl.training.request import Request
+from leaguectl.training.setup import prepare, settings_for
+from leaguectl.training.trainer import Trainer
+
+
+@contextmanager
+def open_trainer(request: Request) -> Iterator[Trainer]:
+    with ExitStack() as stack:
+        store = stack.enter_context(Writer(request.league))
+        settings = settings_for(request, store.saved)
+        game = stack.enter_context(closing(make_game(settings.game, settings.machine.workers)))
+        venue = prepare(request, settings, game, store)
+        stack.callback(torch.set_num_threads, torch.get_num_threads())
+        torch.set_num_threads(venue.choices.threads)
+        trainer = Trainer(venue, LocalCrew, request.trust)
+        stack.callback(trainer.crew.close)
+        stack.enter_context(_on_signal(trainer.interrupt))
+        yield trainer
+
+
+@contextmanager
+def _on_signal(stop: Callable[[], None]) -> Iterator[None]:
+    """The first Ctrl-C or SIGTERM calls `stop`. A second one raises KeyboardInterrupt."""
+    numbers = (signal.SIGINT, signal.SIGTERM)
+    if threading.current_thread() is not threading.main_thread():
+        numbers = ()  # type: ignore[assignment]
+
+    def first(*_: object) -> None:
+        for number in numbers:
+            signal.signal(number, signal.default_int_handler)
+        stop()
+
+    before = [(number, signal.signal(number, first)) for number in numbers]
+    try:
+        yield
+    finally:
+        for number, handler in before:
+            signal.signal(number, handler)

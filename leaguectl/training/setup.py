@@ -1,0 +1,159 @@
+"""From a request to a league that is ready to train: a new one, or the stored one continued."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from leaguectl.core.code import code_file
+from leaguectl.core.config import merge, resolve, sources_in, validate
+from leaguectl.core.errors import UsageError
+from leaguectl.core.game import Game
+from leaguectl.core.seats import seats_to_json
+from leaguectl.core.settings import NetworkSettings, Settings
+from leaguectl.core.spaces import flat_size
+from leaguectl.core.trust import check_trust
+from leaguectl.games.loading import game_slug
+from leaguectl.league.league import League
+from leaguectl.policies.cache import PolicyCache
+from leaguectl.policies.model import Model
+from leaguectl.policies.model_file import encode_model
+from leaguectl.store.database import Saved
+from leaguectl.store.writer import Writer
+from leaguectl.training.budget import change_budget
+from leaguectl.training.machine import Choices, choose
+from leaguectl.training.request import Request
+from leaguectl.training.sources import open_model, read_model
+
+_LARGEST_VIEW_FOR_A_CRITIC = 1024
+
+
+@dataclass(frozen=True)
+class Venue:
+    """The parts of a league in training. `league.ledger` is `saved.ledger`."""
+
+    settings: Settings
+    choices: Choices
+    game: Game
+    league: League
+    saved: Saved
+    store: Writer
+    policies: PolicyCache
+
+
+def settings_for(request: Request, saved: Saved | None) -> Settings:
+    """Refuses to continue a league as something else, or with code that is not trusted."""
+    if saved is None:
+        return resolve(request.layers)
+    stored: Settings = validate(Settings, saved.settings)
+    settings = resolve(request.layers, stored)
+    if settings.network.critic == "auto":
+        settings = _with_network(settings, critic=stored.network.critic)
+    _refuse_differences(request, _identity(stored), _identity(settings))
+    bots = [player.source for player in saved.ledger.roster]
+    check_trust([*sources_in(dump(settings)), *bots], request.trust)
+    return settings
+
+
+def prepare(request: Request, settings: Settings, game: Game, store: Writer) -> Venue:
+    """Builds the league in memory. Nothing is stored before the trainer's first commit."""
+    seats = seats_to_json(game.seats)
+    if (saved := store.saved) is None:
+        settings, model = _first_model(request, settings, game)
+        saved, initial = Saved({}, seats), store.put(encode_model(model))
+    else:
+        _refuse_differences(request, {"the game's seats": saved.seats}, {"the game's seats": seats})
+        change_budget(
+            validate(Settings, saved.settings).budget, settings.budget, saved.ledger.counters
+        )
+        initial = saved.ledger.roster["initial"].model_key
+
+    known = len(saved.ledger.roster)
+    league, choices = League(settings, saved.ledger), choose(settings, saved.choices)
+    for player in list(saved.ledger.roster)[known:]:
+        if player.source != "uniform":
+            saved.ledger.roster.update(player.id, weights=initial)
+    saved.settings, saved.choices = dump(settings), asdict(choices)
+    _copy_teachers(settings, game, saved, store, request.trust)
+    megabytes = settings.machine.cache_megabytes
+    policies = PolicyCache(game, store.weights, megabytes, choices.device, request.trust)
+    return Venue(settings, choices, game, league, saved, store, policies)
+
+
+def dump(settings: Settings) -> dict[str, Any]:
+    return settings.model_dump(mode="json", exclude_none=True)
+
+
+def _first_model(request: Request, settings: Settings, game: Game) -> tuple[Settings, Model]:
+    given = None
+    if settings.init is not None:
+        given = open_model(read_model(settings.init), settings.init, game.seats, request.trust)
+        theirs = given.settings.model_dump(exclude={"critic"})
+        for key, value in merge(*request.layers).get("network", {}).items():
+            if theirs.get(key, value) != value:
+                raise UsageError(
+                    f"{settings.init} has network.{key} = {theirs[key]!r}, and the config asks for "
+                    f"{value!r}. Leave that setting out."
+                )
+        settings = _with_network(settings, **theirs)
+    settings = _with_network(settings, critic=_critic(settings.network, game))
+    model = Model(game.seats, settings.network, settings.seed)
+    if given is not None:
+        try:
+            model.load_state_dict(given.state_dict())
+        except RuntimeError as error:
+            raise UsageError(
+                f"{settings.init} does not fit this game's observations. Use a model of this game."
+            ) from error
+    return settings, model
+
+
+def _critic(network: NetworkSettings, game: Game) -> str:
+    """`auto` looks at every seat where that is cheap: small observations and a plain network."""
+    if network.critic == "state" and game.state_space is None:
+        raise UsageError('This game has no global state. Set network.critic = "opponent".')
+    if network.critic != "auto":
+        return network.critic
+    view = sum(flat_size(seat.observation_space) for seat in game.seats)
+    plain = network.encoder == "none" and network.memory == "none"
+    return "opponent" if plain and view <= _LARGEST_VIEW_FOR_A_CRITIC else "shared"
+
+
+def _copy_teachers(
+    settings: Settings, game: Game, saved: Saved, store: Writer, trust: bool
+) -> None:
+    """The league keeps its own copy, so that it does not depend on the file."""
+    wanted = {settings.learner_of(name).teacher for name in settings.players}
+    saved.teachers = {source: key for source, key in saved.teachers.items() if source in wanted}
+    for source in sorted(filter(None, wanted - saved.teachers.keys())):
+        open_model(data := read_model(source), source, game.seats, trust)
+        saved.teachers[source] = store.put(data)
+
+
+def _with_network(settings: Settings, **changes: Any) -> Settings:
+    return settings.model_copy(update={"network": settings.network.model_copy(update=changes)})
+
+
+def _identity(settings: Settings) -> dict[str, Any]:
+    """What makes a league the same league. A Python file may move to another folder."""
+    game = settings.game.model_dump(exclude={"fixed", "max_moves", "worker_timeout"})
+    if file := code_file(game["name"]):
+        game["name"] = game["name"].removeprefix(str(file.parent)).lstrip("/\\")
+    elif game["name"].startswith("pettingzoo:"):
+        game["name"] = game_slug(game["name"])
+    return (
+        {f"game.{key}": value for key, value in game.items()}
+        | {f"network.{key}": value for key, value in settings.network}
+        | {"seed": settings.seed, "init": settings.init}
+    )
+
+
+def _refuse_differences(request: Request, stored: dict[str, Any], asked: dict[str, Any]) -> None:
+    lines = [
+        f"  {key}: {stored[key]!r:.600} in the league, {value!r:.600} now"
+        for key, value in asked.items()
+        if stored[key] != value
+    ]
+    if lines:
+        raise UsageError(
+            "\n".join([f"The league in {request.league} cannot go on with these changes:", *lines])
+            + "\nUndo them, or start another league with -l DIR."
+        )
