@@ -1,0 +1,94 @@
+"""The commands as Python functions. They return what `--json` prints, as dictionaries."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from leaguectl.core.errors import UsageError
+from leaguectl.policies.model_file import decode_model
+from leaguectl.policies.player import LoadedPlayer
+from leaguectl.report.tensorboard import TensorBoard
+from leaguectl.store.folder import Folder, last_trained
+from leaguectl.training import evaluation
+from leaguectl.training.arena import open_arena
+from leaguectl.training.events import Listener
+from leaguectl.training.request import flag_layer, make_request
+from leaguectl.training.session import open_trainer
+from leaguectl.training.sources import read_model, stored_model
+
+AnyPath = str | PathLike[str]
+
+
+def train(
+    game: str | None = None,
+    *,
+    league: AnyPath | None = None,
+    config: AnyPath | Mapping[str, Any] | None = None,
+    preset: str | None = None,
+    iterations: int | None = None,
+    steps: int | None = None,
+    time: float | None = None,
+    seed: int | None = None,
+    workers: int | None = None,
+    device: str | None = None,
+    init: AnyPath | None = None,
+    ray: str | None = None,
+    trust: bool = False,
+    callback: Listener | None = None,
+) -> dict[str, Any]:
+    """Creates a league or continues it, like `leaguectl train`.
+
+    `config` is a TOML file, or a dictionary with the same keys. `callback` is given each event.
+    """
+    flags = flag_layer(
+        game=game,
+        preset=preset,
+        iterations=iterations,
+        steps=steps,
+        time=time,
+        seed=seed,
+        workers=workers,
+        device=device,
+        init=None if init is None else str(init),
+    )
+    request = make_request(
+        config if config is None or isinstance(config, Mapping) else Path(config),
+        flags,
+        None if league is None else Path(league),
+        trust,
+        ray,
+    )
+    with open_trainer(request) as trainer:
+        listeners = [TensorBoard(trainer.venue.store), *([callback] if callback else [])]
+        return asdict(trainer.run(listeners))
+
+
+def evaluate(
+    league: AnyPath | None = None,
+    player: str | None = None,
+    *,
+    against: str | Sequence[str] = (),
+    games: int = 1000,
+    greedy: bool = False,
+    seed: int = 0,
+    trust: bool = False,
+) -> dict[str, Any]:
+    """Plays one of a league's players against others, like `leaguectl eval`."""
+    opponents = [against] if isinstance(against, str) else against
+    with open_arena(last_trained() if league is None else Path(league), trust) as arena:
+        return asdict(evaluation.evaluate(arena, player, opponents, games, greedy, seed))
+
+
+def load_player(
+    source: AnyPath, player: str | None = None, *, seed: int | None = None, trust: bool = False
+) -> LoadedPlayer:
+    """A player of the league in a folder (by default its main), or the one in a model file."""
+    if Path(source).is_dir():
+        data = stored_model(Folder(Path(source)), player)
+    elif player is None or not Path(source).exists():
+        data = read_model(str(source))
+    else:
+        raise UsageError(f"{source} is a file, and holds one player. Leave out {player!r}.")
+    return LoadedPlayer(decode_model(data, str(source), trust), seed)

@@ -1,0 +1,91 @@
+"""`games` and `check`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from leaguectl.cli import options, output
+
+if TYPE_CHECKING:
+    from leaguectl.games.check import CheckReport
+
+_OTHER_GAMES = {
+    "pettingzoo:ID": "A game in PettingZoo's registry, as in pettingzoo:classic/chess-v6",
+    "openspiel:STRING": "An OpenSpiel game, as in openspiel:liars_dice(dice_sides=4)",
+    "FILE.py:NAME": "Your own PettingZoo environment or batched Game; MODULE:NAME works too",
+}
+
+
+def games(
+    league: options.Unused = None, json: options.Json = False, csv: options.Csv = False
+) -> None:
+    """List the built-in games, and the ways to name others."""
+    from leaguectl.games.builtin import BUILT_IN
+    from leaguectl.report.sheet import Column, Sheet
+
+    rows = [(name, game.summary) for name, game in BUILT_IN.items()]
+    if json:
+        output.show_json({"games": [{"name": name, "summary": summary} for name, summary in rows]})
+    else:
+        columns = [Column("game"), Column("summary")]
+        output.show_sheet(Sheet(columns, [*rows, *_OTHER_GAMES.items()]), csv)
+
+
+def check(
+    game: options.Game = None,
+    config: options.Config = None,
+    assignments: options.Assignments = None,
+    episodes: Annotated[int, Option(min=1, max=10**6, metavar="N", help="At most.")] = 200,
+    seed: options.Seed = 0,
+    league: options.Unused = None,
+    json: options.Json = False,
+) -> None:
+    """Play a game at random, and report its spaces, faults, balance and speed."""
+    from leaguectl.core.config import resolve
+    from leaguectl.games.check import check_game
+    from leaguectl.training.request import flag_layer, make_request
+
+    request = make_request(config, flag_layer(assignments or (), game=game), Path(), trust=False)
+    with output.quiet():
+        report = check_game(resolve(request.layers).game, episodes, seed)
+    if json:
+        output.show_json(report)
+    else:
+        _describe(report)
+    if report.faults:
+        raise typer.Exit(1)
+
+
+def _describe(report: CheckReport) -> None:
+    from leaguectl.report.sheet import Column, Sheet
+
+    columns = [Column(title) for title in ("seat", "side", "observes", "acts")]
+    rows = [
+        (seat.name, seat.side, seat.observation_space, seat.action_space, seat.mean_return)
+        for seat in report.seats
+    ]
+    lines = [f"Global state: {report.state_space}"] if report.state_space else []
+    if report.score_interval is not None:
+        low, high = report.score_interval
+        ahead = "side 0 has the" if low > 0.5 else "side 1 has the" if high < 0.5 else "no clear"
+        lines += [
+            f"Episodes: {report.episodes:,} ({report.truncated:,} truncated), of "
+            f"{report.min_length} to {report.max_length} moves, {report.mean_length:.1f} on average.",
+            f"Balance: side 0 scores {report.score:.2f} ({low:.2f} to {high:.2f}) in random play: "
+            f"{ahead} advantage.",
+            f"Speed: {report.moves_per_second:,.0f} moves a second.",
+        ]
+    if report.repeatable is not None:
+        lines.append(
+            f"Seeding: a seed {'repeats' if report.repeatable else 'does not repeat'} its episode."
+        )
+    for fault in report.faults:
+        lines += ["", *filter(None, [fault.trace]), f"Fault: {fault.message}"]
+        if fault.seed is not None:
+            lines.append(f"To reproduce it: seed {fault.seed}, moves {fault.moves}")
+    table = Sheet([*columns, Column("return", "+.2f")], rows).table()
+    output.show(table, "", *lines, *([] if report.faults else ["No faults found."]))

@@ -1,0 +1,61 @@
+"""The entry point. Commands import what they need when they run, so that `--help` is quick."""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from leaguectl import __version__
+from leaguectl.cli import evaluate, games, inspect, output, train
+from leaguectl.core.errors import LeagueError, UsageError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command("train")(train.train)
+app.command("eval")(evaluate.evaluate)
+app.command("payoff")(inspect.payoff)
+app.command("status")(inspect.status)
+app.command("games")(games.games)
+app.command("check")(games.check)
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        print(f"leaguectl {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Train, rate and inspect a league of self-play agents for a two-sided game."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Exits with 0, with 2 for bad input, with 1 for a failure, or with 130 after Ctrl-C."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Names need not fit the locale.
+    try:
+        app(arguments, prog_name="leaguectl")
+    except LeagueError as error:
+        output.fail(str(error))
+        sys.exit(2 if isinstance(error, UsageError) else 1)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+    except OSError as error:
+        output.fail(f"{error.filename or 'A file'}: {error.strerror}. Check the path and the disk.")
+        sys.exit(1)
+    except MemoryError:
+        output.fail("Out of memory. Lower learner.batch, or set learner.unroll for long episodes.")
+        sys.exit(1)

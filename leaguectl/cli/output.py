@@ -1,0 +1,68 @@
+"""Results go to standard output; everything else goes to standard error."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sys
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rich.console import Console, RenderableType
+
+    from leaguectl.report.sheet import Sheet
+
+
+def console(stderr: bool = False) -> Console:
+    from rich.console import Console
+
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+
+
+def show(*parts: RenderableType, stderr: bool = False) -> None:
+    """Prints each part. A string is shown as it is, on one line."""
+    from leaguectl.report.sheet import text
+
+    target = console(stderr)
+    with target:
+        for part in parts:
+            target.print(
+                text(part) if isinstance(part, str) else part, soft_wrap=isinstance(part, str)
+            )
+
+
+def note(message: str) -> None:
+    show(message, stderr=True)
+
+
+def fail(message: str) -> None:
+    show(message if message.startswith("Traceback") else f"Error: {message}", stderr=True)
+
+
+def show_json(document: Any) -> None:
+    from leaguectl.report.sheet import to_json
+
+    print(to_json(document))
+
+
+def show_sheet(sheet: Sheet, csv: bool) -> None:
+    if csv:
+        sys.stdout.write(sheet.csv())
+    else:
+        show(sheet.table())
+
+
+@contextlib.contextmanager
+def quiet() -> Iterator[None]:
+    """Sends whatever games, bots and their processes print to standard error."""
+    sys.stdout.flush()
+    kept = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(kept, 1)
+        os.close(kept)

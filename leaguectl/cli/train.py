@@ -1,0 +1,107 @@
+"""`train`."""
+
+from __future__ import annotations
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from leaguectl.cli import options, output
+
+if TYPE_CHECKING:
+    from leaguectl.league.ledger import Ledger
+    from leaguectl.training.events import Summary
+
+
+def train(
+    game: options.Game = None,
+    config: options.Config = None,
+    preset: Annotated[
+        str | None, Option(metavar="NAME", help="league, alphastar, selfplay or window.")
+    ] = None,
+    assignments: options.Assignments = None,
+    iterations: Annotated[int | None, Option(metavar="N", help="Budget in iterations.")] = None,
+    steps: Annotated[int | None, Option(metavar="N", help="Budget in learners' moves.")] = None,
+    time: Annotated[float | None, Option(metavar="SECONDS", help="Budget in time.")] = None,
+    seed: Annotated[int | None, Option(metavar="N", help="The league's seed.")] = None,
+    workers: Annotated[int | None, Option(metavar="N", help="Processes for a slow game.")] = None,
+    device: Annotated[str | None, Option(metavar="D", help="auto, cpu, cuda or mps.")] = None,
+    init: Annotated[str | None, Option(metavar="MODEL", help="Weights to start from.")] = None,
+    ray: Annotated[str | None, Option(metavar="ADDRESS", help="`local`, or a cluster.")] = None,
+    league: Annotated[
+        Path | None, Option("--league", "-l", metavar="DIR", help="Default: checkpoints/GAME.")
+    ] = None,
+    trust: options.Trust = False,
+    json: options.Json = False,
+) -> None:
+    """Create a league, or continue it.
+
+    A budget is the league's total: the same command finishes an interrupted run, and a larger
+    budget extends it.
+    """
+    from leaguectl.report.live import LiveView
+    from leaguectl.report.tensorboard import TensorBoard
+    from leaguectl.training.request import flag_layer, make_request
+    from leaguectl.training.session import open_trainer
+
+    flags = flag_layer(
+        assignments or (),
+        game=game,
+        preset=preset,
+        iterations=iterations,
+        steps=steps,
+        time=time,
+        seed=seed,
+        workers=workers,
+        device=device,
+        init=init,
+    )
+    request = make_request(config, flags, league, trust, ray)
+    with output.quiet(), open_trainer(request) as trainer:
+        ledger, choices = trainer.ledger, trainer.venue.choices
+        before = ledger.counters.iterations
+        output.note(
+            f"League: {request.league}, {f'from iteration {before:,}' if before else 'new'} "
+            f"({choices.device}, {choices.precision})"
+        )
+        with LiveView(output.console(stderr=True), ledger) as view:
+            summary = trainer.run([TensorBoard(trainer.venue.store), view])
+
+    _sum_up(summary, ledger, trained=summary.iterations > before, stderr=json)
+    if json:
+        output.show_json(summary)
+    if summary.stopped_by == "interrupt":
+        raise typer.Exit(130)
+
+
+def _sum_up(summary: Summary, ledger: Ledger, trained: bool, stderr: bool) -> None:
+    from leaguectl.report import payoff
+    from leaguectl.report.live import evaluation_sheet
+
+    counters, where = ledger.counters, f"-l {shlex.quote(summary.league)}"
+    larger = f"leaguectl train {where} --time {max(60, round(2 * summary.seconds))}"
+    ending, onwards = {
+        "budget": ("The budget is spent", larger),
+        "stop_rule": ("The stop rule is met", f"{larger} --set stop.fixed= --set stop.uniform="),
+        "interrupt": ("Interrupted and saved", f"leaguectl train {where}"),
+    }[summary.stopped_by]
+    if trained:
+        width = output.console(stderr).width
+        output.show(*payoff.view(ledger, payoff.select(ledger, ()), "score", width), stderr=stderr)
+        output.show("", evaluation_sheet(counters.latest).table(), "", stderr=stderr)
+    lines = [
+        f"{ending}: {summary.iterations:,} iterations, {summary.steps:,} steps, "
+        f"{summary.seconds:,.1f} s" + f", {summary.steps_per_second:,.0f} steps/s" * trained + "."
+    ]
+    if "eval/nash_conv" in counters.latest:
+        lines.append(f"NashConv: {counters.latest['eval/nash_conv']:.4f} (0 is an equilibrium).")
+    if counters.truncated:
+        lines.append(f"{counters.truncated:,} of {counters.games:,} episodes were truncated.")
+    lines += [
+        f"To go on:  {onwards}",
+        f"To judge:  leaguectl eval {where}   (or ratings, exploit, report, play)",
+    ]
+    output.show(*lines, stderr=stderr)
