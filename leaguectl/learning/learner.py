@@ -1,7 +1,7 @@
 """An active player's weights, and everything needed to go on training them."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import safetensors.torch
@@ -29,6 +29,7 @@ class Learner:
         hidden: Sequence[int],
         seed: int,
         bfloat16: bool = False,
+        algorithm: Callable[..., PPO] = PPO,
     ) -> None:
         self.settings = settings
         self.player = copy.deepcopy(initial).requires_grad_(False)
@@ -36,7 +37,7 @@ class Learner:
         self.live = copy.deepcopy(initial).requires_grad_(True)
         self.live.use_bfloat16(bfloat16)
         self.parts = [
-            PPO(
+            algorithm(
                 ActorCritic(
                     self.live.networks[g], make_critic(self.live, g, hidden[seats[0]], seed)
                 ),
