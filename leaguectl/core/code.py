@@ -3,6 +3,7 @@
 import hashlib
 import importlib
 import importlib.util
+import os
 import re
 import sys
 from pathlib import Path
@@ -13,6 +14,8 @@ from leaguectl.core.errors import UsageError, UserCodeError, unknown
 
 _REFERENCE = re.compile(r"(?P<home>.+\.py|[A-Za-z_][\w.]*):(?P<name>[A-Za-z_]\w*)")
 _LIBRARIES = ("pettingzoo:", "openspiel:")
+COPIES = "LEAGUECTL_CODE_COPIES"
+"""On a cluster's nodes, this variable names the folder that holds copies of users' files."""
 
 
 def is_code(text: str) -> bool:
@@ -26,12 +29,19 @@ def code_file(reference: str) -> Path | None:
     return Path(home) if is_code(reference) and home.endswith(".py") else None
 
 
+def copy_name(file: Path) -> Path:
+    """Where the copy of `file` lies within the folder of copies. Neighbours stay neighbours."""
+    return Path(hashlib.sha256(os.fsencode(file.parent)).hexdigest()[:12], file.name)
+
+
 def load_code(reference: str) -> Any:
     """Imports what `reference` names. A file can import its neighbours."""
     if not is_code(reference):
         raise UsageError(f"{reference!r} names no code. Write file.py:name or package.module:name.")
     home, _, name = reference.rpartition(":")
     file = code_file(reference)
+    if file is not None and COPIES in os.environ:
+        file = os.environ[COPIES] / copy_name(file)
     if file is not None and not file.is_file():
         raise UsageError(f"There is no file {file}. Check the path in {reference!r}.")
     try:

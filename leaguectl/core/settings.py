@@ -1,12 +1,16 @@
 """Every setting, with its default and one line of help. The docs are generated from these."""
 
+import json
 from typing import Annotated, Any, Literal
 
+import tomli_w
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 Share = Annotated[float, Field(ge=0, le=1)]
-Weight = Annotated[float, Field(ge=0)]
+Weight = Annotated[float, Field(ge=0, le=10**9)]
 Positive = Annotated[float, Field(gt=0)]
+Skill = Annotated[float, Field(ge=-(10**9), le=10**9)]
+Spread = Annotated[float, Field(ge=1e-6, le=10**9)]
 Count = Annotated[int, Field(ge=1, le=2**62)]
 Whole = Annotated[int, Field(ge=0, le=2**62)]
 Schedule = Annotated[
@@ -29,6 +33,16 @@ def check_name(name: str) -> str:
 Name = Annotated[str, AfterValidator(check_name)]
 
 
+def _as_stored(args: dict[str, Any]) -> dict[str, Any]:
+    """The first run must give the game the same arguments as a resumed one, which reads them."""
+    try:
+        stored = json.loads(json.dumps(args, allow_nan=False))
+        tomli_w.dumps(stored)
+    except (TypeError, ValueError):
+        raise ValueError("use only text, finite numbers, booleans, lists and tables") from None
+    return stored
+
+
 class Section(BaseModel):
     model_config = ConfigDict(
         extra="forbid",
@@ -44,7 +58,7 @@ class GameSettings(Section):
 
     name: str
     """A built-in game, `pettingzoo:ID`, `openspiel:STRING`, `file.py:env` or `module:env`."""
-    args: dict[str, Any] = {}
+    args: Annotated[dict[str, Any], AfterValidator(_as_stored)] = {}
     """Keyword arguments for the game."""
     matrix: list[list[float]] | None = None
     """For the game `matrix`: the row player's payoffs."""
@@ -168,7 +182,7 @@ class PlayerSettings(Section):
     role: Role
     """`main`, `main_exploiter` or `league_exploiter`."""
     share: Weight = 1.0
-    """Share of the compute, relative to the other active players."""
+    """Share of the steps, relative to the other active players."""
     side: Literal[0, 1] | None = None
     """Train on this side only. Sides alternate if unset."""
     opponents: dict[str, Rule] = {}
@@ -204,17 +218,17 @@ Reference = Annotated[
 class RatingSettings(Section):
     """TrueSkill."""
 
-    mu: float = 0.0
+    mu: Skill = 0.0
     """A new player's mean."""
-    sigma: Positive = 25 / 3
+    sigma: Spread = 25 / 3
     """A new player's deviation."""
-    beta: Positive = 25 / 6
+    beta: Spread = 25 / 6
     """Deviation of one game's performance."""
     tau: Weight = 25 / 300
     """Deviation added before each game, so that a rating can follow a learner."""
     draw_probability: Annotated[float, Field(ge=0, lt=1)] = 0.1
     """Chance of a draw between equal players."""
-    pins: dict[str, float] = {}
+    pins: dict[str, Skill] = {}
     """Ratings held at a value, by player. `uniform` is held at 0 unless given here."""
     sample: Count = 32
     """Games of each job that update the online ratings."""
@@ -268,6 +282,52 @@ class MachineSettings(Section):
     """Seconds between commits to the league's folder."""
 
 
+class RayLearnerSettings(Section):
+    """Where one active player learns."""
+
+    processes: Annotated[int, Field(ge=1, le=1024)] = 1
+    """Processes that share each minibatch, through DistributedDataParallel."""
+    cpus: Annotated[float, Field(ge=0.01, le=1024)] = 1
+    """CPUs for each of them, and so torch's threads."""
+    gpus: Share = 0
+    """The share of a GPU for each of them."""
+
+
+class RaySettings(Section):
+    """Training with `--ray`. Without it, these are ignored."""
+
+    mode: Literal["sync", "async"] = "sync"
+    """`sync` resumes exactly. `async` plays on while the learners learn."""
+    actors: Annotated[int, Field(ge=1, le=10_000)] = 4
+    """Rollout actors. In `sync` mode each job is cut into this many shards."""
+    actor_cpus: Annotated[float, Field(ge=0.01, le=1024)] = 1
+    """CPUs for each rollout actor."""
+    staleness: Annotated[int, Field(ge=0, le=1024)] = 4
+    """In `async` mode: the most updates between the weights that play and those that learn."""
+    compress: bool = False
+    """Compress unrolls with LZ4 on their way to the learners."""
+    learners: dict[str, RayLearnerSettings] = {}
+    """By active player. One that is not named gets one process with one CPU."""
+    inference_actors: Annotated[int, Field(ge=0, le=1024)] = 0
+    """Actors that run the networks for the rollout actors. With 0, each runs its own."""
+    inference_cpus: Annotated[float, Field(ge=0.01, le=1024)] = 1
+    """CPUs for each inference actor."""
+    inference_gpus: Share = 0
+    """The share of a GPU for each inference actor."""
+    inference_batch: Count = 1024
+    """Rows at which an inference actor stops waiting for more requests."""
+    inference_wait: Annotated[float, Field(ge=0, le=60)] = 0.002
+    """The most seconds that a request waits for others."""
+    inference_timeout: Annotated[float, Field(gt=0, le=86_400)] = 15
+    """Seconds after which a request is sent again."""
+    inference_retries: Annotated[int, Field(ge=0, le=100)] = 3
+    """How often it is sent again before training stops."""
+    include: list[str] = []
+    """Patterns of data files that travel with a game or bot, relative to its file."""
+    patience: Annotated[float, Field(gt=0, le=86_400)] = 15
+    """Seconds to wait for the cluster to answer, or to find room. Raise it if it autoscales."""
+
+
 class Settings(Section):
     """The top level."""
 
@@ -288,6 +348,7 @@ class Settings(Section):
     eval: EvalSettings = EvalSettings()
     stop: StopSettings = StopSettings()
     machine: MachineSettings = MachineSettings()
+    ray: RaySettings = RaySettings()
 
     def learner_of(self, player: str) -> LearnerSettings:
         overrides = self.players[player].learner
