@@ -1,12 +1,15 @@
 """A player's network together with the critic that only training needs."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from leaguectl.core.game import Game
 from leaguectl.core.settings import NetworkSettings
 from leaguectl.core.spaces import flat_size
-from leaguectl.learning.minibatches import Minibatch
+from leaguectl.core.threads import share_out
+from leaguectl.learning.fused import FusedLoss
+from leaguectl.learning.minibatches import Minibatch, minibatches
 from leaguectl.policies.model import Model
 from leaguectl.policies.network import Network
 from leaguectl.rollout.trajectory import Trajectory
@@ -20,19 +23,59 @@ class ActorCritic(nn.Module):
         self.actor, self.critic = actor, critic
 
     def forward(self, data: Trajectory, batch: Minibatch) -> Tensor:
-        outputs = policy_outputs(self.actor, data, batch)
-        if self.critic is None:
+        outputs = _outputs(self.actor, data.inputs, data.states, batch)
+        if self.critic is None or data.context is None:
             return outputs
-        return torch.cat([outputs[:, :-1], self.values(data, batch)], dim=1)
+        return torch.cat([outputs[:, :-1], _outputs(self.critic, data.context, None, batch)], dim=1)
 
-    def values(self, data: Trajectory, batch: Minibatch) -> Tensor:
-        assert self.critic is not None and data.context is not None
-        return self.critic(self.critic.tensor(data.context.take(batch.rows, 0)))[0]
+    def dense_gradient(
+        self, data: Trajectory, rows: np.ndarray, loss: FusedLoss, out: np.ndarray
+    ) -> np.ndarray:
+        """What `forward`, the loss and autograd give, where the networks have a `dense` form.
+
+        Writes the mean loss's gradient by all parameters to `out`, and returns the loss's sums.
+        """
+        actor, critic = self.actor.dense(), self.critic and self.critic.dense()
+        assert actor is not None
+
+        def shard(span: slice) -> tuple[np.ndarray, np.ndarray]:
+            mine, part = rows[span], np.empty_like(out) if span.start else out
+            acting = actor.forward(data.inputs, mine)
+            outputs, gradient = acting[-1], np.empty_like(acting[-1])
+            if critic and data.context is not None:
+                judging = critic.forward(data.context, mine)
+                outputs[:, -1:] = judging[-1]
+            sums = loss.write_gradient(outputs, mine, 1 / len(rows), gradient)
+            if critic:
+                critic.backward(judging, gradient[:, -1:].copy(), part[actor.size :])
+                gradient[:, -1] = 0
+            actor.backward(acting, gradient, part)
+            return part, sums
+
+        (_, sums), *others = share_out(shard, len(rows), 3 * len(out))
+        for part, more in others:
+            out += part
+            sums += more
+        return sums
 
 
-def policy_outputs(network: Network, data: Trajectory, batch: Minibatch) -> Tensor:
-    inputs = network.tensor(data.inputs.take(batch.rows, 0))
-    return network(inputs, *batch.memory(network, data.states))[0]
+def infer(
+    network: Network, inputs: np.ndarray, data: Trajectory, size: int, sequence: int
+) -> np.ndarray:
+    """The outputs for every row of `inputs`, a column of `data`, `size` rows at a time."""
+    if dense := network.dense():
+        return dense.infer(inputs)
+    length = sequence if network.state_size else None
+    batches = list(minibatches(np.ones(len(data), bool), data.following, size, length))
+    with torch.inference_mode():
+        outputs = torch.cat([_outputs(network, inputs, data.states, batch) for batch in batches])
+    return outputs.cpu().numpy()[np.argsort(np.concatenate([batch.rows for batch in batches]))]
+
+
+def _outputs(
+    network: Network, inputs: np.ndarray, states: np.ndarray | None, batch: Minibatch
+) -> Tensor:
+    return network(network.tensor(inputs.take(batch.rows, 0)), *batch.memory(network, states))[0]
 
 
 def hidden_sizes(game: Game, critic: str) -> list[int]:

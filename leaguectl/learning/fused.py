@@ -6,6 +6,7 @@ gradient by a logit is p (g - E_p[g]).
 """
 
 import math
+from functools import reduce
 
 import numba
 import numpy as np
@@ -24,18 +25,21 @@ class FusedLoss:
         self._legal = distribution.legal(objective.masks, len(objective.moves))
         self._anchors = np.zeros((0, 0), np.float32)
         if objective.pulls:
-            self._anchors = np.add.reduce([weight * pull for weight, pull in objective.pulls])
+            self._anchors = reduce(np.add, (weight * pull for weight, pull in objective.pulls))
         self._heat = objective.entropy_weight + sum(weight for weight, _ in objective.pulls)
 
     def gradient(self, outputs: Tensor, rows: np.ndarray, scale: float) -> tuple[Tensor, Tensor]:
+        gradient = torch.empty_like(outputs)
+        sums = self.write_gradient(outputs.detach().numpy(), rows, scale, gradient.numpy())
+        return gradient, torch.from_numpy(sums)
+
+    def write_gradient(
+        self, outputs: np.ndarray, rows: np.ndarray, scale: float, out: np.ndarray
+    ) -> np.ndarray:
         aim = self._objective
         columns = aim.moves, self._legal, aim.log_probs, aim.advantages, aim.targets, self._anchors
         weights = np.array([aim.clip, aim.value_weight, self._heat, scale], np.float32)
-        gradient = torch.empty_like(outputs)
-        sums = _gradient(
-            outputs.detach().numpy(), rows, columns, self._bounds, weights, gradient.numpy()
-        )
-        return gradient, torch.from_numpy(sums)
+        return _gradient(outputs, rows, columns, self._bounds, weights, out)
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")

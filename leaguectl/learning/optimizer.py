@@ -1,16 +1,13 @@
 """AdamW on one flat buffer.
 
 On networks this small, torch.optim spends longer on its Python loop over parameters than on the
-arithmetic, and importing it takes over a second.
+arithmetic, and importing it takes over a second. This calls its fused kernel directly.
 """
-
-import math
 
 import torch
 from torch import Tensor, nn
 
-_BETAS = 0.9, 0.999
-_EPSILON = 1e-6
+EPSILON = 1e-6
 
 
 def flatten_parameters(module: nn.Module) -> Tensor:
@@ -32,21 +29,26 @@ class AdamW:
         slices = self.gradient.split([parameter.numel() for parameter in parameters])
         for parameter, gradient in zip(parameters, slices, strict=True):
             parameter.grad = gradient.view_as(parameter)
-        self.momentum, self.squares = torch.zeros(
-            (2, *self.weights.shape), device=self.weights.device
-        )
-        self.steps = torch.zeros((), dtype=torch.int64)
+        self.momentum, self.squares = torch.zeros_like(self.weights), torch.zeros_like(self.weights)
+        self.steps = self.weights.new_zeros(())
 
     def step(self, learning_rate: float) -> None:
         """Applies the gradient and clears it."""
-        gradient, steps = self.gradient, int(self.steps.add_(1))
-        gradient.mul_((self._max_norm / gradient.norm()).clamp_(max=1))
-        self.momentum.lerp_(gradient, 1 - _BETAS[0])
-        self.squares.lerp_(gradient.square_(), 1 - _BETAS[1])
-        unbias = math.sqrt(1 - _BETAS[1] ** steps)
-        if self._weight_decay:
-            self.weights.mul_(1 - learning_rate * self._weight_decay)
-        deviation = torch.sqrt(self.squares, out=gradient).add_(_EPSILON * unbias)
-        size = learning_rate * unbias / (1 - _BETAS[0] ** steps)
-        self.weights.addcdiv_(self.momentum, deviation, value=-size)
+        gradient = self.gradient
+        gradient.div_(gradient.dot(gradient).sqrt_().div_(self._max_norm).clamp_(min=1))
+        torch._fused_adamw_(
+            [self.weights],
+            [gradient],
+            [self.momentum],
+            [self.squares],
+            [],
+            [self.steps.add_(1)],
+            lr=learning_rate,
+            beta1=0.9,
+            beta2=0.999,
+            weight_decay=self._weight_decay,
+            eps=EPSILON,
+            amsgrad=False,
+            maximize=False,
+        )
         gradient.zero_()

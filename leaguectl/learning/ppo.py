@@ -1,7 +1,6 @@
 """Regularised PPO for one network."""
 
 from collections import deque
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -10,7 +9,7 @@ from torch import Tensor
 
 from leaguectl.core.errors import LeagueError
 from leaguectl.core.settings import LearnerSettings
-from leaguectl.learning.actor_critic import ActorCritic, policy_outputs
+from leaguectl.learning.actor_critic import ActorCritic, infer
 from leaguectl.learning.fused import FusedLoss
 from leaguectl.learning.losses import STATISTICS, Objective, TorchLoss
 from leaguectl.learning.minibatches import Minibatch, minibatches
@@ -77,6 +76,9 @@ class PPO:
         self, data: Trajectory, batch: Minibatch, loss: TorchLoss | FusedLoss
     ) -> Tensor:
         """Leaves the mean loss's gradient with the optimizer; returns the sums of STATISTICS."""
+        if isinstance(loss, FusedLoss) and self.module.actor.dense():
+            out = self.optimizer.gradient.numpy()
+            return torch.from_numpy(self.module.dense_gradient(data, batch.rows, loss, out))
         outputs = self.module(data, batch)
         gradient, sums = loss.gradient(outputs, batch.rows, 1 / len(batch.rows))
         outputs.backward(gradient)
@@ -85,12 +87,13 @@ class PPO:
     def objective(self, data: Trajectory, progress: float, off_policy: bool) -> Objective:
         settings = self.settings
         values, log_probs, ratios = data.values, data.log_probs, np.ones_like(data.log_probs)
+        infer_all = partial(infer, data=data, size=settings.minibatch, sequence=settings.sequence)
         if off_policy:
-            outputs = self._infer(partial(self.module, data), data)
+            outputs = infer_all(self.module.actor, data.inputs)
             values, log_probs = outputs[:, -1], self._log_probs(outputs, data)
             ratios = np.exp(np.minimum(log_probs - data.log_probs, 0))
-        elif self.module.critic is not None:
-            values = self._infer(partial(self.module.values, data), data)[:, 0]
+        if self.module.critic is not None and data.context is not None:
+            values = infer_all(self.module.critic, data.context)[:, 0]
         mean, deviation = self.scale.mean, self.scale.deviation
         links = data.rewards, data.discounts, data.following, data.trained
         advantages, targets = estimate(*links, mean + deviation * values, ratios, settings.trace)
@@ -100,8 +103,7 @@ class PPO:
         gentle = float(np.sqrt(lanes / len(data)))
         pulls = []
         if (weight := linear(settings.magnet, progress)) and settings.average:
-            magnet = self._infer(partial(policy_outputs, self.average, data), data)
-            pulls.append((gentle * weight, magnet))
+            pulls.append((gentle * weight, infer_all(self.average, data.inputs)))
         if data.advice is not None:
             pulls.append((linear(settings.teacher_weight, progress), data.advice))
         return Objective(
@@ -121,18 +123,6 @@ class PPO:
             return FusedLoss(objective, self.distribution)
         return TorchLoss(objective, self.distribution, self.module.actor)
 
-    def _infer(self, forward: Callable[[Minibatch], Tensor], data: Trajectory) -> np.ndarray:
-        """`forward` over every row, a minibatch at a time."""
-        everything = np.ones(len(data), bool)
-        batches = list(
-            minibatches(everything, data.following, self.settings.minibatch, self._sequence)
-        )
-        with torch.inference_mode():
-            outputs = torch.cat([forward(batch) for batch in batches]).cpu().numpy()
-        if self._sequence is None:
-            return outputs
-        return outputs[np.argsort(np.concatenate([batch.rows for batch in batches]))]
-
     def _log_probs(self, outputs: np.ndarray, data: Trajectory) -> np.ndarray:
         masks = None if data.masks is None else torch.from_numpy(data.masks)
         policy = self.distribution.parameters(torch.from_numpy(outputs), masks)
@@ -151,14 +141,15 @@ class PPO:
             (self.module.critic, data.context),
         ):
             if network is not None and inputs is not None:
-                network.absorb(inputs)
+                network.scaler.absorb(inputs)
 
     def _move_average(self) -> None:
         """Early on, the average spans a fifth of the updates so far."""
         self.updates += 1
         live = self.optimizer.weights[: len(self._averaged)]
         self._averaged.lerp_(live, max(1 - self.settings.average, min(1, 5 / self.updates)))
-        self.average.scaler.load_state_dict(self.module.actor.scaler.state_dict())
+        for mine, theirs in zip(self.average.buffers(), self.module.actor.buffers(), strict=True):
+            mine.copy_(theirs)
 
 
 def linear(schedule: tuple[float, float], progress: float) -> float:

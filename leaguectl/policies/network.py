@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from leaguectl.core.settings import NetworkSettings
+from leaguectl.policies.dense import Dense
 from leaguectl.policies.encoders import make_encoder
 from leaguectl.policies.scaler import Scaler
 
@@ -45,6 +46,7 @@ class Network(nn.Module):
         self.memory = kind(widths[-1], widths[-1]) if kind else None
         self.state_size = widths[-1] * {"none": 0, "lstm": 2, "gru": 1}[settings.memory]
         self.head = nn.Linear(widths[-1], outputs)
+        self._dense: Dense | None = None
         self.bfloat16 = False
         """Run the encoder and the dense layers in bfloat16. The rest stays in float32."""
 
@@ -77,11 +79,21 @@ class Network(nn.Module):
             return tensor.pin_memory().to(device, non_blocking=True)
         return tensor.to(device)
 
-    def absorb(self, inputs: np.ndarray) -> None:
-        """Adds a batch to the scaler's statistics, unless its type shows that it needs none."""
-        flags = inputs.dtype.itemsize == 1 and inputs.view(np.uint8).max() <= 1
-        if not (flags and self.scaler.idle):
-            self.scaler.absorb(self.tensor(inputs))
+    def dense(self) -> Dense | None:
+        """This network for NumPy, if it is nothing but dense layers in float32 on the CPU."""
+        first = self.head.weight
+        if self.encoder is not None or self.state_size or self.bfloat16 or not first.is_cpu:
+            return None
+        # Copying or flattening a network moves its parameters, and leaves the old views behind.
+        if self._dense is None or self._dense.layers[-1][0].ctypes.data != first.data_ptr():
+            arrays = [parameter.detach().numpy() for parameter in self.parameters()]
+            self._dense = Dense(
+                self.scaler.shift.numpy(),
+                self.scaler.scale.numpy(),
+                list(zip(arrays[0::2], arrays[1::2], strict=True)),
+                sum(array.size for array in arrays),
+            )
+        return self._dense
 
     def _trunk(self, x: Tensor) -> Tensor:
         if self.encoder is not None:

@@ -52,6 +52,8 @@ class NeuralPolicy(Policy):
         """The network's inputs, its outputs and its next state."""
         network = self.model.networks[self.model.group_of[turn.seat]]
         inputs = self.model.inputs(turn.seat, turn.observations)
+        if dense := network.dense():
+            return inputs, dense.infer(inputs), None
         with torch.inference_mode():
             before = None if turn.state is None else network.tensor(turn.state)
             outputs, state = network(network.tensor(inputs), before)

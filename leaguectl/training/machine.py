@@ -9,8 +9,6 @@ import torch
 from leaguectl.core.errors import UsageError
 from leaguectl.core.settings import Settings
 
-_LEAST_WIDTH_FOR_BFLOAT16 = 128  # In narrower networks the casts cost more than they save.
-
 
 @dataclass(frozen=True)
 class Choices:
@@ -27,13 +25,24 @@ def choose(settings: Settings, earlier: dict[str, Any]) -> Choices:
         earlier = {}
     precision: str = machine.precision
     if precision == "auto":
-        wide = max(settings.network.hidden, default=0) >= _LEAST_WIDTH_FOR_BFLOAT16
-        wanted = earlier["precision"] == "bfloat16" if earlier else wide
+        in_torch = device != "cpu" or not _is_dense(settings)
+        wanted = earlier["precision"] == "bfloat16" if earlier else in_torch
         precision = "bfloat16" if wanted and has_bfloat16(device) else "float32"
-    usual = earlier.get("threads") or min(torch.get_num_threads(), 8)
+    usual = earlier.get("threads")
+    if not isinstance(usual, int):
+        usual = min(torch.get_num_threads(), 8)
     return Choices(
         device, precision, machine.threads or max(1, min(usual, cores - machine.workers))
     )
+
+
+def runs_in_numpy(settings: Settings, choices: Choices) -> bool:
+    """Dense networks in float32 do, on the CPU. Torch's threads would then only get in the way."""
+    return _is_dense(settings) and (choices.device, choices.precision) == ("cpu", "float32")
+
+
+def _is_dense(settings: Settings) -> bool:
+    return settings.network.encoder == settings.network.memory == "none"
 
 
 def find_device(name: str) -> str:

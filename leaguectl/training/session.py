@@ -7,9 +7,11 @@ from contextlib import ExitStack, closing, contextmanager
 
 import torch
 
+from leaguectl.core.threads import use_threads
 from leaguectl.games.loading import make_game
 from leaguectl.store.writer import Writer
 from leaguectl.training.crew import LocalCrew
+from leaguectl.training.machine import runs_in_numpy
 from leaguectl.training.request import Request
 from leaguectl.training.setup import prepare, settings_for
 from leaguectl.training.trainer import Trainer
@@ -23,7 +25,10 @@ def open_trainer(request: Request) -> Iterator[Trainer]:
         game = stack.enter_context(closing(make_game(settings.game, settings.machine.workers)))
         venue = prepare(request, settings, game, store)
         stack.callback(torch.set_num_threads, torch.get_num_threads())
-        torch.set_num_threads(venue.choices.threads)
+        torch.set_num_threads(
+            1 if runs_in_numpy(venue.settings, venue.choices) else venue.choices.threads
+        )
+        stack.enter_context(use_threads(venue.choices.threads))
         trainer = Trainer(venue, LocalCrew, request.trust)
         stack.callback(trainer.crew.close)
         stack.enter_context(_on_signal(trainer.interrupt))

@@ -1,0 +1,41 @@
+"""A few threads that share out array work, which NumPy and Numba do without the GIL.
+
+Small matrices scale badly inside BLAS or OpenMP: each product pays for a barrier, and a spinning
+barrier stalls for whole time slices once anything else wants a core. Here each thread takes its
+own rows through a whole network, and waits asleep.
+"""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
+
+from threadpoolctl import threadpool_limits
+
+T = TypeVar("T")
+
+_LEAST_WORK = 4_000_000  # Multiplications that repay waking a thread.
+_team: ContextVar[tuple[ThreadPoolExecutor, int] | None] = ContextVar("team", default=None)
+
+
+@contextmanager
+def use_threads(count: int) -> Iterator[None]:
+    """Within the block, `share_out` uses up to `count` threads, this one included."""
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(max(1, count - 1)) as pool:
+        token = _team.set((pool, count))
+        try:
+            yield
+        finally:
+            _team.reset(token)
+
+
+def share_out(task: Callable[[slice], T], rows: int, work_per_row: int) -> list[T]:
+    """`task` over slices that cover `rows`. The split never depends on timing."""
+    pool, count = _team.get() or (None, 1)
+    parts = min(count, rows, rows * work_per_row // _LEAST_WORK)
+    if pool is None or parts < 2:
+        return [task(slice(0, rows))]
+    spans = [slice(rows * i // parts, rows * (i + 1) // parts) for i in range(parts)]
+    others = [pool.submit(task, span) for span in spans[1:]]
+    return [task(spans[0]), *(future.result() for future in others)]

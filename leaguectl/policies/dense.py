@@ -1,0 +1,91 @@
+"""A network of dense layers alone, run by NumPy on the CPU: the same function, without autograd.
+
+It reads the torch network's own memory, so the two never disagree about the weights.
+"""
+
+from dataclasses import dataclass
+
+import numba
+import numpy as np
+
+from leaguectl.core.threads import share_out
+from leaguectl.policies.scaler import LIMIT
+
+_BLOCK = 512  # Rows whose activations fit a core's cache.
+
+
+@dataclass(frozen=True)
+class Dense:
+    shift: np.ndarray
+    scale: np.ndarray
+    layers: list[tuple[np.ndarray, np.ndarray]]
+    """Weight [out, in] and bias [out] of each layer, the head last."""
+    size: int
+    """Its number of parameters."""
+
+    def infer(self, inputs: np.ndarray) -> np.ndarray:
+        outputs = np.empty((len(inputs), len(self.layers[-1][1])), np.float32)
+
+        def fill(span: slice) -> None:
+            for start in range(span.start, span.stop, _BLOCK):
+                rows = np.arange(start, min(start + _BLOCK, span.stop))
+                outputs[start : start + len(rows)] = self.forward(inputs, rows)[-1]
+
+        share_out(fill, len(inputs), self.size)
+        return outputs
+
+    def forward(self, inputs: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:
+        """For these rows of `inputs`: what goes into each layer, and then the outputs."""
+        values = [_gather(inputs, rows, self.shift, self.scale)]
+        for index, (weight, bias) in enumerate(self.layers, 1):
+            values.append(values[-1] @ weight.T)
+            _add_bias(values[-1], bias, 0.0 if index < len(self.layers) else -np.inf)
+        return values
+
+    def backward(self, values: list[np.ndarray], gradient: np.ndarray, out: np.ndarray) -> None:
+        """From the gradient by the outputs, writes that by the parameters, in their order."""
+        end = self.size
+        for index in reversed(range(len(self.layers))):
+            weight, bias = self.layers[index]
+            middle, start = end - bias.size, end - bias.size - weight.size
+            relu_outputs = values[index + 1] if index + 1 < len(self.layers) else None
+            _through_relu(gradient, relu_outputs, out[middle:end])
+            np.matmul(gradient.T, values[index], out=out[start:middle].reshape(weight.shape))
+            if index:
+                gradient, end = gradient @ weight, start
+
+
+@numba.njit(cache=True, nogil=True)
+def _gather(
+    inputs: np.ndarray, rows: np.ndarray, shift: np.ndarray, scale: np.ndarray
+) -> np.ndarray:
+    scaled, limit = np.empty((len(rows), len(shift)), np.float32), np.float32(LIMIT)
+    for i in range(len(rows)):
+        source, target = inputs[rows[i]], scaled[i]
+        for j in range(len(shift)):
+            x = (np.float32(source[j]) - shift[j]) * scale[j]
+            target[j] = limit if x > limit else -limit if x < -limit else x
+    return scaled
+
+
+@numba.njit(cache=True, nogil=True)
+def _add_bias(values: np.ndarray, bias: np.ndarray, floor: float) -> None:
+    lowest = np.float32(floor)
+    for i in range(len(values)):
+        for j in range(len(bias)):
+            x = values[i, j] + bias[j]
+            values[i, j] = lowest if x < lowest else x
+
+
+@numba.njit(cache=True, nogil=True)
+def _through_relu(gradient: np.ndarray, outputs: np.ndarray | None, sums: np.ndarray) -> None:
+    """Zeroes `gradient` where the ReLU was shut, and sums its rows: the bias's gradient."""
+    totals = np.zeros(len(sums), np.float32)
+    for i in range(len(gradient)):
+        for j in range(len(sums)):
+            x = gradient[i, j]
+            if outputs is not None:
+                x = gradient[i, j] = x * np.float32(outputs[i, j] > 0)
+            totals[j] += x
+    for j in range(len(sums)):
+        sums[j] = totals[j]
