@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -9,8 +10,10 @@ from typing import Annotated
 import typer
 
 from leaguectl import __version__
-from leaguectl.cli import evaluate, games, inspect, output, train
+from leaguectl.cli import evaluate, games, inspect, output, prune, ratings, train
 from leaguectl.core.errors import LeagueError, UsageError
+
+_TORCH_OUT_OF_MEMORY = re.compile("out of memory|allocate memory|not enough memory")
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -21,6 +24,11 @@ app = typer.Typer(
 app.command("train")(train.train)
 app.command("eval")(evaluate.evaluate)
 app.command("payoff")(inspect.payoff)
+app.command("ratings")(ratings.ratings)
+app.command("rate")(ratings.rate)
+app.command("tournament")(ratings.tournament)
+app.command("report")(ratings.report)
+app.command("prune")(prune.prune)
 app.command("status")(inspect.status)
 app.command("games")(games.games)
 app.command("check")(games.check)
@@ -56,6 +64,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except OSError as error:
         output.fail(f"{error.filename or 'A file'}: {error.strerror}. Check the path and the disk.")
         sys.exit(1)
-    except MemoryError:
-        output.fail("Out of memory. Lower learner.batch, or set learner.unroll for long episodes.")
+    except (MemoryError, RuntimeError) as error:
+        if isinstance(error, RuntimeError) and not _TORCH_OUT_OF_MEMORY.search(str(error)):
+            raise
+        output.fail("Out of memory. Lower learner.batch or network.hidden, or set learner.unroll.")
         sys.exit(1)

@@ -14,6 +14,7 @@ from leaguectl.rating.probit import chances, unit
 NASH_PLAYERS = 2_000
 MISLEADING_SHARE = 0.1
 _WELL_KNOWN_GAMES = 10
+_ROUNDING = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +23,10 @@ class NashAverage:
 
     weight: np.ndarray
     margin: np.ndarray
-    """Against the mixture: 0 for its members, below for others, NaN for players left out."""
+    """Against the mixture: 0 for its members, NaN for players left out.
+
+    Others are below 0, unless the search was cut short before it reached them.
+    """
     played: int
     """Pairs whose payoff was observed."""
     filled: int
@@ -42,7 +46,9 @@ class Cycles:
         return self.share >= MISLEADING_SHARE and self.evidence >= 4
 
 
-def nash_average(counts: PairCounts, mu: np.ndarray, scale: Scale) -> NashAverage:
+def nash_average(
+    counts: PairCounts, mu: np.ndarray, scale: Scale, candidates: int | None = None
+) -> NashAverage:
     """Nash averaging (Balduzzi et al. 2018), with the ladder `mu` standing in for unplayed pairs.
 
     Players without games are left out, and so are all but the best NASH_PLAYERS.
@@ -59,8 +65,9 @@ def nash_average(counts: PairCounts, mu: np.ndarray, scale: Scale) -> NashAverag
     observed = ((counts.wins - counts.losses) / counts.games)[met]
     payoff = _ladder_payoff(mu[chosen], scale)
     payoff[a[met], b[met]], payoff[b[met], a[met]] = observed, -observed
-    weight[chosen] = nash_mixture(payoff)
-    margin[chosen] = np.minimum(payoff @ weight[chosen], 0) * (weight[chosen] == 0) + 0.0
+    weight[chosen] = nash_mixture(payoff, candidates)
+    against = payoff @ weight[chosen]
+    margin[chosen] = np.where((weight[chosen] == 0) & (abs(against) > _ROUNDING), against, 0.0)
     return NashAverage(weight, margin, len(observed), math.comb(len(chosen), 2) - len(observed))
 
 

@@ -37,6 +37,11 @@ class Fit:
     exact: bool
     """False past EXACT_PLAYERS, where F is sampled and each sigma is good to about 10%."""
 
+    @property
+    def rated(self) -> np.ndarray:
+        """Whether anything is known of the player: it has games, or is pinned."""
+        return self.anchored | (np.bincount(self.group)[self.group] > 1)
+
     def rating(self, player: int) -> Rating:
         return Rating(float(self.mu[player]), float(self.sigma[player]))
 
@@ -102,13 +107,9 @@ def place(
     anchored ones, or else the group that it played most. None if it has no such games.
     """
     opponents, results = np.asarray(opponents, np.int64), np.array([wins, draws, losses], float)
-    rated = fit.anchored | (np.bincount(fit.group)[fit.group] > 1)
-    games = results.sum(axis=0) * rated[opponents]
-    if not games.any():
-        return None
-    usable = fit.anchored[opponents] & (games > 0)
+    usable = _on_one_scale(fit, opponents, results.sum(axis=0))
     if not usable.any():
-        usable = fit.group[opponents] == np.bincount(fit.group[opponents], games).argmax()
+        return None
 
     newcomer = len(fit.mu)
     counts = PairCounts.of(
@@ -125,6 +126,25 @@ def place(
     return Rating(float(mode.skill[newcomer] * size), math.sqrt(variance))
 
 
+def with_placed(fit: Fit, player: int, counts: PairCounts) -> Fit:
+    """`fit` with `player`, who had no games in it, placed by its games among `counts`.
+
+    It joins its opponents' group, and others can be placed by their games against it in turn.
+    """
+    as_first, as_second = counts.first == player, counts.second == player
+    opponents = np.r_[counts.second[as_first], counts.first[as_second]]
+    table = np.array([counts.wins, counts.draws, counts.losses])
+    results = np.hstack([table[:, as_first], table[::-1, as_second]])
+    if fit.anchored[player] or (rating := place(fit, opponents, *results)) is None:
+        return fit
+    host = opponents[_on_one_scale(fit, opponents, results.sum(axis=0))][0]
+    mu, sigma, group, anchored = map(np.copy, (fit.mu, fit.sigma, fit.group, fit.anchored))
+    mu[player], sigma[player] = rating.mu, rating.sigma
+    group[player], anchored[player] = group[host], anchored[host]
+    factor = np.column_stack([fit.factor, rating.sigma * (np.arange(len(mu)) == player)])
+    return replace(fit, mu=mu, sigma=sigma, group=group, anchored=anchored, factor=factor)
+
+
 def chance_of_beating(lead: ArrayLike, scale: Scale) -> np.ndarray:
     """The chance of an outright win for a player whose mu is `lead` above the opponent's."""
     return chances(np.asarray(lead, float), scale)[0]
@@ -138,6 +158,15 @@ def elo(lead: ArrayLike, scale: Scale) -> np.ndarray:
     leads = np.linspace(0, scale.draw_margin + unit(scale), 1001)
     win, loss = chances(leads, scale)
     return np.asarray(lead, float) * 400 * math.log10(3) / np.interp(0.5, win - loss, leads)
+
+
+def _on_one_scale(fit: Fit, opponents: np.ndarray, games: np.ndarray) -> np.ndarray:
+    """Which `opponents` a newcomer is placed by, given its `games` against each."""
+    games = games * fit.rated[opponents]
+    usable = fit.anchored[opponents] & (games > 0)
+    if usable.any() or not games.any():
+        return usable
+    return fit.group[opponents] == np.bincount(fit.group[opponents], games).argmax()
 
 
 def _centre(rows: np.ndarray, group: np.ndarray, chosen: np.ndarray) -> None:

@@ -9,13 +9,16 @@ _MAX_STEPS = 100
 _BLENDS = np.array([(1, centring) for centring in (1e-3, 0.03, 0.1, 0.2, 0.4, 0.7)])
 
 
-def nash_mixture(payoff: np.ndarray) -> np.ndarray:
+def nash_mixture(payoff: np.ndarray, candidates: int | None = None) -> np.ndarray:
     """The p [n] of greatest entropy with payoff @ p <= 0, for `payoff` [n, n], row against column.
 
     This is the mixture of Nash averaging (Balduzzi et al. 2018), and payoff @ p is each player's
     Nash-averaged skill. Only the antisymmetric part of `payoff` counts. Exact copies are solved as
     one player and share its weight: where equilibria are many, entropy would otherwise favour
     whoever was copied, and move the skills of others. Weights are good to about 1e-6.
+
+    Time is cubic in the size of the mixture. With `candidates`, the search ends at that many
+    players, and the result is their equilibrium: payoff @ p shows whether anyone else beats it.
     """
     payoff = np.asarray(payoff, np.float64)
     if payoff.ndim != 2 or payoff.shape[0] != payoff.shape[1] or not payoff.size:
@@ -28,10 +31,11 @@ def nash_mixture(payoff: np.ndarray) -> np.ndarray:
     distinct, kind, copies = np.unique(original, return_inverse=True, return_counts=True)
     if len(distinct) < len(payoff):
         payoff = payoff[np.ix_(distinct, distinct)]
-    return (_double_oracle(payoff / (abs(payoff).max() or 1)) / copies)[kind]
+    mixture = _double_oracle(payoff / (abs(payoff).max() or 1), candidates or len(payoff))
+    return (mixture / copies)[kind]
 
 
-def _double_oracle(payoff: np.ndarray) -> np.ndarray:
+def _double_oracle(payoff: np.ndarray, candidates: int) -> np.ndarray:
     """Solves among a growing set until everyone outside it loses (McMahan et al. 2003).
 
     Whoever loses to one equilibrium has no weight in any, so the answer is that of the whole game.
@@ -41,11 +45,12 @@ def _double_oracle(payoff: np.ndarray) -> np.ndarray:
     while True:
         outside = np.flatnonzero(~inside)
         more = max(_FIRST_CANDIDATES, inside.sum()) if inside.sum() < players / 4 else players
+        more = min(more, candidates - inside.sum())
         inside[outside[np.argsort(-margin[outside], kind="stable")[:more]]] = True
         mixture = np.zeros(players)
         mixture[inside] = _logit_equilibrium(payoff[np.ix_(inside, inside)])
         margin = payoff @ mixture
-        if (margin[~inside] < -_TIE).all():
+        if (margin[~inside] < -_TIE).all() or inside.sum() >= candidates:
             return mixture
 
 

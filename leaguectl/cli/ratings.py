@@ -1,0 +1,136 @@
+"""`ratings`, `rate`, `tournament` and `report`. Only `tournament` runs the league's code."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Argument, Option
+
+from leaguectl.cli import options, output
+from leaguectl.rating import NASH_CANDIDATES
+
+if TYPE_CHECKING:
+    from leaguectl.rating.standings import Standings
+
+Everyone = Annotated[bool, Option("--all", help="Show every player, however many.")]
+NashPlayers = Annotated[
+    int, Option(min=1, metavar="N", help="Search for the Nash mixture among at most this many.")
+]
+
+
+def ratings(
+    method: Annotated[
+        Literal["fit", "online"], Option(help="Fitted to all results, or as updated in training.")
+    ] = "fit",
+    everyone: Everyone = False,
+    nash_players: NashPlayers = NASH_CANDIDATES,
+    league: options.League = None,
+    json: options.Json = False,
+    csv: options.Csv = False,
+) -> None:
+    """Show the standings, the Nash mixture, and any cycles."""
+    from leaguectl.league.standings import standings
+    from leaguectl.store.folder import Folder
+
+    saved = Folder(options.find_league(league)).read()
+    result = standings(saved.ledger, saved.settings["rating"], method, nash_players)
+    _show(result, json, csv, everyone, best=saved.ledger.counters.best)
+
+
+def rate(
+    file: Annotated[
+        Path,
+        Argument(
+            metavar="FILE", help="A CSV: player, opponent, and result or wins, draws, losses."
+        ),
+    ],
+    everyone: Everyone = False,
+    nash_players: NashPlayers = NASH_CANDIDATES,
+    league: options.Unused = None,
+    json: options.Json = False,
+    csv: options.Csv = False,
+) -> None:
+    """Show the standings for a file of results from anywhere."""
+    from leaguectl.rating.standings import rate_results
+    from leaguectl.report.results_file import read_results
+
+    results = read_results(file)
+    for note in results.notes:
+        output.note(note)
+    result = rate_results(results.names, results.counts, nash_players)
+    _show(result, json, csv, everyone, notes=results.notes)
+
+
+def tournament(
+    games: Annotated[int, Option(metavar="N", help="Games in all.")] = 4000,
+    league: options.League = None,
+    trust: options.Trust = False,
+    json: options.Json = False,
+    csv: options.Csv = False,
+) -> None:
+    """Play the pairs that sharpen the ratings most, and record them."""
+    from leaguectl.report.sheet import Column, Sheet
+    from leaguectl.training.tournament import hold_tournament
+
+    with output.quiet():
+        result = hold_tournament(options.find_league(league), games, trust, output.note)
+    damaged = {name: why for name, why in result.skipped.items() if why != "pruned"}
+    for name, why in damaged.items():
+        output.note(f"Warning: {name} was left out. {why}")
+    if json:
+        output.show_json(result)
+    elif csv:
+        rows = [vars(match) for match in result.matches]
+        sheet = Sheet(list(map(Column, rows[0])), [list(row.values()) for row in rows])
+        output.show_sheet(sheet, csv)
+    else:
+        pairs = {frozenset((match.player, match.opponent)) for match in result.matches}
+        pruned = len(result.skipped) - len(damaged)
+        output.show(
+            f"Recorded {result.games:,} games. Pairs that played: {len(pairs):,}."
+            + (f" Pruned players left out: {pruned:,}." if pruned else ""),
+            f"Mean sigma: {result.sigma_before:.3f} before, {result.sigma_after:.3f} now. "
+            "See `leaguectl ratings`.",
+        )
+
+
+def report(
+    file: Annotated[
+        Path, Option("--output", "-o", metavar="FILE", help="Where to write the page.")
+    ] = Path("report.html"),
+    nash_players: NashPlayers = NASH_CANDIDATES,
+    league: options.League = None,
+    json: options.Json = False,
+) -> None:
+    """Write the league as one HTML page that works offline."""
+    from leaguectl.report.page import write_page
+    from leaguectl.store.folder import Folder
+
+    folder = Folder(options.find_league(league))
+    size = write_page(folder, file, nash_players)
+    if json:
+        output.show_json({"league": str(folder.path), "file": str(file), "bytes": size})
+    else:
+        output.show(f"Wrote {file} ({size / 1000:,.0f} kB). Open it in a browser.")
+
+
+def _show(
+    standings: Standings,
+    json: bool,
+    csv: bool,
+    everyone: bool,
+    best: str | None = None,
+    notes: Sequence[str] = (),
+) -> None:
+    from leaguectl.report import standings as table
+
+    if json:
+        output.show_json(table.document(standings, notes))
+    elif csv:
+        output.show_sheet(table.sheet(standings), csv)
+        for warning in table.warnings(standings):
+            output.note(warning)
+    else:
+        output.show(*table.view(standings, output.console().width, everyone, best))

@@ -1,0 +1,131 @@
+"""Standings: a fit, the Nash mixture and the cycles, gathered into one record per player."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from leaguectl.rating import NASH_CANDIDATES
+from leaguectl.rating.counts import PairCounts
+from leaguectl.rating.cycles import Cycles, cyclic_share, nash_average
+from leaguectl.rating.fit import Fit, chance_of_beating, elo, fit_ratings
+
+Method = Literal["fit", "online"]
+Bound = Literal["lower", "upper"]
+
+
+@dataclass(frozen=True)
+class Standing:
+    name: str
+    kind: str
+    mu: float
+    sigma: float
+    """0 if it is pinned."""
+    exposure: float
+    games: float
+    beats_uniform: float | None
+    """The model's chance of an outright win. None if no games link it to `uniform`."""
+    elo: float | None
+    """Above `uniform`, or above the mean if there is no such player."""
+    nash_weight: float
+    nash_margin: float | None
+    """P(win) - P(loss) against the mixture."""
+    group: int | None
+    """From 1. Players share it if a chain of games links them. None without games."""
+    bound: Bound | None
+    """`lower` if it won every game, so that it may be far stronger; `upper` if it lost them all."""
+
+
+@dataclass(frozen=True)
+class Mixture:
+    """How the Nash mixture was found."""
+
+    players: int
+    """How many were considered."""
+    played_pairs: int
+    unplayed_pairs: int
+    """Filled with the fit's prediction."""
+    candidates: int
+    """The most players that the search would take in."""
+    beaten_by: float
+    """The best margin against it: 0, unless the search was cut short."""
+
+
+@dataclass(frozen=True)
+class Standings:
+    method: Method
+    players: list[Standing]
+    """Best first: by mu in a fit, by exposure online. Players without games come last."""
+    groups: int
+    draw_probability: float
+    cycles: Cycles
+    nash: Mixture
+    exact_sigmas: bool
+    stakes_vary: bool = False
+
+
+def rate_results(
+    names: Sequence[str], counts: PairCounts, candidates: int = NASH_CANDIDATES
+) -> Standings:
+    """Of players who do not change. `uniform` is pinned at 0; without it, the mean is 0."""
+    fit = fit_ratings(counts, {names.index("uniform"): 0.0} if "uniform" in names else {})
+    cycles = cyclic_share(counts, fit.mu, fit.scale)
+    kinds = ["reference"] * len(names)
+    return gather(names, kinds, counts.games_by_player, counts, fit, cycles, candidates)
+
+
+def gather(
+    names: Sequence[str],
+    kinds: Sequence[str],
+    games: np.ndarray,
+    counts: PairCounts,
+    fit: Fit,
+    cycles: Cycles,
+    candidates: int,
+) -> Standings:
+    """`counts` are the results that describe the players as they are now."""
+    nash = nash_average(counts, fit.mu, fit.scale, candidates)
+    order = np.lexsort((-fit.mu.round(9), ~fit.rated)).tolist()
+    rated, labels = fit.rated.tolist(), fit.group.tolist()
+    numbers = {g: n for n, g in enumerate(dict.fromkeys(labels[i] for i in order if rated[i]), 1)}
+    origin = names.index("uniform") if "uniform" in names else None
+    lead = fit.mu - (0 if origin is None else fit.mu[origin])
+    linked = fit.anchored & (origin is not None)
+    columns = zip(
+        names,
+        kinds,
+        fit.mu.tolist(),
+        fit.sigma.tolist(),
+        (fit.mu - 3 * fit.sigma).tolist(),
+        [int(n) if n.is_integer() else n for n in games.astype(float).tolist()],
+        _where(linked, chance_of_beating(lead, fit.scale)),
+        _where(fit.rated if origin is None else linked, elo(lead, fit.scale)),
+        nash.weight.tolist(),
+        _where(np.isfinite(nash.margin), nash.margin),
+        map(numbers.get, labels),
+        _bounds(counts),
+        strict=True,
+    )
+    players = [Standing(*row) for row in columns]
+    margins = nash.margin[np.isfinite(nash.margin)]
+    mixture = Mixture(
+        len(margins), nash.played, nash.filled, candidates, float(margins.max(initial=0))
+    )
+    ranked = [players[i] for i in order]
+    draws = fit.scale.draw_probability
+    return Standings("fit", ranked, len(numbers), draws, cycles, mixture, fit.exact)
+
+
+def _where(known: np.ndarray, values: np.ndarray) -> list[float | None]:
+    return [v if k else None for k, v in zip(known.tolist(), values.tolist(), strict=True)]
+
+
+def _bounds(counts: PairCounts) -> list[Bound | None]:
+    ends, n = np.r_[counts.first, counts.second], counts.players
+    ahead, behind = counts.wins + counts.draws, counts.losses + counts.draws
+    scored = (np.bincount(ends, np.r_[ahead, behind], n) > 0).tolist()
+    conceded = (np.bincount(ends, np.r_[behind, ahead], n) > 0).tolist()
+    return [
+        None if s == c else "lower" if s else "upper" for s, c in zip(scored, conceded, strict=True)
+    ]
