@@ -41,10 +41,10 @@ class ActorCritic(nn.Module):
         def shard(span: slice) -> tuple[np.ndarray, np.ndarray]:
             mine, part = rows[span], np.empty_like(out) if span.start else out
             acting = actor.forward(data.inputs, mine)
-            outputs, gradient = acting[-1], np.empty_like(acting[-1])
+            outputs, gradient = acting.outputs, np.empty_like(acting.outputs)
             if critic and data.context is not None:
                 judging = critic.forward(data.context, mine)
-                outputs[:, -1:] = judging[-1]
+                outputs[:, -1:] = judging.outputs
             sums = loss.write_gradient(outputs, mine, 1 / len(rows), gradient)
             if critic:
                 critic.backward(judging, gradient[:, -1:].copy(), part[actor.size :])

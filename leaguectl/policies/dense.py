@@ -1,6 +1,7 @@
 """A network of dense layers alone, run by NumPy on the CPU: the same function, without autograd.
 
-It reads the torch network's own memory, so the two never disagree about the weights.
+It reads the torch network's own memory, so the two never disagree about the weights. Equal
+rows are computed once: games repeat their openings, and small ones repeat everything.
 """
 
 from dataclasses import dataclass
@@ -11,7 +12,19 @@ import numpy as np
 from leaguectl.core.threads import share_out
 from leaguectl.policies.scaler import LIMIT
 
-_BLOCK = 512  # Rows whose activations fit a core's cache.
+_NUMBERS_AT_ONCE = 2**20
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
+
+@dataclass(frozen=True)
+class Pass:
+    """A forward pass, as `backward` needs it."""
+
+    outputs: np.ndarray
+    values: list[np.ndarray]
+    """For the distinct rows: what went into each layer."""
+    places: np.ndarray
+    """Each row's place among the distinct ones."""
 
 
 @dataclass(frozen=True)
@@ -25,34 +38,71 @@ class Dense:
 
     def infer(self, inputs: np.ndarray) -> np.ndarray:
         outputs = np.empty((len(inputs), len(self.layers[-1][1])), np.float32)
+        block = max(256, _NUMBERS_AT_ONCE // max(max(weight.shape) for weight, _ in self.layers))
 
         def fill(span: slice) -> None:
-            for start in range(span.start, span.stop, _BLOCK):
-                rows = np.arange(start, min(start + _BLOCK, span.stop))
-                outputs[start : start + len(rows)] = self.forward(inputs, rows)[-1]
+            for start in range(span.start, span.stop, block):
+                rows = np.arange(start, min(start + block, span.stop))
+                outputs[start : start + len(rows)] = self.forward(inputs, rows).outputs
 
         share_out(fill, len(inputs), self.size)
         return outputs
 
-    def forward(self, inputs: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:
-        """For these rows of `inputs`: what goes into each layer, and then the outputs."""
-        values = [_gather(inputs, rows, self.shift, self.scale)]
+    def forward(self, inputs: np.ndarray, rows: np.ndarray) -> Pass:
+        distinct, places = _distinct(inputs.view(np.uint8), rows)
+        values = [_gather(inputs, distinct, self.shift, self.scale)]
         for index, (weight, bias) in enumerate(self.layers, 1):
             values.append(values[-1] @ weight.T)
             _add_bias(values[-1], bias, 0.0 if index < len(self.layers) else -np.inf)
-        return values
+        return Pass(values.pop().take(places, 0), values, places)
 
-    def backward(self, values: list[np.ndarray], gradient: np.ndarray, out: np.ndarray) -> None:
+    def backward(self, forward: Pass, gradient: np.ndarray, out: np.ndarray) -> None:
         """From the gradient by the outputs, writes that by the parameters, in their order."""
-        end = self.size
+        values, end = forward.values, self.size
+        gradient = _sum_by_place(gradient, forward.places, len(values[0]))
         for index in reversed(range(len(self.layers))):
             weight, bias = self.layers[index]
             middle, start = end - bias.size, end - bias.size - weight.size
-            relu_outputs = values[index + 1] if index + 1 < len(self.layers) else None
+            relu_outputs = values[index + 1] if index + 1 < len(values) else None
             _through_relu(gradient, relu_outputs, out[middle:end])
             np.matmul(gradient.T, values[index], out=out[start:middle].reshape(weight.shape))
             if index:
                 gradient, end = gradient @ weight, start
+
+
+@numba.njit(cache=True, nogil=True)
+def _distinct(data: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first of each set of equal rows, and every row's place among those, by hashing."""
+    width, count = data.shape[1], 0
+    salt = np.arange(1, width + 1).astype(np.uint64) * _GOLDEN
+    salt = ((salt ^ salt >> np.uint64(31)) * _GOLDEN >> np.uint64(32)).astype(np.uint32)
+    slots = np.full(2 ** int(np.log2(len(rows) + 1) + 3), -1, np.int32)
+    distinct, places = np.empty_like(rows), np.empty_like(rows)
+    for i in range(len(rows)):
+        row, code = data[rows[i]], np.uint32(0)
+        for j in range(width):
+            code = np.uint32(code + row[j] * salt[j])
+        slot = np.int64(code * _GOLDEN >> np.uint64(33)) & len(slots) - 1
+        while slots[slot] >= 0:
+            other, differences = data[distinct[slots[slot]]], np.uint8(0)
+            for j in range(width):
+                differences = np.uint8(differences | row[j] ^ other[j])
+            if not differences:
+                break
+            slot = slot + 1 & len(slots) - 1
+        if slots[slot] < 0:
+            slots[slot], distinct[count], count = count, rows[i], count + 1
+        places[i] = slots[slot]
+    return distinct[:count], places
+
+
+@numba.njit(cache=True, nogil=True)
+def _sum_by_place(gradient: np.ndarray, places: np.ndarray, count: int) -> np.ndarray:
+    sums = np.zeros((count, gradient.shape[1]), np.float32)
+    for i in range(len(places)):
+        for j in range(gradient.shape[1]):
+            sums[places[i], j] += gradient[i, j]
+    return sums
 
 
 @numba.njit(cache=True, nogil=True)
