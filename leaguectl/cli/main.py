@@ -10,7 +10,17 @@ from typing import Annotated
 import typer
 
 from leaguectl import __version__
-from leaguectl.cli import evaluate, games, inspect, output, prune, ratings, train
+from leaguectl.cli import (
+    evaluate,
+    games,
+    imitation,
+    inspect,
+    output,
+    players,
+    prune,
+    ratings,
+    train,
+)
 from leaguectl.core.errors import LeagueError, UsageError
 
 _TORCH_OUT_OF_MEMORY = re.compile("out of memory|allocate memory|not enough memory")
@@ -30,6 +40,13 @@ app.command("tournament")(ratings.tournament)
 app.command("report")(ratings.report)
 app.command("prune")(prune.prune)
 app.command("status")(inspect.status)
+app.command("exploit")(players.exploit)
+app.command("add")(players.add)
+app.command("export")(players.export)
+app.command("play")(players.play)
+app.command("record")(imitation.record)
+app.command("imitate")(imitation.imitate)
+app.command("distill")(imitation.distill)
 app.command("games")(games.games)
 app.command("check")(games.check)
 

@@ -1,14 +1,15 @@
 """A trained player for use in other programs."""
 
-from dataclasses import replace
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
+from leaguectl.core.batches import as_batch, numbers
 from leaguectl.core.errors import UsageError
+from leaguectl.core.game import Seat
 from leaguectl.core.policy import Turn
-from leaguectl.core.spaces import flat_size, map_batch, mask_size, parts, stack
-from leaguectl.policies.distributions import Gaussian
+from leaguectl.core.spaces import choices, flat_size, mask_size, parts
 from leaguectl.policies.model import Model
 from leaguectl.policies.neural import NeuralPolicy
 
@@ -23,6 +24,11 @@ class LoadedPlayer:
         self._model, self._rng = model, np.random.default_rng(seed)
         self._states: dict[int, np.ndarray | None] = {}
 
+    @property
+    def seats(self) -> tuple[Seat, ...]:
+        """The name, side and spaces of each seat."""
+        return self._model.seats
+
     def reset(self) -> None:
         """Clears the memory. Call it between episodes."""
         self._states.clear()
@@ -32,9 +38,9 @@ class LoadedPlayer:
 
         For a recurrent player each row is one episode, and each call is one move in it.
         """
-        turn, policy = self._turn(observations, masks, seat), NeuralPolicy(self._model)
-        if isinstance(self._model.distributions[self._model.group_of[seat]], Gaussian):
+        if not choices(self._seat(seat).action_space):
             raise UsageError("Continuous actions have no table of probabilities. Use act().")
+        turn, policy = self._turn(observations, masks, seat), NeuralPolicy(self._model)
         _, outputs, self._states[seat] = policy.think(turn)
         return policy.probabilities_of(outputs, turn)
 
@@ -48,44 +54,56 @@ class LoadedPlayer:
         temperature: float = 1.0,
     ) -> Any:
         """An action for one observation: an int for Discrete actions, else an array."""
-        if not temperature >= 0:
-            raise UsageError(f"The temperature must be 0 or more, not {temperature}.")
-        space = self._seat(seat).observation_space
-        batch = stack(space, [observation]) if parts(space) else np.asarray(observation)[None]
+        if not (isinstance(temperature, Real) and 0 <= temperature < np.inf):
+            raise UsageError(f"The temperature must be a number from 0, not {temperature!r}.")
         if isinstance(mask, tuple):
             mask = np.concatenate([np.ravel(part) for part in mask])
-        turn = self._turn(batch, None if mask is None else np.asarray(mask)[None], seat)
-        policy = NeuralPolicy(self._model, 0.0 if greedy else temperature)
+        batch = observation[None] if isinstance(observation, np.ndarray) else [observation]
+        turn = self._turn(batch, None if mask is None else [mask], seat)
+        # Any colder, and 1 / temperature would overflow.
+        policy = NeuralPolicy(self._model, 0.0 if greedy or temperature < 1e-30 else temperature)
         actions, self._states[seat] = policy.act(turn, self._rng)
         return actions[0] if actions.ndim > 1 else actions[0].item()
 
-    def _seat(self, seat: int) -> Any:
-        if seat not in range(len(self._model.seats)):
-            raise UsageError(f"seat must be from 0 to {len(self._model.seats) - 1}, not {seat!r}.")
-        return self._model.seats[seat]
+    def _seat(self, seat: int) -> Seat:
+        if not isinstance(seat, Integral) or seat not in range(len(self.seats)):
+            raise UsageError(f"seat must be from 0 to {len(self.seats) - 1}, not {seat!r}.")
+        return self.seats[seat]
 
     def _turn(self, observations: Any, masks: Any, seat: int) -> Turn:
-        space, width = self._seat(seat).observation_space, mask_size(self._seat(seat).action_space)
-        observations = (
-            map_batch(np.asarray, observations) if parts(space) else np.asarray(observations)
-        )
+        space = self._seat(seat).observation_space
+        first = observations[0] if isinstance(observations, list) and observations else observations
+        if isinstance(first, dict) and not parts(space):
+            raise UsageError(
+                'This player observes an array. From PettingZoo, pass observation["observation"] '
+                'and observation["action_mask"].'
+            )
         try:
-            rows = len(self._model.inputs(seat, observations))
-        except (ValueError, LookupError, TypeError) as error:
+            batch = as_batch(space, observations)
+            rows = len(self._model.inputs(seat, batch))
+        except ValueError as error:
             raise UsageError(
                 f"Seat {seat} observes {space} ({flat_size(space)} numbers), and these "
-                f"observations do not fit: {error}"
-            ) from error
-        if masks is not None:
-            masks = np.array(masks, bool)
-            if masks.shape != (rows, width) or not masks.any(axis=1).all():
-                raise UsageError(
-                    f"Masks need shape {(rows, width)} and a legal action in each row; "
-                    f"these have shape {masks.shape}."
-                )
-        turn = Turn(seat, observations, masks, self._states.get(seat))
-        if turn.state is None:
-            return replace(turn, state=NeuralPolicy(self._model).initial_state(seat, rows))
-        if len(turn.state) != rows:
+                f"observations do not fit: {error}."
+            ) from None
+        state = self._states.get(seat)
+        if state is None:
+            state = NeuralPolicy(self._model).initial_state(seat, rows)
+        elif len(state) != rows:
             raise UsageError("The batch size changed within an episode. Call reset() first.")
-        return turn
+        return Turn(seat, batch, None if masks is None else self._masks(masks, seat, rows), state)
+
+    def _masks(self, masks: Any, seat: int, rows: int) -> np.ndarray:
+        space = self.seats[seat].action_space
+        if not (width := mask_size(space)):
+            raise UsageError(f"Actions of {space} have no mask. Leave it out.")
+        try:
+            legal = numbers(masks).astype(bool, order="C")
+        except ValueError as error:
+            raise UsageError(f"Masks need shape {(rows, width)}: {error}.") from None
+        if legal.shape != (rows, width):
+            raise UsageError(f"Masks need shape {(rows, width)}, not {legal.shape}.")
+        starts = np.cumsum([0, *choices(space)[:-1]])
+        if not np.logical_or.reduceat(legal, starts, axis=1).all():
+            raise UsageError("A mask is empty. Ask only for a seat that has a legal action.")
+        return legal

@@ -19,10 +19,14 @@ class Applicant:
     model: bytes | None
 
 
+def file_for(folder: Folder, name: str) -> Path:
+    return folder.inside("inbox", f"{key_of(name.encode())}.player")
+
+
 def post(folder: Folder, applicant: Applicant) -> Path:
     """Leaves one file: a line of JSON, then the model."""
     about = json.dumps({k: v for k, v in vars(applicant).items() if k != "model"})
-    file = folder.inside("inbox", f"{key_of(applicant.name.encode())}.player")
+    file = file_for(folder, applicant.name)
     with explain_os_errors(folder.path):
         file.parent.mkdir(exist_ok=True)
         write_atomically(file, about.encode() + b"\n" + (applicant.model or b""))

@@ -1,22 +1,26 @@
 """A stored league, opened for playing. It may be in training meanwhile."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from leaguectl.core.config import validate
+import numpy as np
+
 from leaguectl.core.errors import UsageError
 from leaguectl.core.game import Game
-from leaguectl.core.policy import Policy
+from leaguectl.core.policy import MixedStrategy, Policy, Turn
 from leaguectl.core.records import Job, Outcomes
-from leaguectl.core.seats import mismatch, seats_from_json
+from leaguectl.core.seats import mismatch
 from leaguectl.core.settings import Settings
 from leaguectl.core.trust import check_trust
 from leaguectl.games.loading import make_game
+from leaguectl.games.uniform import Uniform
 from leaguectl.league.ledger import Ledger
 from leaguectl.policies.cache import PolicyCache
 from leaguectl.policies.model import Model
+from leaguectl.policies.neural import NeuralPolicy
 from leaguectl.rollout.play import play
 from leaguectl.rollout.table import Observer
 from leaguectl.store.folder import Folder
@@ -46,6 +50,32 @@ class Arena:
         return play(self.game, self.settings.game, job, cast, observers)
 
 
+class Pace:
+    """Sizes jobs to about `steps` moves by their player, in whole `unit`s of episodes.
+
+    The first job is one unit, since nothing is known yet about the length of an episode.
+    """
+
+    def __init__(self, steps: float, unit: int = 2) -> None:
+        self._steps, self._unit = steps, unit
+        self._moves = self._episodes = 0
+
+    def episodes(self, most_steps: float = math.inf) -> int:
+        wanted = min(self._steps, most_steps) * self._episodes / max(self._moves, self._episodes, 1)
+        return self._unit * max(1, math.ceil(wanted / self._unit))
+
+    def note(self, outcomes: Outcomes) -> None:
+        self._moves += outcomes.steps or 0
+        self._episodes += len(outcomes.returns)
+
+
+def probabilities_of(policy: Policy) -> Callable[[Turn], np.ndarray] | None:
+    """The policy as a function of one observation; None if it has memory, or only shows moves."""
+    if isinstance(policy, NeuralPolicy):
+        return policy.probabilities if policy.model.settings.memory == "none" else None
+    return policy.probabilities if isinstance(policy, MixedStrategy | Uniform) else None
+
+
 @contextmanager
 def open_arena(league: Path | Writer, trust: bool = False) -> Iterator[Arena]:
     """Given a Writer, the arena's ledger is that of `league.saved`, ready to be committed."""
@@ -53,10 +83,10 @@ def open_arena(league: Path | Writer, trust: bool = False) -> Iterator[Arena]:
     saved = getattr(folder, "saved", None) or folder.read(
         hold=lambda saved: (p.weights for p in saved.ledger.roster if p.kind == "active")
     )
-    settings = validate(Settings, saved.settings)
+    settings = folder.settings(saved)
     check_trust([settings.game.name], trust)
     with closing(make_game(settings.game)) as game:
-        if problem := mismatch(seats_from_json(saved.seats), game.seats):
+        if problem := mismatch(folder.seats(saved), game.seats):
             raise UsageError(
                 f"{settings.game.name} has changed since the league was made: {problem}. "
                 "Restore the game as it was."

@@ -1,0 +1,137 @@
+"""`record`, `imitate` and `distill`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from leaguectl.cli import options, output
+from leaguectl.cli.players import Greedy, Named, Steps, budget
+
+ModelFile = Annotated[
+    Path, Option("--output", "-o", metavar="MODEL", help="The .safetensors file to write.")
+]
+
+
+def record(
+    player: Named,
+    file: Annotated[
+        Path, Option("--output", "-o", metavar="FILE", help="The recording, as NAME.jsonl.gz.")
+    ],
+    games: Annotated[
+        int | None,
+        Option(min=1, metavar="N", help="Default: 20,000, or fewer if they hold 100,000 moves."),
+    ] = None,
+    against: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="An opponent. Repeatable. Default: itself and uniform."),
+    ] = None,
+    greedy: Greedy = False,
+    seed: options.Seed = 0,
+    league: options.League = None,
+    trust: options.Trust = False,
+    json: options.Json = False,
+) -> None:
+    """Save a player's moves, for `imitate`."""
+    from leaguectl.training import record
+    from leaguectl.training.arena import open_arena
+
+    with output.quiet(), open_arena(options.find_league(league), trust) as arena:
+        result = record.record(arena, player, file, games, against or (), greedy, seed)
+    if json:
+        output.show_json(result)
+    else:
+        output.show(
+            f"Wrote {result.moves:,} moves by {result.player} to {file}, from {result.games:,} "
+            f"games against {' and '.join(result.against)}."
+        )
+
+
+def imitate(
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="Recordings of one game.")],
+    model: ModelFile,
+    config: options.Config = None,
+    assignments: options.Assignments = None,
+    epochs: Annotated[
+        int | None, Option(min=1, metavar="N", help="Passes. Default: fewer for more moves.")
+    ] = None,
+    holdout: Annotated[
+        float, Option(metavar="SHARE", help="Of the episodes, kept back to judge the model.")
+    ] = 0.1,
+    learning_rate: Annotated[
+        float | None, Option(metavar="RATE", help="At the start; it falls to 0. Default: 0.004.")
+    ] = None,
+    seed: Annotated[int | None, Option(metavar="N", help="Of the weights and the split.")] = None,
+    league: options.Unused = None,
+    json: options.Json = False,
+) -> None:
+    """Train a model on recorded moves.
+
+    Its network is the one that `train` would use for the game; -c and --set change it.
+    """
+    from leaguectl.training import imitate
+    from leaguectl.training.request import flag_layer, make_request
+
+    course = imitate.Course(epochs, holdout, learning_rate)
+    request = make_request(config, flag_layer(assignments or (), seed=seed), Path(), trust=False)
+    with output.quiet():
+        result = imitate.imitate(files, model, request.layers, course, output.note)
+    if result.absent_seats:
+        output.note(f"Warning: nothing shows how to play as {', '.join(result.absent_seats)}.")
+    if json:
+        output.show_json(result)
+        return
+    grades = {"Trained on": result.training, "Held out": result.held_out}
+    output.show(
+        *(
+            f"{title + ':':<12}loss {grade.loss:.4f}, agreement {grade.agreement:.1%}"
+            for title, grade in grades.items()
+            if grade
+        ),
+        f"Wrote epoch {result.kept_epoch} to {model}, for --init, `add` or learner.teacher.",
+    )
+
+
+def distill(
+    player: Named,
+    model: ModelFile,
+    hidden: Annotated[
+        list[int] | None,
+        Option(metavar="N", help="A layer's width. Repeatable. Default: the teacher's over 4."),
+    ] = None,
+    assignments: options.Assignments = None,
+    time: Annotated[
+        float | None, Option(metavar="SECONDS", help="For training the student. Default: 20.")
+    ] = None,
+    steps: Steps = None,
+    games: Annotated[
+        int, Option(min=1, max=10**7, metavar="N", help="Games against the teacher.")
+    ] = 1000,
+    seed: options.Seed = 0,
+    league: options.League = None,
+    trust: options.Trust = False,
+    json: options.Json = False,
+) -> None:
+    """Train a smaller, faster copy of a player."""
+    from leaguectl.training import distill
+    from leaguectl.training.arena import open_arena
+    from leaguectl.training.request import flag_layer, make_request
+
+    limit, league = budget(time, steps, default_seconds=20), options.find_league(league)
+    flags = flag_layer(assignments or (), network={"hidden": hidden} if hidden else None)
+    layers = make_request(None, flags, league, trust).layers
+    with output.quiet(), open_arena(league, trust) as arena:
+        result = distill.distill(arena, player, model, layers, limit, games, seed, output.note)
+    if json:
+        output.show_json(result)
+        return
+    low, high = result.match.score_interval
+    theirs = f" (the teacher has {n:,})" if (n := result.teacher_parameters) else ""
+    output.show(
+        f"Parameters: {result.parameters:,}{theirs}",
+        f"Agreement:  {result.agreement or 0:.1%} of fresh moves, after {result.steps:,} steps",
+        f"Score:      {result.score:.3f} ({low:.2f} to {high:.2f}) against {result.teacher}",
+        f"Speed-up:   {result.speed_up:.2f} times",
+        f"To use it:  leaguectl add NAME {shlex.quote(str(model))} -l {shlex.quote(str(league))}",
+    )

@@ -1,0 +1,201 @@
+"""`exploit`, `add`, `export` and `play`."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from leaguectl.cli import options, output
+from leaguectl.core.errors import UsageError
+
+if TYPE_CHECKING:
+    from leaguectl.core.settings import Budget
+    from leaguectl.training.exploit import Exploitability
+
+Named = Annotated[str, Argument(metavar="PLAYER", help="A player's name, such as main or best.")]
+Greedy = Annotated[bool, Option("--greedy", help="A network plays its likeliest move.")]
+Steps = Annotated[
+    int | None, Option(min=1, max=2**62, metavar="N", help="A budget in moves, which repeats.")
+]
+
+
+class Method(StrEnum):
+    auto = "auto"
+    exact = "exact"
+    trained = "trained"
+
+
+def exploit(
+    player: options.Player = None,
+    time: Annotated[
+        float | None, Option(metavar="SECONDS", help="For training an attacker. Default: 60.")
+    ] = None,
+    steps: Steps = None,
+    method: Annotated[Method, Option(help="auto is exact wherever it can be.")] = Method.auto,
+    games: Annotated[
+        int | None, Option(min=2, max=10**7, metavar="N", help="Games to score the attacker on.")
+    ] = None,
+    seed: options.Seed = 0,
+    league: options.League = None,
+    trust: options.Trust = False,
+    json: options.Json = False,
+) -> None:
+    """Measure how exploitable a player is.
+
+    The measure is NashConv: exact in a small game, and otherwise a lower bound from an attacker
+    that is trained against the player. The league is left unchanged.
+    """
+    from leaguectl.training import exploit
+    from leaguectl.training.arena import open_arena
+
+    limit = budget(time, steps, default_seconds=60)
+    with output.quiet(), open_arena(options.find_league(league), trust) as arena:
+        result = exploit.exploit(arena, player, method, limit, games, seed, output.note)
+    if json:
+        output.show_json(result)
+    else:
+        output.show(*_exploitability(result))
+
+
+def add(
+    name: Annotated[str, Argument(metavar="NAME", help="Its name in the league.")],
+    source: Annotated[
+        str, Argument(metavar="SOURCE", help="A bot (file.py:act), a model file or folder:player.")
+    ],
+    watch: Annotated[
+        bool, Option("--watch", help="Reload the model file in training, whenever it changes.")
+    ] = False,
+    no_train: Annotated[
+        bool, Option("--no-train", help="Evaluate against it, but never train against it.")
+    ] = False,
+    league: options.League = None,
+    trust: options.Trust = False,
+    json: options.Json = False,
+) -> None:
+    """Add a bot or a model as a reference player.
+
+    This also works while the league is in training.
+    """
+    from leaguectl.core.settings import ReferenceSettings
+    from leaguectl.training import add
+
+    reference = ReferenceSettings(source=source, train=not no_train, watch=watch)
+    with output.quiet():
+        result = add.add(options.find_league(league), name, reference, trust)
+    if json:
+        output.show_json(result)
+    elif result.status == "added":
+        output.show(f"The {result.kind} {name} has joined the league.")
+    else:
+        output.show(f"The league is busy, so {name} joins before the trainer's next job.")
+
+
+def export(
+    player: Named,
+    file: Annotated[
+        Path, Option("--output", "-o", metavar="FILE", help="Ends in .safetensors or .onnx.")
+    ],
+    league: options.League = None,
+    trust: options.Trust = False,
+    json: options.Json = False,
+) -> None:
+    """Write a player to a file of its own."""
+    from leaguectl.training import export
+
+    with output.quiet():
+        result = export.export(options.find_league(league), player, file, trust)
+    if json:
+        output.show_json(result)
+    else:
+        output.show(f"Wrote {result.player} to {file} ({result.bytes:,} bytes).")
+
+
+def play(
+    player: options.Player = None,
+    seat: Annotated[
+        int | None, Option(metavar="N", help="Your seat. Default: 0, then each side in turn.")
+    ] = None,
+    games: Annotated[int, Option(min=1, metavar="N", help="Games to play.")] = 1,
+    greedy: Greedy = False,
+    record: Annotated[
+        Path | None, Option(metavar="FILE", help="Save your moves for `imitate`.")
+    ] = None,
+    blind: Annotated[
+        bool, Option("--blind", help="Do not tell the opponent's moves: the rules hide them.")
+    ] = False,
+    seed: Annotated[int | None, Option(min=0, metavar="N", help="Repeats the same deals.")] = None,
+    league: options.League = None,
+    trust: options.Trust = False,
+    json: options.Json = False,
+) -> None:
+    """Play against a player yourself, in the terminal."""
+    import numpy as np
+
+    from leaguectl.training.arena import open_arena
+    from leaguectl.training.sitting import Sitting
+
+    # The conversation is this command's output, unless that is to be JSON.
+    aside = output.quiet() if json else contextlib.nullcontext()
+    with aside, open_arena(options.find_league(league), trust) as arena:
+        policy = arena.policy(player, 0.0 if greedy else 1.0)
+        sitting = Sitting(arena, (arena.ledger.find(player).name, policy), _Terminal(), seat, blind)
+        with sitting.recording(record):
+            sitting.play(games, np.random.default_rng(seed))
+    tally = sitting.tally
+    if json:
+        output.show_json(tally)
+    elif tally.games > 1 or tally.games < games:
+        output.show(
+            f"Against {tally.player} you won {tally.wins}, drew {tally.draws} and lost "
+            f"{tally.losses}, for a return of {tally.total_return:zg}."
+        )
+
+
+def budget(time: float | None, steps: int | None, default_seconds: float) -> Budget:
+    from leaguectl.core.settings import Budget
+
+    if time is not None and steps is not None:
+        raise UsageError("Give --time or --steps, not both.")
+    if time is not None and not 0 < time < math.inf:
+        raise UsageError(f"--time must be a number of seconds above 0, not {time:g}.")
+    return Budget(steps=steps) if steps else Budget(time=time or default_seconds)
+
+
+class _Terminal:
+    def say(self, text: str) -> None:
+        output.show(text)
+
+    def ask(self, prompt: str) -> str | None:
+        from leaguectl.report.sheet import printable
+
+        print(printable(prompt), end="", flush=True)
+        typed = sys.stdin.buffer.readline(100_000) if sys.stdin else b""
+        line = typed.decode(errors="replace")
+        if not (typed and sys.stdin.isatty()):  # A terminal has shown the line already.
+            self.say(line.strip())
+        return line or None
+
+
+def _exploitability(result: Exploitability) -> list[str]:
+    if result.interval is None:
+        return [
+            f"NashConv of {result.player}: {result.nash_conv:.6f} (exact; 0 is an equilibrium)."
+        ]
+    low, high = result.interval
+    return [
+        f"NashConv of {result.player}: at least {result.nash_conv:.3f} "
+        f"(95% interval {low:.3f} to {high:.3f}).",
+        *(
+            f"  On side {side.side} the attacker gets {side.attacker:+z.3f}, "
+            f"where the player gets {side.player:+z.3f} against itself."
+            for side in result.sides
+        ),
+        f"This is a lower bound, from {result.steps:,} steps of training and {result.games:,} "
+        "fresh games. A longer --time may find more.",
+    ]

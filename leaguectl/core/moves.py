@@ -1,0 +1,21 @@
+"""Decisions that were made, to be written down or learned from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from leaguectl.core.game import Batch
+
+
+@dataclass(frozen=True)
+class Moves:
+    """Some moves of one seat, a row each. In a list of them, an episode's moves are in order."""
+
+    seat: int
+    episodes: np.ndarray
+    observations: Batch
+    masks: np.ndarray | None
+    actions: np.ndarray
+    weights: np.ndarray
+    advice: np.ndarray | None = None
+    """The parameters of the distribution that each action was drawn from, where they are known."""

@@ -1,0 +1,94 @@
+"""Moves laid out for supervised learning, and a place on disk for more of them than fit in memory."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from leaguectl.core.limits import MAX_SEATS
+from leaguectl.core.moves import Moves
+from leaguectl.policies.model import Model
+
+_BLOCKS_MIXED = 16
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Whole episodes' moves by the seats of one network, a row each."""
+
+    inputs: np.ndarray
+    moves: np.ndarray
+    weights: np.ndarray
+    following: np.ndarray
+    """The row of the seat's next move in the episode, or -1."""
+    masks: np.ndarray | None = None
+    advice: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return len(self.inputs)
+
+
+Lesson = dict[int, Examples]
+"""By the index of the network that is to learn them."""
+
+
+def make_lesson(model: Model, played: Sequence[Moves]) -> Lesson:
+    groups = defaultdict(list)
+    for moves in played:
+        groups[model.group_of[moves.seat]].append(moves)
+    return {group: _examples(model, group, moves) for group, moves in groups.items()}
+
+
+class Spool:
+    """Lessons in a folder, a block to a file. Text is parsed once, however many epochs follow."""
+
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir()
+        self._folder = folder
+        self._groups: list[int] = []
+        self.rows, self.weight = 0, 0.0
+
+    def add(self, lesson: Lesson) -> None:
+        for group, examples in lesson.items():
+            columns = {name: c for name, c in vars(examples).items() if c is not None}
+            np.savez_compressed(self._folder / f"{len(self._groups)}.npz", **columns)
+            self._groups.append(group)
+            self.rows += len(examples)
+            self.weight += float(examples.weights.sum())
+
+    def lessons(self, rng: np.random.Generator) -> Iterator[Lesson]:
+        """Every example once. Each lesson mixes a few blocks from anywhere in the spool."""
+        order = rng.permutation(len(self._groups)).tolist()
+        for start in range(0, len(order), _BLOCKS_MIXED):
+            groups = defaultdict(list)
+            for index in order[start : start + _BLOCKS_MIXED]:
+                with np.load(self._folder / f"{index}.npz", allow_pickle=False) as columns:
+                    groups[self._groups[index]].append(Examples(**columns))
+            yield {group: _join(blocks) for group, blocks in groups.items()}
+
+
+def _examples(model: Model, group: int, played: Sequence[Moves]) -> Examples:
+    lanes = np.concatenate([moves.episodes * MAX_SEATS + moves.seat for moves in played])
+    order, following = np.argsort(lanes, kind="stable"), np.full(len(lanes), -1)
+    following[order[:-1]] = np.where(np.diff(lanes[order]) == 0, order[1:], -1)
+    return Examples(
+        np.concatenate([model.inputs(moves.seat, moves.observations) for moves in played]),
+        model.distributions[group].to_moves(np.concatenate([moves.actions for moves in played])),
+        np.concatenate([moves.weights for moves in played]),
+        following,
+        **_columns(played, ("masks", "advice")),
+    )
+
+
+def _join(blocks: Sequence[Examples]) -> Examples:
+    columns, sizes = _columns(blocks, list(vars(blocks[0]))), [len(block) for block in blocks]
+    starts = np.repeat(np.cumsum([0, *sizes[:-1]]), sizes)
+    columns["following"] = np.where(columns["following"] < 0, -1, columns["following"] + starts)
+    return Examples(**columns)
+
+
+def _columns(records: Sequence[object], names: Sequence[str]) -> dict[str, np.ndarray]:
+    present = [name for name in names if getattr(records[0], name) is not None]
+    return {name: np.concatenate([getattr(r, name) for r in records]) for name in present}

@@ -1,0 +1,117 @@
+"""Supervised learning of a policy from someone else's moves."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from leaguectl.core.errors import LeagueError
+from leaguectl.learning.examples import Examples, Lesson
+from leaguectl.learning.minibatches import Minibatch, minibatches
+from leaguectl.learning.optimizer import AdamW
+from leaguectl.policies.distributions import Categorical, Distribution
+from leaguectl.policies.model import Model
+
+LEARNING_RATE = 4e-3
+MINIBATCH = 256
+_NEAR = 0.1
+"""Continuous actions agree if no part differs by more than this share of half its range."""
+
+
+@dataclass(frozen=True)
+class Grade:
+    """Weighted means over moves."""
+
+    loss: float
+    agreement: float
+    """How often the likeliest move is the one that was played; given advice, one of its best."""
+
+
+class Imitator:
+    """Trains `model` in place, on
+
+        loss = weight * -log policy(move)       or, where there is advice,
+        loss = weight * KL(advice || policy)
+
+    A recurrent network learns from whole episodes, starting with an empty memory as in play.
+    """
+
+    def __init__(self, model: Model) -> None:
+        self.model = model.requires_grad_(True)
+        self._optimizers = [AdamW(network, 1.0, 0.01) for network in model.networks]
+
+    def absorb(self, lesson: Lesson) -> None:
+        """Fits the observation scaling to these inputs too."""
+        for group, examples in lesson.items():
+            self.model.networks[group].absorb(examples.inputs)
+
+    def learn(
+        self,
+        lesson: Lesson,
+        rates: tuple[float, float],
+        rng: np.random.Generator,
+        mean_weight: float = 1.0,
+    ) -> None:
+        """One pass, with the learning rate going from the first of `rates` to the second."""
+        for group, examples in lesson.items():
+            optimizer, batches = self._optimizers[group], list(self._batches(group, examples, rng))
+            for batch, rate in zip(batches, np.linspace(*rates, len(batches), False), strict=True):
+                weights = torch.from_numpy(examples.weights[batch.rows] / mean_weight).float()
+                if weights.any():
+                    (weights * self._losses(group, examples, batch)[0]).mean().backward()
+                    optimizer.step(float(rate))
+            if not optimizer.weights.isfinite().all():
+                raise LeagueError("The weights turned NaN. Try a lower --learning-rate.")
+
+    @torch.no_grad()
+    def grade(self, lessons: Iterable[Lesson]) -> Grade | None:
+        """None if nothing in them has any weight."""
+        sums = np.zeros(3)
+        for lesson in lessons:
+            for group, examples in lesson.items():
+                for batch in self._batches(group, examples, None):
+                    losses, policy = self._losses(group, examples, batch)
+                    agreed = _agree(
+                        self.model.distributions[group], policy.numpy(), examples, batch
+                    )
+                    columns = np.stack([losses.numpy(), agreed, np.ones(len(agreed))])
+                    sums += columns @ examples.weights[batch.rows]
+        return Grade(*(sums[:2] / sums[2]).tolist()) if sums[2] else None
+
+    def _batches(
+        self, group: int, examples: Examples, rng: np.random.Generator | None
+    ) -> Iterator[Minibatch]:
+        sequence = len(examples) if self.model.networks[group].state_size else None
+        size = MINIBATCH if rng is not None else 4 * MINIBATCH
+        return minibatches(np.ones(len(examples), bool), examples.following, size, sequence, rng)
+
+    def _losses(self, group: int, examples: Examples, batch: Minibatch) -> tuple[Tensor, Tensor]:
+        """Each row's loss, and the parameters of the policy's distribution."""
+        network, distribution = self.model.networks[group], self.model.distributions[group]
+        rows, tensor = batch.rows, network.tensor
+        blank = np.broadcast_to(np.float32(0), (len(examples), network.state_size))
+        outputs, _ = network(tensor(examples.inputs[rows]), *batch.memory(network, blank))
+        masks = None if examples.masks is None else tensor(examples.masks[rows])
+        policy = distribution.parameters(outputs, masks)
+        if examples.advice is None:
+            return -distribution.log_prob(policy, tensor(examples.moves[rows])), policy
+        return distribution.kl(tensor(examples.advice[rows]), policy), policy
+
+
+def _agree(
+    distribution: Distribution, policy: np.ndarray, examples: Examples, batch: Minibatch
+) -> np.ndarray:
+    """[rows] bool."""
+    moves = examples.moves[batch.rows]
+    advice = None if examples.advice is None else examples.advice[batch.rows]
+    if not isinstance(distribution, Categorical):
+        aims = moves if advice is None else np.hsplit(advice, 2)[0]
+        return (abs(np.hsplit(policy, 2)[0] - aims) <= _NEAR).all(1)
+    starts = distribution.bounds[:-1]
+    mine = np.stack([part.argmax(1) for part in np.hsplit(policy, starts[1:])], 1)
+    if advice is None:
+        return (mine == moves).all(1)
+    best = np.maximum.reduceat(advice, starts, axis=1)
+    return (np.take_along_axis(advice, mine + starts, 1) >= best - 1e-6).all(1)

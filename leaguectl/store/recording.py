@@ -1,0 +1,124 @@
+"""Recordings: gzipped JSON lines, a header and then an episode a line. See docs/imitation.md."""
+
+import gzip
+import json
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from operator import itemgetter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from leaguectl.core.errors import UsageError
+from leaguectl.core.game import Seat
+from leaguectl.core.moves import Moves
+from leaguectl.core.seats import seats_from_json, seats_to_json
+from leaguectl.core.spaces import map_batch
+from leaguectl.store.episodes import EpisodeParser
+from leaguectl.store.outputs import stream_atomically
+
+FORMAT, VERSION = "leaguectl-episodes", 1
+MAX_LINE_BYTES = 32_000_000
+
+
+@dataclass(frozen=True)
+class Header:
+    game: str
+    """Only a label: nothing is ever imported because a recording names it."""
+    seats: tuple[Seat, ...]
+
+
+class RecordingWriter:
+    def __init__(self, stream: gzip.GzipFile) -> None:
+        self._stream = stream
+        self.episodes = self.moves = 0
+
+    def add(self, moves: Sequence[Moves], returns: np.ndarray) -> None:
+        """Writes the episodes that `moves` number from 0. `returns` is [episodes, seats]."""
+        episodes: list[list[dict[str, Any]]] = [[] for _ in returns]
+        for some in moves:
+            for row, episode in enumerate(some.episodes.tolist()):
+                observation = map_batch(itemgetter(row), some.observations)
+                move = {"seat": some.seat, "observation": observation, "action": some.actions[row]}
+                if some.masks is not None and not some.masks[row].all():
+                    move["legal"] = some.masks[row].nonzero()[0]
+                episodes[episode].append(move)
+        for played, earned in zip(episodes, returns, strict=True):
+            self.write({"moves": played, "returns": earned})
+            self.episodes, self.moves = self.episodes + 1, self.moves + len(played)
+
+    def write(self, record: dict[str, Any]) -> None:
+        line = json.dumps(record, separators=(",", ":"), default=lambda array: array.tolist())
+        if len(line) >= MAX_LINE_BYTES:
+            raise UsageError(
+                f"An episode takes {len(line):,} bytes, and a recording holds up to "
+                f"{MAX_LINE_BYTES:,}. Lower game.max_moves, or use `leaguectl distill`."
+            )
+        self._stream.write(line.encode() + b"\n")
+
+
+@contextmanager
+def write_recording(file: Path, header: Header) -> Iterator[RecordingWriter]:
+    """The file appears when the block ends. The same episodes always give the same bytes."""
+    with stream_atomically(file) as raw, gzip.GzipFile("", "wb", 6, raw, mtime=0) as stream:
+        writer = RecordingWriter(stream)
+        about = {"game": header.game, "seats": seats_to_json(header.seats)}
+        writer.write({"format": FORMAT, "version": VERSION, **about})
+        yield writer
+
+
+def read_header(file: Path) -> Header:
+    with closing(_records(file)) as records:  # type: ignore[type-var]
+        line, data = next(records, (1, None))
+    if not isinstance(data, dict) or data.get("format") != FORMAT:
+        raise _fault(file, line, f'a recording starts with a header whose "format" is "{FORMAT}"')
+    if data.get("version") != VERSION:
+        raise UsageError(
+            f"{file} has version {data.get('version')!r:.20} of the recording format, and this "
+            f"leaguectl reads version {VERSION}. Correct the header, or upgrade leaguectl."
+        )
+    try:
+        return Header(str(data.get("game", "")), seats_from_json(data["seats"]))
+    except Exception as error:  # Gymnasium refuses a bad space with almost any exception.
+        reason = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+        raise _fault(file, line, f"the seats are not valid ({reason:.200})") from None
+
+
+def read_episodes(file: Path, seats: Sequence[Seat]) -> Iterator[list[Moves]]:
+    """Each episode's moves by seat, checked against `seats`. Only one is in memory at a time."""
+    parser, records = EpisodeParser(seats), _records(file)
+    next(records, None)
+    for line, data in records:
+        try:
+            yield parser.parse(data)
+        except ValueError as error:
+            raise _fault(file, line, str(error)) from None
+
+
+def _records(file: Path) -> Iterator[tuple[int, Any]]:
+    """The JSON on each line that is not blank, with the line's number. Gzip is optional."""
+    try:
+        raw = file.open("rb")
+    except OSError as error:
+        raise UsageError(f"Cannot read the recording {file}: {error.strerror}.") from error
+    with raw:
+        stream = gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw
+        line = 1
+        try:
+            while text := stream.readline(MAX_LINE_BYTES + 1):
+                if len(text) > MAX_LINE_BYTES:
+                    raise _fault(file, line, f"the line is over {MAX_LINE_BYTES:,} bytes long")
+                if not text.isspace():
+                    yield line, json.loads(text.decode("utf-8-sig"))
+                line += 1
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise _fault(file, line, f"the file is cut short or damaged ({error})") from None
+        except (ValueError, RecursionError) as error:
+            raise _fault(file, line, f"this is not JSON ({getattr(error, 'msg', error)})") from None
+
+
+def _fault(file: Path, line: int, problem: str) -> UsageError:
+    return UsageError(f"{file}, line {line}: {problem}. Correct the file, or leave it out.")

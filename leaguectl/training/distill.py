@@ -1,0 +1,166 @@
+"""`distill`: a small network learns to play like a large one, or like a slow bot."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from time import perf_counter
+
+import numpy as np
+import torch
+
+from leaguectl.core.config import resolve
+from leaguectl.core.config_file import Layer
+from leaguectl.core.policy import Policy, Turn
+from leaguectl.core.settings import Budget, NetworkSettings
+from leaguectl.games.uniform import Uniform
+from leaguectl.league.ledger import Counters
+from leaguectl.learning.examples import make_lesson
+from leaguectl.learning.imitation import LEARNING_RATE, Imitator
+from leaguectl.policies.model import Model
+from leaguectl.policies.model_file import encode_model
+from leaguectl.policies.neural import NeuralPolicy
+from leaguectl.rollout.recorder import Adviser
+from leaguectl.store.outputs import check_output
+from leaguectl.store.writer import write_atomically
+from leaguectl.training.arena import Arena, probabilities_of
+from leaguectl.training.budget import spent
+from leaguectl.training.evaluation import MatchResult, contest
+from leaguectl.training.record import Demonstrator
+
+_STUDENT = "@student"  # No player can have this name.
+_EPOCHS = 2
+
+
+@dataclass(frozen=True)
+class Distillation:
+    teacher: str
+    model: str
+    hidden: list[int]
+    parameters: int
+    teacher_parameters: int | None
+    steps: int
+    agreement: float | None
+    """On fresh episodes: how often the student's likeliest move is the teacher's."""
+    score: float
+    match: MatchResult
+    """The student against the teacher."""
+    speed_up: float
+    """The teacher's time for a move over the student's, in batches as in training."""
+
+
+def distill(
+    arena: Arena,
+    player: str,
+    output: Path,
+    layers: Sequence[Layer],
+    budget: Budget,
+    games: int,
+    seed: int,
+    notify: Callable[[str], None],
+) -> Distillation:
+    """The teacher plays itself, `uniform` and the student, which learns from the teacher's moves.
+
+    `layers` change the student's network from its default, a quarter as wide as the teacher's.
+    """
+    check_output(output)
+    teacher, name = arena.policy(player), arena.ledger.find(player).name
+    large = teacher.model if isinstance(teacher, NeuralPolicy) else None
+    small = _quartered(large.settings if large else arena.settings.network)
+    network = resolve(layers, arena.settings.model_copy(update={"network": small})).network
+    imitator, rng = Imitator(Model(arena.game.seats, network, seed)), np.random.default_rng(seed)
+    model, student = imitator.model, NeuralPolicy(imitator.model)
+    opponents = {name: teacher, "uniform": Uniform(arena.game.seats), _STUDENT: student}
+    demonstrator = Demonstrator(arena, (name, teacher), opponents, rng, _adviser(teacher))
+
+    notify(f"Teaching a network of {network.hidden} to play like {name}.")
+    steps = _teach(imitator, demonstrator, budget, rng)
+    write_atomically(output, encode_model(model))
+    grade = imitator.grade([make_lesson(model, demonstrator.play().moves)])
+    match = contest(arena, (_STUDENT, student), (name, teacher), games, seed)
+    slow, fast = (_seconds_a_move(arena, policy, seed) for policy in (teacher, student))
+    return Distillation(
+        teacher=name,
+        model=str(output),
+        hidden=network.hidden,
+        parameters=_parameters(model),
+        teacher_parameters=_parameters(large) if large else None,
+        steps=steps,
+        agreement=grade.agreement if grade else None,
+        score=match.score,
+        match=match,
+        speed_up=slow / fast,
+    )
+
+
+def _teach(
+    imitator: Imitator, demonstrator: Demonstrator, budget: Budget, rng: np.random.Generator
+) -> int:
+    """Learns from fresh episodes until the budget is spent. Returns the teacher's moves."""
+    used, start = Counters(), perf_counter()
+    while (progress := spent(budget, used)) < 1:
+        recorder = demonstrator.play(moves=(budget.steps or np.inf) - used.steps)
+        lesson, rate = make_lesson(imitator.model, recorder.moves), LEARNING_RATE * (1 - progress)
+        imitator.absorb(lesson)
+        for _ in range(_EPOCHS):
+            imitator.learn(lesson, (rate, rate), rng)
+        used.steps += max(1, sum(map(len, lesson.values())))
+        used.seconds = perf_counter() - start
+    return used.steps
+
+
+def _adviser(teacher: Policy) -> Adviser | None:
+    """A teacher's whole distribution says more than one move drawn from it. A bot shows none."""
+    if isinstance(teacher, NeuralPolicy):
+
+        def parameters(turn: Turn) -> np.ndarray:
+            distribution = teacher.model.distributions[teacher.model.group_of[turn.seat]]
+            masks = None if turn.masks is None else torch.from_numpy(turn.masks)
+            return distribution.parameters(torch.from_numpy(teacher.think(turn)[1]), masks).numpy()
+
+        return parameters
+    if isinstance(teacher, Uniform) or (probabilities := probabilities_of(teacher)) is None:
+        return None
+
+    def logarithms(turn: Turn) -> np.ndarray:
+        with np.errstate(divide="ignore"):
+            return np.log(probabilities(turn)).clip(min=-1e4).astype(np.float32)
+
+    return logarithms
+
+
+class _Timed(Policy):
+    def __init__(self, policy: Policy) -> None:
+        self._policy, self.seconds = policy, 0.0
+
+    def initial_state(self, seat: int, episodes: int) -> np.ndarray | None:
+        return self._policy.initial_state(seat, episodes)
+
+    def act(self, turn: Turn, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray | None]:
+        start = perf_counter()
+        decision = self._policy.act(turn, rng)
+        self.seconds += perf_counter() - start
+        return decision
+
+
+def _seconds_a_move(arena: Arena, policy: Policy, seed: int) -> float:
+    """Inside the policy alone: the best of a few jobs against `uniform`."""
+    timed, rivals = _Timed(policy), {"uniform": Uniform(arena.game.seats)}
+    demonstrator = Demonstrator(arena, (_STUDENT, timed), rivals, np.random.default_rng(seed))
+    times = []
+    for _ in range(5):
+        timed.seconds = 0.0
+        moves = sum(len(some.actions) for some in demonstrator.play(moves=2048).moves)
+        times.append(timed.seconds / moves if moves else np.inf)
+    return min(times)
+
+
+def _quartered(network: NetworkSettings) -> NetworkSettings:
+    def quarter(width: int) -> int:
+        return min(width, max(8, width // 4))
+
+    hidden, channels = list(map(quarter, network.hidden)), quarter(network.channels)
+    return network.model_copy(update={"hidden": hidden, "channels": channels})
+
+
+def _parameters(model: Model) -> int:
+    return sum(parameter.numel() for parameter in model.parameters())
