@@ -21,7 +21,7 @@ def resolve(layers: Sequence[Layer], stored: Settings | None = None) -> Settings
 
     They rest on `stored` when a league is continued, and else on the game's and preset's defaults.
     """
-    layers = [_expand(layer) for layer in layers]
+    layers = [expand(layer) for layer in layers]
     given: Layer = {}
     for layer in layers:
         given = merge(given, layer)
@@ -29,14 +29,14 @@ def resolve(layers: Sequence[Layer], stored: Settings | None = None) -> Settings
         merged = _game_defaults(given)
     else:
         merged = stored.model_dump(mode="json", exclude_none=True)
-    preset = given.get("preset", stored.preset if stored else PRESETS[0])
+    preset = given.get("preset") or (stored.preset if stored else PRESETS[0])
     if preset not in PRESETS:
         raise unknown("preset", str(preset), PRESETS)
     if stored is None or preset != stored.preset:
         merged = _overlay(merged, _packaged(preset), whole_roster=True)
     for layer in layers:
         merged = _overlay(merged, layer, whole_roster=not isinstance(layer, Adjustment))
-    settings = validate(Settings, merged)
+    settings = validate(Settings, merged | {"preset": preset})
     for name, player in settings.players.items():
         validate(LearnerSettings, player.learner, ("players", name, "learner"))
     if not settings.budget.model_dump(exclude_none=True):
@@ -60,7 +60,7 @@ def merge(base: Mapping[str, Any], layer: Mapping[str, Any]) -> Layer:
 
 def map_sources(layer: Layer, change: Callable[[str], str]) -> Layer:
     """A copy of `layer` with `change` applied to each value that may name code or a model."""
-    layer = _expand(layer)
+    layer = expand(layer)
     learners = [_table(player, "learner") for player in _table(layer, "players").values()]
     places = [
         (layer, "init"),
@@ -98,6 +98,8 @@ def validate(model: type[BaseModel], data: Any, where: tuple[str, ...] = ()) -> 
     key = ".".join(path)
     if fault["type"] == "extra_forbidden":
         raise _unknown_key(path)
+    if fault["type"] == "missing" and key in ("game", "game.name"):
+        raise UsageError("Name a game, as in `leaguectl train kuhn_poker`. See `leaguectl games`.")
     if fault["type"] == "missing":
         raise UsageError(f"The setting {key} is missing. Add it to the config, or use --set.")
     if fault["type"] == "value_error":
@@ -133,7 +135,7 @@ def _table(layer: Any, key: str) -> Layer:
     return value if isinstance(value, dict) else {}
 
 
-def _expand(layer: Layer) -> Layer:
+def expand(layer: Layer) -> Layer:
     """A copy with the short forms written out, so that they merge with the long ones."""
     layer = copy.deepcopy(layer)
     if isinstance(layer.get("game"), str):
@@ -185,4 +187,4 @@ def _game_defaults(given: Layer) -> Layer:
 
 def _packaged(name: str) -> Layer:
     text = resources.files(__package__).joinpath("presets", f"{name}.toml").read_text("utf-8")
-    return _expand(tomllib.loads(text))
+    return expand(tomllib.loads(text))

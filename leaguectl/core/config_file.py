@@ -1,6 +1,7 @@
 """Settings as people write them: a TOML file, or KEY=VALUE on the command line."""
 
 import codecs
+import re
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,10 @@ _BOMS = (
     (codecs.BOM_UTF32_BE, "utf-32"),
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_MAX_DEPTH = 32
+_LONG_KEY = re.compile(
+    rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{_MAX_DEPTH}}}"""
 )
 
 
@@ -41,8 +46,8 @@ def parse_config(data: bytes, origin: str) -> Layer:
     if "\0" in text:
         raise UsageError(f"{origin} is not UTF-8 text. Save it as UTF-8.")
     try:
-        return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
-    except (ValueError, RecursionError) as error:
+        return _parse(text.replace("\r\n", "\n").replace("\r", "\n"))
+    except ValueError as error:
         curly = any(quote in text for quote in "\u201c\u201d\u2018\u2019")
         hint = "Use straight quotes." if curly else 'Text needs "quotes", and decimals a point.'
         raise UsageError(f"{origin} is not valid TOML: {error}. {hint}") from error
@@ -52,17 +57,36 @@ def parse_assignment(text: str) -> Layer:
     """`a.b=1` as {"a": {"b": 1}}. A value that is not TOML is text; an empty one unsets the key."""
     key, equals, raw = text.partition("=")
     try:
-        layer = tomllib.loads(f"{key} = 0") if equals and "\n" not in key else {}
-    except (ValueError, RecursionError):
+        is_key = equals and "\n" not in key and not key.lstrip().startswith("[")
+        layer = _parse(f"{key} = 0") if is_key else {}
+    except ValueError:
         layer = {}
     if not layer:
         raise UsageError(f"--set needs KEY=VALUE, as in learner.batch=8192, not {text!r}.")
     try:
-        value = tomllib.loads(f"value = {raw}")["value"]
-    except (ValueError, RecursionError):
+        (value,) = _parse(f"value = {raw}").values()
+    except ValueError:
         value = raw.strip() or None
     table = layer
     while isinstance(inner := next(iter(table.values())), dict):
         table = inner
     table[next(iter(table))] = value
+    return layer
+
+
+def _parse(text: str) -> Layer:
+    """TOML of bounded depth: tomllib needs quadratic memory for a long dotted key."""
+    too_deep = ValueError(f"it is nested more than {_MAX_DEPTH} deep")
+    if _LONG_KEY.search(text):
+        raise too_deep
+    try:
+        layer = tomllib.loads(text)
+    except RecursionError:
+        raise too_deep from None
+    level: list[Any] = [layer]
+    for _ in range(_MAX_DEPTH):
+        nests = (v.values() if isinstance(v, dict) else v for v in level)
+        level = [value for nest in nests for value in nest if isinstance(value, dict | list)]
+    if level:
+        raise too_deep
     return layer

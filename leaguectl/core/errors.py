@@ -60,8 +60,9 @@ class UserCodeError(LeagueError):
 def unknown(what: str, name: str, known: Iterable[str]) -> UsageError:
     """The error for a mistyped name, with the nearest known one or a short list of them."""
     names = list(known)
-    if close := difflib.get_close_matches(name.lower(), names, n=1):
-        return UsageError(f"Unknown {what} {name!r}. Did you mean {close[0]!r}?")
+    by_lower = {known.lower(): known for known in names}
+    if close := difflib.get_close_matches(name.lower(), by_lower, n=1):
+        return UsageError(f"Unknown {what} {name!r}. Did you mean {by_lower[close[0]]!r}?")
     listed = ", ".join(names[:16]) + (", ..." if len(names) > 16 else "")
     return UsageError(f"Unknown {what} {name!r}. Choose from: {listed}.")
 

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from operator import index
 from typing import Any
 
 import numpy as np
 from gymnasium import Space, spaces
 
 from leaguectl.core.game import Seat
-from leaguectl.core.limits import MAX_OBSERVATION
+from leaguectl.core.limits import MAX_OBSERVATION, MAX_SEATS
 from leaguectl.core.spaces import check_seats, choices, flat_size
 
 
@@ -25,11 +26,18 @@ def seats_to_json(seats: Sequence[Seat]) -> list[dict[str, Any]]:
 
 
 def seats_from_json(data: list[dict[str, Any]]) -> tuple[Seat, ...]:
-    """Raises ValueError, KeyError or TypeError if `data` is not what `seats_to_json` writes."""
-    seats = tuple(
-        Seat(str(s["name"]), s["side"], _space(s["observation"]), _space(s["action"])) for s in data
-    )
-    check_seats("The game", seats)
+    """Raises ValueError if `data` is not what `seats_to_json` writes."""
+    try:
+        sizes = [_size(seat[key]) for seat in data for key in ("observation", "action")]
+        if len(data) > MAX_SEATS or max(sizes) > MAX_OBSERVATION:
+            raise ValueError("they are over the limits")
+        seats = tuple(
+            Seat(str(s["name"]), index(s["side"]), _space(s["observation"]), _space(s["action"]))
+            for s in data
+        )
+        check_seats("The game", seats)
+    except Exception as error:  # Gymnasium and NumPy refuse bad values with errors of every type.
+        raise ValueError(f"its seats cannot be read: {error!s:.100}") from error
     return seats
 
 
@@ -81,12 +89,19 @@ def _bound_to_json(bound: np.ndarray) -> list[Any]:
     return [value if math.isfinite(value) else str(value) for value in values.tolist()]
 
 
+def _size(data: dict[str, Any]) -> int:
+    """How many numbers the space would allocate, known before it does."""
+    parts = (part[1] if data["type"] == "Dict" else part for part in data.get("parts", ()))
+    own = math.prod(abs(index(n)) for n in data["shape"]) if "shape" in data else 0
+    return own + sum(map(_size, parts))
+
+
 def _space(data: dict[str, Any]) -> Space:
-    if math.prod(data.get("shape", ())) > MAX_OBSERVATION:
-        raise ValueError(f"a space of shape {data['shape']} is over the limit")
     match data["type"]:
         case "Box":
             shape, dtype = tuple(data["shape"]), np.dtype(data["dtype"])
+            if dtype.kind not in "biuf":
+                raise ValueError(f"{dtype} is not a type of number")
             low, high = (np.resize(np.array(data[key], dtype), shape) for key in ("low", "high"))
             return spaces.Box(low, high, shape, dtype.type)
         case "Discrete":

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from platformdirs import user_state_path
 
-from leaguectl.core.code import is_code
+from leaguectl.core.code import code_file, is_code
 from leaguectl.core.errors import UsageError
 
 _trusted_in_this_process: set[str] = set()
@@ -16,7 +16,7 @@ _trusted_in_this_process: set[str] = set()
 
 def check_trust(references: Iterable[str | None], trust: bool = False) -> None:
     """Refuses any code among `references` that is new to this user; with `trust`, remembers it."""
-    code = {reference for reference in references if reference and is_code(reference)}
+    code = {_in_full(reference) for reference in references if reference and is_code(reference)}
     new = sorted(r for r in code - _trusted_in_this_process if not os.path.exists(_marker(r)))  # noqa: PTH110
     if new and not trust:
         raise UsageError(
@@ -28,9 +28,17 @@ def check_trust(references: Iterable[str | None], trust: bool = False) -> None:
         # Without a writable home the code still runs, and is asked about again next time.
         with contextlib.suppress(OSError):
             _marker(reference).parent.mkdir(parents=True, exist_ok=True)
-            _marker(reference).write_text(reference, "utf-8")
+            _marker(reference).write_text(reference, "utf-8", "replace")
+
+
+def _in_full(reference: str) -> str:
+    """A relative path names another file from another folder, and trust must not carry over."""
+    file = code_file(reference)
+    if file is None or file.is_absolute():
+        return reference
+    return f"{file.absolute()}:{reference.rpartition(':')[2]}"
 
 
 def _marker(reference: str) -> Path:
     home = Path(os.environ.get("LEAGUECTL_HOME") or user_state_path("leaguectl"))
-    return home / "trusted" / hashlib.sha256(reference.encode()).hexdigest()
+    return home / "trusted" / hashlib.sha256(reference.encode(errors="surrogatepass")).hexdigest()

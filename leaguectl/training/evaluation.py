@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from leaguectl.core.errors import UsageError
+from leaguectl.core.limits import MAX_EPISODES
 from leaguectl.core.policy import Policy
 from leaguectl.core.records import Job, Match
 from leaguectl.rating.intervals import (
@@ -18,8 +19,6 @@ from leaguectl.rating.intervals import (
 )
 from leaguectl.rollout.fingerprints import Fingerprints
 from leaguectl.training.arena import Arena
-
-MAX_GAMES = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -63,8 +62,8 @@ def evaluate(
     arena: Arena, player: str | None, against: Sequence[str], games: int, greedy: bool, seed: int
 ) -> Evaluation:
     """With `greedy`, every network plays its likeliest move. By default, against all references."""
-    if not 1 <= games <= MAX_GAMES or seed < 0:
-        raise UsageError(f"Games must be from 1 to {MAX_GAMES:,}, and the seed 0 or more.")
+    if not 1 <= games <= MAX_EPISODES or seed < 0:
+        raise UsageError(f"Games must be from 1 to {MAX_EPISODES:,}, and the seed 0 or more.")
     if not against:
         current = [p.name for p in arena.ledger.roster if p.kind == "reference" and not p.parent]
         against = sorted(current, key=lambda name: name != "fixed")

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from leaguectl.core.config import Adjustment, map_sources, merge, sources_in
+from leaguectl.core.config import Adjustment, expand, map_sources, merge, sources_in
 from leaguectl.core.config_file import Layer, parse_assignment, read_config
+from leaguectl.core.errors import UsageError
 from leaguectl.core.trust import check_trust
 from leaguectl.games.loading import game_slug
 from leaguectl.store.folder import HOME, last_trained
@@ -35,7 +36,7 @@ def flag_layer(assignments: Sequence[str] = (), **flags: Any) -> Layer:
     """The command line as settings: each `--set`, then the flags that are not None."""
     layer: Layer = {}
     for assignment in assignments:
-        layer = merge(layer, parse_assignment(assignment))
+        layer = merge(layer, expand(parse_assignment(assignment)))
     for flag, value in flags.items():
         if value is not None:
             table, key = _HOMES.get(flag, (None, flag))
@@ -52,12 +53,22 @@ def make_request(
 ) -> Request:
     """Paths in a config file are relative to it. Code that the user names here is trusted."""
     if isinstance(config, Path):
-        first = map_sources(read_config(config), lambda source: absolute(source, config.parent))
+        first = _anchored(read_config(config), config.parent)
     else:
-        first = map_sources(dict(config or {}), lambda source: absolute(source, Path()))
-    last = Adjustment(map_sources(overrides, lambda source: absolute(source, Path())))
+        first = _anchored(dict(config or {}), Path())
+    last = Adjustment(_anchored(overrides, Path()))
     check_trust(sources_in(first) + sources_in(last), trust=True)
     game = merge(first, last).get("game")
     if league is None and isinstance(game, dict) and "name" in game:
         league = HOME / game_slug(str(game["name"]))
     return Request([first, last], league or last_trained(), trust, ray)
+
+
+def _anchored(layer: Layer, base: Path) -> Layer:
+    def anchor(source: str) -> str:
+        try:
+            return absolute(source, base)
+        except (ValueError, RuntimeError, OSError) as error:
+            raise UsageError(f"{source!r:.200} is not a usable path: {error}") from error
+
+    return map_sources(layer, anchor)
