@@ -3,13 +3,14 @@
 import math
 from collections import deque
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from leaguectl.core.config import resolve
 from leaguectl.core.errors import UsageError, unknown
+from leaguectl.core.limits import MAX_EPISODES
 from leaguectl.core.records import Job, Match, Outcomes
 from leaguectl.core.settings import Settings
 from leaguectl.league.ledger import Ledger
@@ -53,8 +54,12 @@ class League:
         self.settings = config
         self.ledger = ledger or Ledger()
         self.members = Members(config, self.ledger)
+        if ledger is None:  # A trainer brings a ledger, and enrols references with their weights.
+            for name, given in config.references.items():
+                self.members.add_reference(name, source=given.source, matchable=given.train)
         self._batches = {name: config.learner_of(name).batch for name in config.players}
-        self._lead = max(config.players, key=lambda name: config.players[name].share)
+        self._paces = {name: p.share / self._batches[name] for name, p in config.players.items()}
+        self._lead = max(self._paces, key=self._paces.__getitem__)
         self._scale = Scale(config.rating.beta, config.rating.tau, config.rating.draw_probability)
         self._due: deque[str] = deque()
         self._open: set[int] = set()
@@ -62,6 +67,8 @@ class League:
 
     def next_job(self, episodes: int | None = None) -> Job:
         """A job for the next active player that is due: about a batch of steps, or `episodes`."""
+        if episodes is not None and episodes < 1:
+            raise UsageError(f"A job needs at least one episode, not {episodes}.")
         if not self._due:
             self._start_round()
         name = self._due.popleft()
@@ -92,8 +99,7 @@ class League:
         """Records a job's results, once, and then decides on its player's snapshot and reset."""
         if job.number not in self._open:
             raise UsageError(f"Job {job.number} is not under way. Finish each job once.")
-        if outcomes.returns.shape != (job.episodes, 2) or not np.isfinite(outcomes.returns).all():
-            raise UsageError(f"Job {job.number} needs finite returns of shape ({job.episodes}, 2).")
+        outcomes = _checked(job, outcomes)
         self._open.remove(job.number)
         rng = self._rng(job.number, 1)
         if job.learn:
@@ -117,11 +123,11 @@ class League:
         return {player.name: player.rating for player in players}
 
     def _start_round(self) -> None:
-        """The player with the largest share is due in every round, and the others in proportion."""
-        players, done = self.settings.players, self.ledger.counters.rounds
+        """The player whose share takes the most jobs is due in every round, the others in some."""
+        done = self.ledger.counters.rounds
         self._due.append(self._lead)
-        for name, player in players.items():
-            rate = player.share / players[self._lead].share
+        for name, pace in self._paces.items():
+            rate = pace / self._paces[self._lead]
             if name != self._lead and int((done + 1) * rate + 1e-9) > int(done * rate + 1e-9):
                 self._due.append(name)
         self.ledger.counters.rounds += 1
@@ -142,6 +148,11 @@ class League:
         job = Job(
             self.ledger.counters.jobs, player, tuple(matches), int(rng.integers(2**63)), side, learn
         )
+        if job.episodes > MAX_EPISODES:
+            raise UsageError(
+                f"A job would have {job.episodes:,} episodes; the limit is {MAX_EPISODES:,}. "
+                f"Lower {'learner.batch' if learn else 'eval.games'}."
+            )
         self.ledger.counters.jobs += 1
         self._open.add(job.number)
         return job
@@ -194,3 +205,14 @@ class League:
 
     def _rng(self, job: int, purpose: int = 0) -> np.random.Generator:
         return np.random.default_rng([self.settings.seed, job, purpose])
+
+
+def _checked(job: Job, outcomes: Outcomes) -> Outcomes:
+    """Outcomes may come from a user's own learner, as lists or small integers."""
+    returns = np.asarray(outcomes.returns, float)
+    stated = None if outcomes.stated is None else np.asarray(outcomes.stated, float)
+    if returns.shape != (job.episodes, 2) or not np.isfinite(returns).all():
+        raise UsageError(f"Job {job.number} needs finite returns of shape ({job.episodes}, 2).")
+    if stated is not None and stated.shape != (job.episodes,):
+        raise UsageError(f"Job {job.number} needs {job.episodes} stated outcomes, or None.")
+    return replace(outcomes, returns=returns, stated=stated)

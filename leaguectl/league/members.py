@@ -32,6 +32,10 @@ class Members:
                 self._roster.update(member.id, mu=self._pins[member.name], sigma=0.0)
             elif member.sigma == 0:
                 self._roster.update(member.id, sigma=settings.rating.sigma)
+        counters = ledger.counters
+        if counters.best and self._roster[counters.best].parent != ledger.main.name:
+            counters.best, counters.best_value, counters.latest = None, None, {}
+            counters.evaluated = -1  # These figures were of a main that has retired.
 
     def add_reference(self, name: str, **fields: Any) -> Player:
         """Adds a frozen player. One that has the name already lives on as `name@v1`, and so on."""
