@@ -16,6 +16,7 @@ from leaguectl.core.limits import MAX_PLAYERS
 from leaguectl.league.ledger import Counters, Ledger
 from leaguectl.league.payoff import CELL, Payoff
 from leaguectl.league.roster import Player, Roster
+from leaguectl.store.integrity import check_ledger, check_types
 
 FORMAT = 1
 
@@ -32,6 +33,7 @@ _SCHEMA = (
         figures TEXT NOT NULL)""",
     f"PRAGMA user_version = {FORMAT}",
 )
+_BAD_VALUES = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError)
 _PLAYER_COLUMNS = [column.name for column in dataclasses.fields(Player)]
 
 
@@ -65,6 +67,14 @@ class Entry:
     figures: dict[str, float]
 
 
+@dataclass(frozen=True)
+class _Outline:
+    """The settings that readers use without validating the rest."""
+
+    game: str
+    budget: dict[str, float]
+
+
 def read(file: Path) -> Saved | None:
     """The last commit; None if there has been none."""
     with _transaction(file) as db:
@@ -73,19 +83,28 @@ def read(file: Path) -> Saved | None:
         meta = {key: json.loads(value) for key, value in db.execute("SELECT key, value FROM meta")}
         query = f"SELECT {', '.join(_PLAYER_COLUMNS)} FROM players ORDER BY id LIMIT ?"
         players = [Player(*row) for row in db.execute(query, [MAX_PLAYERS])]
+        rows, end = db.execute("SELECT count(*), coalesce(max(id) + 1, 0) FROM payoff").fetchone()
         blobs = (cell for (cell,) in db.execute("SELECT cell FROM payoff ORDER BY id"))
         cells = np.frombuffer(bytearray().join(blobs), CELL)
         ages = {int(player): float(age) for player, age in meta.pop("ages").items()}
+        if not rows == end == len(cells):
+            raise ValueError("rows of its payoff are missing")
         ledger = Ledger(Roster(players), Payoff(cells, ages), Counters(**meta.pop("counters")))
-        _check(ledger)
-        return Saved(ledger=ledger, **meta)
+        saved = Saved(ledger=ledger, **meta)
+        outline = _Outline(saved.settings["game"]["name"], saved.settings["budget"])
+        for records in ([saved], [outline], [ledger.counters], players):
+            check_types(records)
+        check_ledger(ledger)
+        return saved
 
 
 def read_history(file: Path) -> list[Entry]:
     with _transaction(file) as db:
         _has_schema(db, file)
         rows = db.execute("SELECT iterations, steps, seconds, figures FROM history ORDER BY rowid")
-        return [Entry(*row[:3], json.loads(row[3])) for row in rows]
+        entries = [Entry(*row[:3], json.loads(row[3])) for row in rows]
+        check_types(entries)
+        return entries
 
 
 def write(file: Path, saved: Saved, history: Sequence[Entry]) -> None:
@@ -128,19 +147,6 @@ def _has_schema(db: sqlite3.Connection, file: Path) -> bool:
     return bool(version)
 
 
-def _check(ledger: Ledger) -> None:
-    cells, players = ledger.payoff.cells, list(ledger.roster)
-    ids = np.concatenate([cells["first"], cells["second"], list(ledger.payoff.ages)])
-    if (
-        [player.id for player in players] != list(range(len(players)))
-        or not ((ids >= 0) & (ids < len(players))).all()
-        or not np.isfinite([(player.mu, player.sigma) for player in players]).all()
-        or not (np.isfinite(cells["total"]).all() and np.isfinite(cells["recent"]).all())
-        or not any(player.kind == "active" and player.role == "main" for player in players)
-    ):
-        raise ValueError("its players and payoff do not agree")
-
-
 @contextmanager
 def _transaction(file: Path, write: bool = False) -> Iterator[sqlite3.Connection]:
     """A rollback journal, not WAL: a league is then whole in one file, and opens read-only."""
@@ -151,7 +157,7 @@ def _transaction(file: Path, write: bool = False) -> Iterator[sqlite3.Connection
             db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             yield db
             db.execute("COMMIT")
-    except (sqlite3.Error, ValueError, LookupError, TypeError, AttributeError) as error:
+    except (sqlite3.Error, *_BAD_VALUES) as error:
         code = getattr(error, "sqlite_errorname", "")
         if code.startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPEN")):
             raise OSError(None, str(error), str(file)) from error
@@ -162,6 +168,6 @@ def _transaction(file: Path, write: bool = False) -> Iterator[sqlite3.Connection
 
 def damaged_database(file: Path, why: str) -> DamagedError:
     return DamagedError(
-        f"{file} is damaged ({why}). Restore it from a backup. Or start a new league with --init "
-        f"and a model from {file.parent / 'weights'}, which is untouched."
+        f"{file} is damaged ({why:.200}). Restore the league from a backup. Or start a new one "
+        f"with --init and a model from {file.parent / 'weights'}, which is untouched."
     )

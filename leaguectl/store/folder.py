@@ -1,13 +1,20 @@
 """A league's folder, for any number of readers. Nothing here runs code or leaves the folder."""
 
 import hashlib
+import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from leaguectl.core.errors import DamagedError, UsageError
 from leaguectl.store import database
 from leaguectl.store.database import Entry, Saved
+
+if TYPE_CHECKING:
+    from leaguectl.core.game import Seat
+    from leaguectl.core.settings import Settings
 
 HOME = Path("checkpoints")
 """Where leagues go by default."""
@@ -27,7 +34,7 @@ class Folder:
     def inside(self, *parts: str) -> Path:
         """A path in the folder, unless a link would lead it elsewhere."""
         path = self.path.joinpath(*parts)
-        if not path.resolve().is_relative_to(self.path.resolve()):
+        if not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(self.path)):
             raise DamagedError(f"{path} is a link out of the league. Put the file itself there.")
         return path
 
@@ -56,6 +63,24 @@ class Folder:
             else:
                 return saved
 
+    def settings(self, saved: Saved) -> "Settings":
+        from leaguectl.core.config import validate
+        from leaguectl.core.settings import Settings
+
+        with self._blaming_the_database():
+            settings = validate(Settings, saved.settings)
+            for name in settings.players:
+                settings.learner_of(name)
+            if not settings.budget.model_dump(exclude_none=True):
+                raise ValueError("it has no budget")
+            return settings
+
+    def seats(self, saved: Saved) -> tuple["Seat", ...]:
+        from leaguectl.core.seats import seats_from_json
+
+        with self._blaming_the_database():
+            return seats_from_json(saved.seats)
+
     def history(self) -> list[Entry]:
         return database.read_history(self.inside("league.db"))
 
@@ -63,11 +88,16 @@ class Folder:
         if key in self._held:
             return self._held[key]
         file = self.weights_file(key)
-        data = file.read_bytes() if file.is_file() else None
+        try:
+            data = file.read_bytes() if file.is_file() else None
+        except FileNotFoundError:  # A trainer has just replaced it.
+            data = None
         if data is None or key_of(data) != key:
             problem = "missing" if data is None else "damaged"
             raise DamagedError(
-                f"{file} is {problem}. Restore it from a backup; the other players still work.", key
+                f"{file} is {problem}. Restore it from a backup. The other players still work, "
+                f"and `train --init {self.path}:PLAYER` can start a new league from one.",
+                key,
             )
         return data
 
@@ -87,6 +117,13 @@ class Folder:
                 return False
         except OSError as error:  # A timeout if it is held; anything else if it is read-only.
             return isinstance(error, TimeoutError)
+
+    @contextmanager
+    def _blaming_the_database(self) -> Iterator[None]:
+        try:
+            yield
+        except (UsageError, ValueError) as error:
+            raise database.damaged_database(self.path / "league.db", str(error)) from error
 
 
 def last_trained() -> Path:

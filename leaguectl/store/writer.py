@@ -36,6 +36,8 @@ class Writer(Folder):
             if not self.path.exists():
                 self.path.mkdir(parents=True, exist_ok=True)
                 stack.callback(self._remove_if_unused)
+            elif not self.path.is_dir():
+                raise UsageError(f"{self.path} is a file. Name a folder with -l DIR.")
             elif self.last_commit() is None and any(
                 entry.name not in _OURS and entry.name[0] != "." for entry in self.path.iterdir()
             ):
@@ -43,6 +45,7 @@ class Writer(Folder):
             try:
                 stack.enter_context(FileLock(self.inside("trainer.lock"), timeout=1))
             except Timeout:
+                stack.pop_all()  # The folder is the other trainer's, even if this one made it.
                 raise BusyError(
                     f"A trainer is running on {self.path}. Stop it, or use another folder with -l."
                 ) from None

@@ -1,10 +1,11 @@
 """From a request to a league that is ready to train: a new one, or the stored one continued."""
 
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
 from leaguectl.core.code import code_file
-from leaguectl.core.config import merge, resolve, sources_in, validate
+from leaguectl.core.config import merge, resolve, sources_in
 from leaguectl.core.errors import UsageError
 from leaguectl.core.game import Game
 from leaguectl.core.seats import seats_to_json
@@ -17,6 +18,7 @@ from leaguectl.policies.cache import PolicyCache
 from leaguectl.policies.model import Model
 from leaguectl.policies.model_file import encode_model
 from leaguectl.store.database import Saved
+from leaguectl.store.folder import Folder
 from leaguectl.store.writer import Writer
 from leaguectl.training.budget import change_budget
 from leaguectl.training.machine import Choices, choose
@@ -43,7 +45,7 @@ def settings_for(request: Request, saved: Saved | None) -> Settings:
     """Refuses to continue a league as something else, or with code that is not trusted."""
     if saved is None:
         return resolve(request.layers)
-    stored: Settings = validate(Settings, saved.settings)
+    stored = Folder(request.league).settings(saved)
     settings = resolve(request.layers, stored)
     if settings.network.critic == "auto":
         settings = _with_network(settings, critic=stored.network.critic)
@@ -61,9 +63,7 @@ def prepare(request: Request, settings: Settings, game: Game, store: Writer) -> 
         saved, initial = Saved({}, seats), store.put(encode_model(model))
     else:
         _refuse_differences(request, {"the game's seats": saved.seats}, {"the game's seats": seats})
-        change_budget(
-            validate(Settings, saved.settings).budget, settings.budget, saved.ledger.counters
-        )
+        change_budget(store.settings(saved).budget, settings.budget, saved.ledger.counters)
         initial = saved.ledger.roster["initial"].model_key
 
     known = len(saved.ledger.roster)
@@ -133,7 +133,7 @@ def _with_network(settings: Settings, **changes: Any) -> Settings:
 
 
 def _identity(settings: Settings) -> dict[str, Any]:
-    """What makes a league the same league. A Python file may move to another folder."""
+    """What makes a league the same league. A file that it names may move to another folder."""
     game = settings.game.model_dump(exclude={"fixed", "max_moves", "worker_timeout"})
     if file := code_file(game["name"]):
         game["name"] = game["name"].removeprefix(str(file.parent)).lstrip("/\\")
@@ -142,7 +142,7 @@ def _identity(settings: Settings) -> dict[str, Any]:
     return (
         {f"game.{key}": value for key, value in game.items()}
         | {f"network.{key}": value for key, value in settings.network}
-        | {"seed": settings.seed, "init": settings.init}
+        | {"seed": settings.seed, "init": settings.init and Path(settings.init).name}
     )
 
 
