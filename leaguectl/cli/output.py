@@ -64,5 +64,14 @@ def quiet() -> Iterator[None]:
             yield
     finally:
         sys.stdout.flush()
+        _flush_c_streams()
         os.dup2(kept, 1)
         os.close(kept)
+
+
+def _flush_c_streams() -> None:
+    """A compiled game's `printf` would otherwise wait in its buffer, and follow the JSON."""
+    import ctypes
+
+    with contextlib.suppress(OSError, AttributeError):
+        ctypes.CDLL(None if os.name == "posix" else "ucrtbase").fflush(None)
