@@ -62,7 +62,7 @@ def stakes_vary(payoff: Payoff) -> bool:
 
 
 def _counts(ledger: Ledger, included: np.ndarray) -> PairCounts:
-    """Recent results among the `included`. Between players who never learned, that is all of them."""
+    """Recent results among the `included`. Between frozen players, nothing decays."""
     first, second, tally = ledger.payoff.pairs(recent=True)
     kept = included[first] & included[second] & (tally.games >= _FORGOTTEN_GAMES)
     columns = first, second, tally.wins, tally.draws, tally.losses

@@ -51,7 +51,8 @@ def nash_average(
 ) -> NashAverage:
     """Nash averaging (Balduzzi et al. 2018), with the ladder `mu` standing in for unplayed pairs.
 
-    Players without games are left out, and so are all but the best NASH_PLAYERS.
+    Nothing predicts a game between groups that never met, so it counts as even. Players without
+    games are left out, and so are all but the best NASH_PLAYERS.
     """
     weight, margin = np.zeros(counts.players), np.full(counts.players, np.nan)
     known = np.flatnonzero(counts.games_by_player)
@@ -63,7 +64,8 @@ def nash_average(
     a, b = row[counts.first], row[counts.second]
     met = (a >= 0) & (b >= 0)
     observed = ((counts.wins - counts.losses) / counts.games)[met]
-    payoff = _ladder_payoff(mu[chosen], scale)
+    group = connected_groups(counts.players, counts.first, counts.second)[chosen]
+    payoff = _ladder_payoff(mu[chosen], scale) * (group[:, None] == group)
     payoff[a[met], b[met]], payoff[b[met], a[met]] = observed, -observed
     weight[chosen] = nash_mixture(payoff, candidates)
     against = payoff @ weight[chosen]

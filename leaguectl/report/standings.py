@@ -103,7 +103,7 @@ def warnings(standings: Standings) -> list[str]:
     if standings.groups > 1:
         said.append(
             f"These players form {standings.groups:,} groups that never met. "
-            "No game compares ratings in different groups."
+            "Compare ratings and Nash weights only within a group."
         )
     if standings.method == "fit":
         said += _caveats_of_the_fit(standings)

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from leaguectl.core.errors import LeagueError, UsageError
+from leaguectl.core.limits import MAX_EPISODES
 from leaguectl.core.policy import Policy
 from leaguectl.core.trust import check_trust
 from leaguectl.league.league import League
@@ -17,7 +18,6 @@ from leaguectl.rating.pairing import informative_pairs
 from leaguectl.store.folder import Folder
 from leaguectl.store.writer import BusyError, Writer
 from leaguectl.training.arena import Arena, open_arena
-from leaguectl.training.evaluation import MAX_GAMES
 
 _ROUNDS = 8
 _MOST_PAIRS_A_ROUND = 64
@@ -49,8 +49,8 @@ def hold_tournament(
     league: Path, games: int, trust: bool = False, tell: Callable[[str], None] = lambda line: None
 ) -> Tournament:
     """Plays `games`, rounded up to an even number. Each round is committed, and then refitted."""
-    if not 1 <= games <= MAX_GAMES:
-        raise UsageError(f"Games must be from 1 to {MAX_GAMES:,}.")
+    if not 1 <= games <= MAX_EPISODES:
+        raise UsageError(f"Games must be from 1 to {MAX_EPISODES:,}.")
     saved = Folder(league).read()
     try:
         with Writer(league) as writer, open_arena(writer, trust) as arena:

@@ -1,0 +1,143 @@
+"""What the page shows, as plain data. Its size grows with the pairs that met, not with time."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import tomli_w
+
+from leaguectl.league.ledger import Ledger
+from leaguectl.league.payoff import OPPONENT_RETURNS, RETURNS
+from leaguectl.league.standings import standings
+from leaguectl.rating.intervals import Z95
+from leaguectl.rating.standings import Standings
+from leaguectl.report.standings import document
+from leaguectl.store.database import Entry, Saved
+
+MOST_POINTS = 400
+_OPPONENT_POINTS = 80
+_MOST_OPPONENTS = 7
+
+Curve = dict[str, Any]
+"""`name`, `x` and `y`, and perhaps `spread`: half the width of a band."""
+Log = dict[str, dict[int, float]]
+"""By tag, then by step."""
+
+
+def content(saved: Saved, history: Sequence[Entry], candidates: int) -> dict[str, Any]:
+    ledger, log = saved.ledger, _by_tag(history)
+    table = standings(ledger, saved.settings["rating"], "fit", candidates)
+    learners = [p.name for p in ledger.roster if p.role and p.parent is None]
+    totals = ("iterations", "steps", "games", "seconds", "best")
+    return {
+        "game": saved.settings["game"]["name"],
+        "main": ledger.main.name,
+        "learners": learners,
+        "totals": {key: getattr(ledger.counters, key) for key in totals},
+        "standings": document(table),
+        "fitted": _fitted(ledger, table),
+        "online": _online(log, [*learners, "initial"]),
+        "scores": _evaluations(log, "/score"),
+        "returns": _evaluations(log, "/return"),
+        "exploitability": _exploitability(log, ledger.main.name, learners),
+        "opponents": _opponents(log, learners),
+        "payoff": _payoff(ledger),
+        "config": tomli_w.dumps(saved.settings),
+    }
+
+
+def _by_tag(history: Sequence[Entry]) -> Log:
+    log: Log = defaultdict(dict)
+    for entry in history:
+        for tag, value in entry.figures.items():
+            log[tag][entry.steps] = value
+    return dict(log)
+
+
+def _curve(name: str, most: int = MOST_POINTS, **columns: Sequence[float]) -> Curve:
+    """Past `most` points, runs of them are averaged. The first and the last stay as they are."""
+    table = np.array(list(columns.values()), float)
+    if (count := table.shape[1]) > most:
+        starts = np.r_[0, np.linspace(1, count - 1, most - 1).astype(int)]
+        table = np.add.reduceat(table, starts, axis=1) / np.diff(starts, append=count)
+    return {"name": name} | dict(zip(columns, table.round(6).tolist(), strict=True))
+
+
+def _logged(name: str, values: dict[int, float], **more: Sequence[float]) -> Curve:
+    return _curve(name, MOST_POINTS, x=list(values), y=list(values.values()), **more)
+
+
+def _fitted(ledger: Ledger, table: Standings) -> list[Curve]:
+    """Each learner's snapshots, by iteration."""
+    rows = {row.name: row for row in table.players if row.group is not None}
+    lines = defaultdict(list)
+    for player in ledger.roster:
+        if player.kind == "historical" and player.parent and (row := rows.get(player.name)):
+            lines[player.parent].append((player.iteration, row.mu, Z95 * row.sigma))
+    columns = {name: zip(*line, strict=True) for name, line in lines.items()}
+    return [_curve(name, x=x, y=y, spread=spread) for name, (x, y, spread) in columns.items()]
+
+
+def _online(log: Log, names: Sequence[str]) -> list[Curve]:
+    return [
+        _logged(name, mu, spread=[Z95 * log[f"league/{name}_sigma"][step] for step in mu])
+        for name in names
+        if (mu := log.get(f"league/{name}_mu"))
+    ]
+
+
+def _evaluations(log: Log, suffix: str) -> list[Curve]:
+    return [
+        _logged(tag.removeprefix("eval/").removesuffix(suffix), values)
+        for tag, values in log.items()
+        if tag.startswith("eval/") and tag.endswith(suffix)
+    ]
+
+
+def _exploitability(log: Log, main: str, learners: Sequence[str]) -> list[Curve]:
+    tags = {
+        name: "eval/nash_conv" if name == main else f"eval_{name}/nash_conv" for name in learners
+    }
+    return [_logged(name, log[tag]) for name, tag in tags.items() if tag in log]
+
+
+def _opponents(log: Log, learners: Sequence[str]) -> list[dict[str, Any]]:
+    """Each learner's shares of its episodes. A name may hold a slash, so the longest one wins."""
+    met: dict[str, Log] = {name: {} for name in learners}
+    for tag, values in log.items():
+        if owners := [name for name in learners if tag.startswith(f"opponents/{name}/")]:
+            owner = max(owners, key=len)
+            met[owner][tag.removeprefix(f"opponents/{owner}/")] = values
+    return [{"name": name, "curves": _shares(groups)} for name, groups in met.items() if groups]
+
+
+def _shares(groups: Log) -> list[Curve]:
+    steps = sorted({step for values in groups.values() for step in values})
+    names = sorted(groups, key=lambda name: -sum(groups[name].values()))
+    shares = [[groups[name].get(step, 0.0) for step in steps] for name in names]
+    if len(names) > _MOST_OPPONENTS + 1:
+        names[_MOST_OPPONENTS:] = [f"{len(names) - _MOST_OPPONENTS} others"]
+        shares[_MOST_OPPONENTS:] = [np.sum(shares[_MOST_OPPONENTS:], axis=0).tolist()]
+    return [_curve(n, _OPPONENT_POINTS, x=steps, y=y) for n, y in zip(names, shares, strict=True)]
+
+
+def _payoff(ledger: Ledger) -> dict[str, Any]:
+    """A column for each figure of the pairs that met. As in `payoff`, means are the recent ones."""
+    first, second, total = ledger.payoff.pairs()
+    recent = ledger.payoff.pairs(recent=True)[2]
+    met, fresh = total.games > 0, np.isfinite(recent.score)
+    sums = np.where(fresh[:, None], recent.sums, total.sums)[met]
+    games = np.where(fresh, recent.games, total.games)[met]
+    columns = {
+        "first": first[met],
+        "second": second[met],
+        "wins": total.wins[met],
+        "draws": total.draws[met],
+        "losses": total.losses[met],
+        "score": np.where(fresh, recent.score, total.score)[met],
+        "firstReturn": sums[:, RETURNS] / games,
+        "secondReturn": sums[:, OPPONENT_RETURNS] / games,
+    }
+    players = [{"name": p.name, "kind": p.kind, "parent": p.parent} for p in ledger.roster]
+    return {"players": players} | {key: column.round(4).tolist() for key, column in columns.items()}

@@ -1,0 +1,117 @@
+import shutil
+
+import pytest
+
+from leaguectl.report.page import write_page
+from leaguectl.report.page.content import MOST_POINTS, content
+from leaguectl.store.folder import Folder
+from tests.report.leagues import HOSTILE, history, simulate, store
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """1,000 players and five hours."""
+    league, _ = simulate(1000, games=32, names=HOSTILE, config={"game": HOSTILE[0]}, stakes=(1,))
+    return Folder(store(tmp_path_factory.mktemp("league"), league, history(3000, HOSTILE)))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    api = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("Chromium is not on the PATH.")
+    with api.sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=chromium, args=["--disable-background-networking"]
+        )
+
+
+@pytest.fixture(scope="module")
+def file(folder, tmp_path_factory):
+    write_page(folder, file := tmp_path_factory.mktemp("page") / "report.html", 256)
+    return file
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a file. Any error, or any request for something else, fails the test."""
+    page = browser.new_page(offline=True, viewport={"width": 1280, "height": 2000})
+    faults, requests = [], []
+    page.on("pageerror", lambda error: faults.append(str(error)))
+    page.on("console", lambda message: faults.append(message.text))
+    page.on("request", lambda request: requests.append(request.url))
+
+    def go(file):
+        page.goto(file.as_uri())
+        page.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done, 50)))")
+        return page
+
+    yield go
+    assert (faults, requests) == ([], [page.url])
+    page.close()
+
+
+def test_every_part_is_drawn_and_names_stay_text(visit, file):
+    page = visit(file)
+    for title in "Fitted ratings", "Online ratings":
+        assert page.locator(f"svg[aria-label='{title}'] polygon").count() >= 1
+    assert page.locator("svg[aria-label='Exploitability'] polyline").count() == 1
+    assert page.locator("svg[aria-label='Evaluation: score'] polyline").count() == len(HOSTILE)
+    assert page.locator("svg[aria-label='Whom main played'] polygon").count() == len(HOSTILE)
+    assert page.locator("#nash .bar").count() >= 1
+    assert "[rating]" in page.text_content("#config")
+    assert page.text_content("h1") == HOSTILE[0]
+    assert set(page.locator("#opponents button").all_text_contents()) == set(HOSTILE)
+    assert page.evaluate("[window.hacked, document.images.length]") == [None, 0]
+    assert page.evaluate("document.documentElement.scrollWidth") <= 1280
+    assert file.stat().st_size < 1_500_000
+
+
+def test_hovering_over_the_payoff_gives_the_counts(visit, file, folder):
+    page, ledger = visit(file), folder.read().ledger
+    page.fill("#payoff input", "uniform, onerror")
+    width = page.locator("canvas").bounding_box()["width"]
+    page.hover("canvas", position={"x": 0.4 * width, "y": 0.6 * width})
+    first, second, tally = ledger.payoff.pairs()
+    at = (first == ledger.roster["uniform"].id) & (second == ledger.roster[HOSTILE[1]].id)
+    counts = f"{tally.losses[at][0]:.0f} won, {tally.draws[at][0]:.0f} drawn"
+    assert page.inner_text("#tip").startswith(f"{HOSTILE[1]} against uniform\n{counts}")
+
+
+def test_the_payoff_zooms_and_the_standings_are_searched(visit, file):
+    page = visit(file)
+    picture, box = "document.querySelector('canvas').toDataURL()", page.locator("canvas")
+    whole, corner = page.evaluate(picture), box.bounding_box()
+    page.mouse.move(corner["x"] + 160, corner["y"] + 10)
+    page.mouse.down()
+    page.mouse.move(corner["x"] + 170, corner["y"] + 20)
+    page.mouse.up()
+    assert page.evaluate(picture) != whole
+    box.dblclick()
+    assert page.evaluate(picture) == whole
+
+    assert page.locator("tbody tr").count() < 1000
+    page.fill("#standings input", "script")
+    names = page.locator("tbody td:nth-child(2)").all_text_contents()
+    assert set(names) == {HOSTILE[0], HOSTILE[4]}
+
+
+def test_a_league_that_has_hardly_begun(visit, cli, tmp_path):
+    league = store(tmp_path / "league", simulate(8)[0], history(1))
+    assert cli("report", "-l", league, "--json").json["file"] == "report.html"
+    assert visit(tmp_path / "report.html").locator("tbody tr").count() == 8
+
+
+def test_long_curves_are_thinned_but_keep_their_ends(folder):
+    data = content(folder.read(), folder.history(), 256)
+    (curve,) = data["exploitability"]
+    assert len(curve["x"]) == MOST_POINTS
+    assert (curve["y"][0], curve["x"][-1], curve["y"][-1]) == (1, 3_000_000, round(1 / 3000, 6))
+    shares = zip(*(curve["y"] for curve in data["opponents"][0]["curves"]), strict=True)
+    assert all(sum(column) == pytest.approx(1, abs=1e-4) for column in shares)
+
+
+@pytest.mark.parametrize("target", [".", "missing/report.html", "league.db"])
+def test_a_bad_target_is_refused(cli, folder, tmp_path, target):
+    run = cli("report", "-l", folder.path, "-o", target)
+    assert run.status == 2 and target in run.err and not list(tmp_path.iterdir())
