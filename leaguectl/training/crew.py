@@ -1,7 +1,6 @@
-"""Where jobs run. `LocalCrew` runs them in this process."""
+"""Where jobs run. `LocalCrew` runs them in this process, and `cluster.crew.RayCrew` on Ray."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from statistics import fmean
@@ -10,8 +9,10 @@ from typing import Protocol, TypeVar
 import numpy as np
 
 from leaguectl.core.errors import LeagueError, WorkerLostError
+from leaguectl.core.game import Game
 from leaguectl.core.policy import Policy
 from leaguectl.core.records import Job, Match, Outcomes
+from leaguectl.core.settings import GameSettings, LearnerSettings
 from leaguectl.core.stopwatch import Stopwatch
 from leaguectl.learning.actor_critic import hidden_sizes
 from leaguectl.learning.learner import Learner
@@ -35,6 +36,12 @@ class Report:
     outcomes: Outcomes
     statistics: dict[str, float]
 
+    @classmethod
+    def of(cls, job: Job, outcomes: Outcomes, updates: Sequence[dict[str, float]]) -> "Report":
+        """With the mean statistics of the job's `updates`."""
+        names = updates[0] if updates else ()
+        return cls(job, outcomes, {name: fmean(u[name] for u in updates) for name in names})
+
 
 class Crew(Protocol):
     """Plays jobs, and holds the active players' weights."""
@@ -56,8 +63,6 @@ class Crew(Protocol):
 
     def gauges(self) -> dict[str, float]:
         """Figures about the crew itself, by TensorBoard tag."""
-
-    def close(self) -> None: ...
 
 
 class LocalCrew:
@@ -96,24 +101,23 @@ class LocalCrew:
     def gauges(self) -> dict[str, float]:
         return {}
 
-    def close(self) -> None:
-        pass
-
     def _train(self, job: Job, learner: Learner, progress: float, moves: int = 0) -> Report:
-        rng, statistics = np.random.default_rng([job.seed, 1]), defaultdict(list)
+        venue, rng, updates = self._venue, np.random.default_rng([job.seed, 1]), []
 
         def learn(unroll: Unroll) -> None:
-            for name, value in learner.update(unroll, progress, rng).items():
-                statistics[name].append(value)
+            updates.append(learner.update(unroll, progress, rng))
 
         teacher = self._teachers.get(learner.settings.teacher or "")
-        collector = Collector(NeuralPolicy(learner.live), learner.settings, learn, teacher)
-        cast, rules = self._cast(job) | {job.player: collector}, self._venue.settings.game
+        cast, rules = (
+            self._cast(job) | {job.player: NeuralPolicy(learner.live)},
+            venue.settings.game,
+        )
         rules = rules.model_copy(update={"max_moves": moves}) if moves else rules
         self._stopwatch.charge("bookkeeping")
-        outcomes = play(self._venue.game, rules, job, cast, [collector], self._stopwatch)
-        collector.flush()
-        return Report(job, outcomes, {name: fmean(values) for name, values in statistics.items()})
+        outcomes = collect(
+            venue.game, rules, job, cast, learner.settings, learn, teacher, self._stopwatch
+        )
+        return Report.of(job, outcomes, updates)
 
     def _cast(self, job: Job) -> dict[str, Policy]:
         cast: dict[str, Policy] = {}
@@ -141,6 +145,25 @@ class LocalCrew:
         name = self._venue.league.ledger.main.name
         job = Job(-1, name, (Match("uniform", 4),), seed=0)
         with_replays(partial(self._train, job, self._new_learner(name, name), 0.0, moves=4))
+
+
+def collect(
+    game: Game,
+    rules: GameSettings,
+    job: Job,
+    cast: Mapping[str, Policy],
+    settings: LearnerSettings,
+    sink: Callable[[Unroll], None],
+    teacher: NeuralPolicy | None,
+    stopwatch: Stopwatch,
+) -> Outcomes:
+    """Plays `job`, and gives `sink` its player's unrolls. Every crew collects through this."""
+    policy = cast[job.player]
+    assert isinstance(policy, NeuralPolicy)
+    collector = Collector(policy, settings, sink, teacher)
+    outcomes = play(game, rules, job, {**cast, job.player: collector}, [collector], stopwatch)
+    collector.flush()
+    return outcomes
 
 
 def with_replays(attempt: Callable[[], T]) -> T:

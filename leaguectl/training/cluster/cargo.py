@@ -1,0 +1,126 @@
+"""What goes through Ray's object store: weights on their way out, and unrolls on their way back."""
+
+from collections import OrderedDict, defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Generic, TypeVar
+
+import lz4.frame
+import numpy as np
+import ray
+import safetensors.numpy
+from ray import ObjectRef
+from ray.exceptions import RayError, RayTaskError
+
+from leaguectl.core.errors import WorkerLostError
+from leaguectl.policies.model import Model
+from leaguectl.policies.model_file import decode_model
+from leaguectl.rollout.collector import Unroll
+from leaguectl.rollout.trajectory import Trajectory
+from leaguectl.store.folder import key_of
+from leaguectl.training.cluster import shipping
+
+T = TypeVar("T")
+_LEAST_BYTES = 64_000  # Even a tiny model costs this much in Python objects.
+
+
+class ActorLostError(WorkerLostError):
+    """The actor that was called is gone, as opposed to something that it needed."""
+
+
+def receive(ref: ObjectRef, timeout: float | None = None) -> Any:
+    """`ray.get`, raising what the actor raised, or a WorkerLostError if Ray lost something."""
+    try:
+        return ray.get(ref, timeout=timeout)
+    except RayTaskError as error:
+        if not isinstance(error.cause, RayError):
+            raise error.cause from error
+        raise WorkerLostError(f"Data was lost with its node ({_gist(error.cause)}).") from error
+    except ray.exceptions.GetTimeoutError:
+        raise
+    except RayError as error:
+        raise ActorLostError(f"An actor was lost ({_gist(error)}).") from error
+
+
+def _gist(error: BaseException) -> str:
+    lines = [line.strip() for line in str(error).splitlines() if line.strip()]
+    return f"{type(error).__name__}: {lines[-1] if lines else '':.300}"
+
+
+@dataclass(frozen=True)
+class Weights:
+    """One version of a model. Only an actor that lacks `key` fetches `data`."""
+
+    key: str
+    data: ObjectRef
+    size: int
+    fleeting: bool = False
+    """An active player's, which the next update makes obsolete."""
+    code: ObjectRef | None = None
+    """Its encoder's files, if they are not in the runtime environment."""
+
+    @classmethod
+    def publish(cls, data: bytes, fleeting: bool = False) -> "Weights":
+        return cls(key_of(data), ray.put(data), len(data), fleeting)
+
+
+class Shelf(Generic[T]):
+    """A cache that drops what was used longest ago, once the sizes exceed `room`."""
+
+    def __init__(self, room: float, size: Callable[[T], int] = lambda _: 1) -> None:
+        self._room, self._size = room, size
+        self._items: OrderedDict[str, T] = OrderedDict()
+
+    @classmethod
+    def of_megabytes(cls, megabytes: float, size: Callable[[T], int]) -> "Shelf[T]":
+        return cls(megabytes * 1e6, lambda item: size(item) + _LEAST_BYTES)
+
+    def get(self, key: str, make: Callable[[], T]) -> T:
+        if key not in self._items:
+            self._items[key] = make()
+            self._room -= self._size(self._items[key])
+            while self._room < 0 and len(self._items) > 1:
+                self._room += self._size(self._items.popitem(last=False)[1])
+        self._items.move_to_end(key)
+        return self._items[key]
+
+
+class Stock:
+    """An actor's models. The `versions` fleeting ones lie apart, so that they evict no snapshot."""
+
+    def __init__(self, megabytes: float, versions: int, device: str = "cpu") -> None:
+        self._frozen: Shelf[tuple[Model, int]] = Shelf.of_megabytes(megabytes, lambda m: m[1])
+        self._fleeting: Shelf[tuple[Model, int]] = Shelf(versions)
+        self._device = device
+
+    def model(self, weights: Weights, bfloat16: bool = False) -> Model:
+        """Each precision has its own copy: a paused shard may still be using the other."""
+        shelf = self._fleeting if weights.fleeting else self._frozen
+        return shelf.get(f"{weights.key} {bfloat16}", partial(self._fetch, weights, bfloat16))[0]
+
+    def _fetch(self, weights: Weights, bfloat16: bool) -> tuple[Model, int]:
+        if weights.code is not None:
+            shipping.deliver(ray.get(weights.code))
+        model = decode_model(ray.get(weights.data), f"The model {weights.key}", trust=True)
+        model.use_bfloat16(bfloat16)
+        return model.to(self._device), weights.size
+
+
+def pack(unroll: Unroll, compress: bool) -> bytes:
+    columns = {
+        f"{group}.{name}": np.ascontiguousarray(column)
+        for group, trajectory in unroll.items()
+        for name, column in trajectory.columns().items()
+    }
+    data = safetensors.numpy.save(columns)
+    return lz4.frame.compress(data) if compress else data
+
+
+def unpack(data: bytes, compressed: bool) -> Unroll:
+    groups: dict[int, dict[str, np.ndarray]] = defaultdict(dict)
+    columns = safetensors.numpy.load(lz4.frame.decompress(data) if compressed else data)
+    for key, column in columns.items():
+        group, _, name = key.partition(".")
+        groups[int(group)][name] = column
+    return {group: Trajectory(**groups[group]) for group in sorted(groups)}

@@ -1,0 +1,135 @@
+"""Starts Ray on this machine or joins a cluster, and leaves again."""
+
+import logging
+import os
+import signal
+import socket
+import threading
+from collections.abc import Iterator, Mapping
+from concurrent.futures import Future
+from contextlib import ExitStack, contextmanager
+from typing import Any
+from urllib.parse import urlsplit
+
+import ray
+from ray._private import ray_constants
+from ray._raylet import AuthenticationTokenLoader, Config
+
+from leaguectl.core.errors import LeagueError, UsageError
+
+_PRIVATE = {
+    "RAY_AUTH_MODE": "token",
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # On any system, this binds Ray to loopback.
+}
+_HOW = "Start one with `ray start --head` and give its HOST:PORT, or use --ray local."
+
+
+@contextmanager
+def connect(
+    address: str, cpus: int, runtime_env: Mapping[str, Any], patience: float
+) -> Iterator[None]:
+    """A `local` Ray is told that it has `cpus`: they are slots, and need not all be cores."""
+    if ray.is_initialized():
+        raise UsageError(
+            "This process is connected to Ray already. Call ray.shutdown() first: leaguectl "
+            "connects by itself, to send your files along."
+        )
+    options = {"runtime_env": dict(runtime_env), "logging_level": logging.ERROR}
+    with ExitStack() as stack:
+        stack.enter_context(_configured(address == "local"))
+        if address == "local":
+            stack.callback(_shut_down)
+            _start(cpus, options)
+        else:
+            _join(address, options, patience)
+            stack.callback(_shut_down)
+        yield
+
+
+def _start(cpus: int, options: dict[str, Any]) -> None:
+    handler = signal.getsignal(signal.SIGTERM)
+    try:
+        # A worker that starts before the runtime environment is known could never be used.
+        lean = {"prestart_worker_first_driver": False, "enable_worker_prestart": False}
+        ray.init("local", num_cpus=cpus, include_dashboard=False, _system_config=lean, **options)
+    except Exception as error:
+        raise LeagueError(f"Ray did not start: {error} Its logs may say more.") from error
+    finally:
+        if signal.getsignal(signal.SIGTERM) is not handler:
+            signal.signal(signal.SIGTERM, handler)
+
+
+def _join(address: str, options: dict[str, Any], patience: float) -> None:
+    """Ray tries an address for many minutes and cannot be cancelled, so it does so in a thread."""
+    if address != "auto":
+        _knock(address, min(patience, 5))
+    joined: Future[None] = Future()
+
+    def attempt() -> None:
+        try:
+            ray.init(address, **options)
+            joined.set_result(None)
+        except Exception as error:
+            joined.set_exception(error)
+
+    threading.Thread(target=attempt, daemon=True).start()
+    try:
+        joined.result(patience)
+    except TimeoutError:
+        raise UsageError(
+            f"Could not join Ray at {address} in {patience:g} s. Check that this is the port of "
+            "its head, and that this machine is one of its nodes; or raise ray.patience."
+        ) from None
+    except ray.exceptions.AuthenticationError as error:
+        raise UsageError(
+            f"Ray at {address} wants its token, and this process has none or another. Put it in "
+            "RAY_AUTH_TOKEN, or in a file named by RAY_AUTH_TOKEN_PATH."
+        ) from error
+    except Exception as error:
+        raise UsageError(f"Could not join Ray at {address}: {error}\n{_HOW}") from error
+
+
+def _knock(address: str, seconds: float) -> None:
+    try:
+        parts = urlsplit(f"//{address}")
+        host, port = parts.hostname, parts.port
+    except ValueError:
+        host = port = None
+    if "/" in address or not host or not port:
+        raise UsageError(
+            f"--ray takes local, auto or the head's HOST:PORT, not {address!r}. For a cluster "
+            "elsewhere, run this command on one of its nodes, or through `ray job submit`."
+        )
+    try:
+        socket.create_connection((host, port), seconds).close()
+    except (OSError, UnicodeError) as error:
+        raise UsageError(f"No Ray cluster answers at {address} ({error}). {_HOW}") from error
+
+
+def _shut_down() -> None:
+    ray.shutdown(wait_for_processes=True)
+
+
+@contextmanager
+def _configured(local: bool) -> Iterator[None]:
+    """Sets Ray's variables for its processes, and for this one, which read them on import."""
+    wanted = {"RAY_USAGE_STATS_ENABLED": "0"} | (
+        _PRIVATE if local else {"RAY_AUTH_MODE": os.environ.get("RAY_AUTH_MODE", "token")}
+    )
+    before, was_open = (
+        {name: os.environ.get(name) for name in wanted},
+        ray_constants.ENABLE_RAY_CLUSTER,
+    )
+    os.environ.update(wanted)
+    ray_constants.ENABLE_RAY_CLUSTER = was_open and not local
+    Config.initialize("")
+    AuthenticationTokenLoader.instance().reset_cache()
+    try:
+        yield
+    finally:
+        ray_constants.ENABLE_RAY_CLUSTER = was_open
+        for name, value in before.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
