@@ -1,0 +1,44 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+DEMO := checkpoints/demo
+
+.PHONY: demo test lint stress bench docs install-check
+
+demo: $(VENV)/.base  ## Train a small league from scratch, and show its evaluation and payoff
+	rm -rf $(DEMO)
+	$(BIN)/leaguectl train connect_four --time 25 -l $(DEMO)
+	$(BIN)/leaguectl eval -l $(DEMO)
+	$(BIN)/leaguectl payoff -l $(DEMO)
+
+test: $(VENV)/.dev  ## Run the tests on two cores
+	$(BIN)/pytest -n 2 --dist loadfile
+
+lint: $(VENV)/.dev  ## Check style, types and the direction of imports
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+stress: $(VENV)/.dev  ## Kill, overload and soak the trainer, for about 25 minutes
+	$(BIN)/python -m benchmarks.stress kills
+	$(BIN)/python -m benchmarks.stress scale
+	$(BIN)/python -m benchmarks.stress memory
+
+bench: $(VENV)/.dev  ## Measure speed
+	$(BIN)/python -m benchmarks.speed
+
+docs: $(VENV)/.base  ## Rewrite the generated parts of docs/
+	$(BIN)/python docs/generate.py
+
+install-check:  ## Install from a wheel and from git into clean environments, and use both
+	PYTHON=$(PYTHON) .ci/install-check
+
+$(VENV)/.base: pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e .
+	touch $@
+
+$(VENV)/.dev: $(VENV)/.base
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[dev]"
+	touch $@
