@@ -1,6 +1,7 @@
 """Wall time of the commands that only read, start-up included. Run: python -m benchmarks.reading"""
 
 import argparse
+import os
 import statistics
 import subprocess
 import sys
@@ -25,7 +26,7 @@ COMMANDS = {"payoff": 1, "payoff --json": 1, "ratings": 1, "ratings --json": 1, 
 
 def measure(label: str, arguments: list[str], target: float | None, repeats: int) -> bool:
     """Prints the median time, and says whether it is under `target` seconds."""
-    seconds = []
+    seconds, before = [], sum(os.times()[2:4])
     for _ in range(repeats):
         start = time.perf_counter()
         command = [sys.executable, "-m", "leaguectl", *arguments]
@@ -34,7 +35,8 @@ def measure(label: str, arguments: list[str], target: float | None, repeats: int
     median = statistics.median(seconds)
     met = target is None or median < target
     verdict = "" if target is None else f"{'under' if met else 'OVER'} {target} s"
-    print(f"{label:<32} {median:5.2f} s (best {min(seconds):.2f})  {verdict}", flush=True)
+    processor = (sum(os.times()[2:4]) - before) / repeats
+    print(f"{label:<28} {median:5.2f} s (processor {processor:.2f} s)  {verdict}", flush=True)
     return met
 
 

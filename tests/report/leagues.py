@@ -20,8 +20,8 @@ HOSTILE = [
 def simulate(players, top=30.0, games=256, peers=2, names=(), config=None, stakes=(1.0,)):
     """A league and its true strengths, with the schedule of real training.
 
-    Snapshots rise to `top`. Each meets `uniform`, its predecessor and `peers` others, and the learner
-    as it then was. `names` are references of middling strength. Returns are drawn from `stakes`.
+    Snapshots rise to `top`. Each meets `uniform`, its predecessor, `peers` others and the learner.
+    `names` are references of middling strength. Returns are drawn from `stakes`.
     """
     rng, league = np.random.default_rng(0), League(config)
     roster, payoff = league.ledger.roster, league.ledger.payoff
