@@ -106,8 +106,8 @@ def distill(
     ] = None,
     steps: Steps = None,
     games: Annotated[
-        int, Option(min=1, max=10**7, metavar="N", help="Games against the teacher.")
-    ] = 1000,
+        int | None, Option(min=1, max=10**7, metavar="N", help="Games against the teacher.")
+    ] = None,
     seed: options.Seed = 0,
     league: options.League = None,
     trust: options.Trust = False,

@@ -1,10 +1,11 @@
 """Decisions that were made, to be written down or learned from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from leaguectl.core.game import Batch
+from leaguectl.core.spaces import map_batch
 
 
 @dataclass(frozen=True)
@@ -19,3 +20,7 @@ class Moves:
     weights: np.ndarray
     advice: np.ndarray | None = None
     """The parameters of the distribution that each action was drawn from, where they are known."""
+
+    def take(self, rows: np.ndarray) -> "Moves":
+        columns = {name: c for name, c in vars(self).items() if name != "seat" and c is not None}
+        return replace(self, **map_batch(lambda column: column[rows], columns))

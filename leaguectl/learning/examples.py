@@ -1,4 +1,4 @@
-"""Moves laid out for supervised learning, and a place on disk for more of them than fit in memory."""
+"""Moves laid out for supervised learning, and a place on disk for more than fit in memory."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -11,7 +11,7 @@ from leaguectl.core.limits import MAX_SEATS
 from leaguectl.core.moves import Moves
 from leaguectl.policies.model import Model
 
-_BLOCKS_MIXED = 16
+_BLOCKS_MIXED = 32
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from leaguectl.policies.distributions import Categorical, Distribution
 from leaguectl.policies.model import Model
 
 LEARNING_RATE = 4e-3
-MINIBATCH = 256
+MINIBATCH = 512
 _NEAR = 0.1
 """Continuous actions agree if no part differs by more than this share of half its range."""
 
@@ -45,7 +45,7 @@ class Imitator:
     def absorb(self, lesson: Lesson) -> None:
         """Fits the observation scaling to these inputs too."""
         for group, examples in lesson.items():
-            self.model.networks[group].absorb(examples.inputs)
+            self.model.networks[group].scaler.absorb(examples.inputs)
 
     def learn(
         self,
@@ -84,7 +84,7 @@ class Imitator:
         self, group: int, examples: Examples, rng: np.random.Generator | None
     ) -> Iterator[Minibatch]:
         sequence = len(examples) if self.model.networks[group].state_size else None
-        size = MINIBATCH if rng is not None else 4 * MINIBATCH
+        size = MINIBATCH if rng is not None else 2 * MINIBATCH
         return minibatches(np.ones(len(examples), bool), examples.following, size, sequence, rng)
 
     def _losses(self, group: int, examples: Examples, batch: Minibatch) -> tuple[Tensor, Tensor]:

@@ -48,7 +48,7 @@ class Person(Policy):
                 return action, None
             if text in ("q", "quit", "exit"):
                 raise Quit
-            say(f"{text!r:.60} is not a legal move. {hint}" if text else hint)
+            say(f"{text!r:.60} is not a legal move.\n{hint}" if text else hint)
 
     def _menu(self, turn: Turn, start: int) -> tuple[str, Callable[[str], np.ndarray | None]]:
         """The legal moves, and a reader of their numbers or names."""

@@ -1,7 +1,8 @@
-"""One line of a recording, from JSON to arrays."""
+"""The episodes of a recording, from JSON to arrays."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,45 +14,64 @@ from leaguectl.core.spaces import flat_size, illegal_rows, mask_size
 MAX_NUMBERS = 64_000_000
 """In one episode's inputs and masks. A short line can stand for very wide ones."""
 MAX_WEIGHT = 1e12
-_KEYS = {"seat", "observation", "action", "legal", "weight"}
+_REQUIRED = {"seat", "observation", "action"}
+_KEYS = _REQUIRED | {"legal", "weight"}
+
+
+class _Entry(NamedTuple):
+    move: dict[str, Any]
+    episode: int
+    weight: float
 
 
 class EpisodeParser:
+    """Converts many episodes at once, for speed. A ValueError says what is wrong."""
+
     def __init__(self, seats: Sequence[Seat]) -> None:
         self._seats = seats
         self._widths = [mask_size(seat.action_space) for seat in seats]
-        self._sizes = [flat_size(s.observation_space) + mask_size(s.action_space) for s in seats]
+        self._widest = max(
+            flat_size(s.observation_space) + mask_size(s.action_space) for s in seats
+        )
 
-    def parse(self, episode: Any) -> list[Moves]:
-        """The moves of each seat that has any, as episode 0. ValueError says what is wrong."""
-        if not isinstance(episode, dict) or not isinstance(moves := episode.get("moves"), list):
+    def measure(self, episode: Any) -> int:
+        """At most how many numbers `parse` makes of it."""
+        if not isinstance(episode, dict) or not isinstance(episode.get("moves"), list):
             raise ValueError('an episode must be an object with a list of "moves"')
-        weight = _weight(episode)
-        try:
-            return self._by_seat(moves, weight)
-        except ValueError:
-            for number, move in enumerate(moves, 1):
-                try:
-                    self._by_seat([move], weight)
-                except ValueError as error:
-                    raise ValueError(f"move {number}: {error}") from None
-            raise
-
-    def _by_seat(self, moves: list[Any], weight: float) -> list[Moves]:
-        lanes: dict[int, list[dict[str, Any]]] = {}
-        for move in moves:
-            if not isinstance(move, dict) or not {"seat", "observation", "action"} <= move.keys():
-                raise ValueError('a move must be an object with "seat", "observation" and "action"')
-            if strange := move.keys() - _KEYS:
-                raise ValueError(f"the key {min(strange)!r:.40} is not one of {sorted(_KEYS)}")
-            if type(seat := move["seat"]) is not int or not 0 <= seat < len(self._seats):
-                raise ValueError(f"the seat must be a number from 0 to {len(self._seats) - 1}")
-            lanes.setdefault(seat, []).append(move)
-        if sum(len(lane) * self._sizes[seat] for seat, lane in lanes.items()) > MAX_NUMBERS:
+        _weight(episode)
+        if (size := len(episode["moves"]) * self._widest) > MAX_NUMBERS:
             raise ValueError(f"the episode's observations and masks pass {MAX_NUMBERS:,} numbers")
-        return [self._lane(seat, lane, weight) for seat, lane in lanes.items()]
+        return size
 
-    def _lane(self, seat: int, moves: list[dict[str, Any]], weight: float) -> Moves:
+    def parse(self, episodes: Sequence[dict[str, Any]]) -> list[Moves]:
+        """The moves of each seat that has any, from measured episodes, which it numbers from 0."""
+        by_seat = defaultdict(list)
+        for number, episode in enumerate(episodes):
+            weight = _weight(episode)
+            for move in episode["moves"]:
+                by_seat[self._seat_of(move)].append(_Entry(move, number, weight * _weight(move)))
+        return [self._moves(seat, entries) for seat, entries in by_seat.items()]
+
+    def check(self, episode: dict[str, Any]) -> None:
+        """Finds the move at fault, once `parse` has refused some episodes."""
+        for number, move in enumerate(episode["moves"], 1):
+            try:
+                self.parse([{"moves": [move]}])
+            except ValueError as error:
+                raise ValueError(f"move {number}: {error}") from None
+        self.parse([episode])
+
+    def _seat_of(self, move: Any) -> int:
+        if not isinstance(move, dict) or not move.keys() >= _REQUIRED:
+            raise ValueError('a move must be an object with "seat", "observation" and "action"')
+        if strange := move.keys() - _KEYS:
+            raise ValueError(f"the key {min(strange)!r:.40} is not one of {sorted(_KEYS)}")
+        if type(seat := move["seat"]) is not int or not 0 <= seat < len(self._seats):
+            raise ValueError(f"the seat must be a number from 0 to {len(self._seats) - 1}")
+        return seat
+
+    def _moves(self, seat: int, entries: list[_Entry]) -> Moves:
+        moves, episodes, weights = zip(*entries, strict=True)
         who, rows = self._seats[seat], len(moves)
         try:
             observations = as_batch(who.observation_space, [move["observation"] for move in moves])
@@ -67,10 +87,9 @@ class EpisodeParser:
             actions = actions.astype(np.float64)
             if (abs(actions) > 1e38).any() or illegal_rows(space, actions, masks).any():
                 raise ValueError(f"the action is not a legal one of {space}")
-        weights = np.array([weight * _weight(move) for move in moves])
-        return Moves(seat, np.zeros(rows, np.int64), observations, masks, actions, weights)
+        return Moves(seat, np.array(episodes), observations, masks, actions, np.array(weights))
 
-    def _masks(self, seat: int, moves: list[dict[str, Any]]) -> np.ndarray | None:
+    def _masks(self, seat: int, moves: Sequence[dict[str, Any]]) -> np.ndarray | None:
         width = self._widths[seat]
         masks = np.zeros((len(moves), width), bool)
         for mask, move in zip(masks, moves, strict=True):

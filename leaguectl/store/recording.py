@@ -3,9 +3,9 @@
 import gzip
 import json
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,8 @@ from leaguectl.store.outputs import stream_atomically
 
 FORMAT, VERSION = "leaguectl-episodes", 1
 MAX_LINE_BYTES = 32_000_000
+BLOCK_SIZE = 1_000_000
+"""Episodes are read in blocks of about this many bytes of text, or numbers if those are more."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,14 @@ class Header:
     game: str
     """Only a label: nothing is ever imported because a recording names it."""
     seats: tuple[Seat, ...]
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some whole episodes, numbered from 0, with their moves by seat."""
+
+    episodes: int
+    moves: list[Moves]
 
 
 class RecordingWriter:
@@ -71,8 +81,8 @@ def write_recording(file: Path, header: Header) -> Iterator[RecordingWriter]:
 
 
 def read_header(file: Path) -> Header:
-    with closing(_records(file)) as records:  # type: ignore[type-var]
-        line, data = next(records, (1, None))
+    with closing(_records(file)) as records:
+        line, _, data = next(records, (1, 0, None))
     if not isinstance(data, dict) or data.get("format") != FORMAT:
         raise _fault(file, line, f'a recording starts with a header whose "format" is "{FORMAT}"')
     if data.get("version") != VERSION:
@@ -87,19 +97,40 @@ def read_header(file: Path) -> Header:
         raise _fault(file, line, f"the seats are not valid ({reason:.200})") from None
 
 
-def read_episodes(file: Path, seats: Sequence[Seat]) -> Iterator[list[Moves]]:
-    """Each episode's moves by seat, checked against `seats`. Only one is in memory at a time."""
+def read_blocks(file: Path, seats: Sequence[Seat]) -> Iterator[Block]:
+    """The episodes, checked against `seats`. Only one block is in memory at a time."""
     parser, records = EpisodeParser(seats), _records(file)
     next(records, None)
-    for line, data in records:
-        try:
-            yield parser.parse(data)
-        except ValueError as error:
-            raise _fault(file, line, str(error)) from None
+    lines, size = {}, 0
+    for line, length, episode in records:
+        with _blame(file, line):
+            size += max(length, parser.measure(episode))
+        lines[line] = episode
+        if size >= BLOCK_SIZE:
+            yield _block(file, parser, lines)
+            lines, size = {}, 0
+    if lines:
+        yield _block(file, parser, lines)
 
 
-def _records(file: Path) -> Iterator[tuple[int, Any]]:
-    """The JSON on each line that is not blank, with the line's number. Gzip is optional."""
+def _block(file: Path, parser: EpisodeParser, lines: dict[int, Any]) -> Block:
+    try:
+        return Block(len(lines), parser.parse(list(lines.values())))
+    except ValueError:
+        for line, episode in lines.items():
+            with _blame(file, line):
+                parser.check(episode)
+    # Each is sound alone, so they only differ in form: some are flat, say, and some shaped.
+    moves = [
+        replace(some, episodes=some.episodes + number)
+        for number, episode in enumerate(lines.values())
+        for some in parser.parse([episode])
+    ]
+    return Block(len(lines), moves)
+
+
+def _records(file: Path) -> Generator[tuple[int, int, Any], None, None]:
+    """The number, length and JSON of each line that is not blank. Gzip is optional."""
     try:
         raw = file.open("rb")
     except OSError as error:
@@ -112,12 +143,20 @@ def _records(file: Path) -> Iterator[tuple[int, Any]]:
                 if len(text) > MAX_LINE_BYTES:
                     raise _fault(file, line, f"the line is over {MAX_LINE_BYTES:,} bytes long")
                 if not text.isspace():
-                    yield line, json.loads(text.decode("utf-8-sig"))
+                    yield line, len(text), json.loads(text.decode("utf-8-sig"))
                 line += 1
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise _fault(file, line, f"the file is cut short or damaged ({error})") from None
         except (ValueError, RecursionError) as error:
             raise _fault(file, line, f"this is not JSON ({getattr(error, 'msg', error)})") from None
+
+
+@contextmanager
+def _blame(file: Path, line: int) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise _fault(file, line, str(error)) from None
 
 
 def _fault(file: Path, line: int, problem: str) -> UsageError:

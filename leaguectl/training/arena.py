@@ -13,11 +13,11 @@ from leaguectl.core.game import Game
 from leaguectl.core.policy import MixedStrategy, Policy, Turn
 from leaguectl.core.records import Job, Outcomes
 from leaguectl.core.seats import mismatch
-from leaguectl.core.settings import Settings
+from leaguectl.core.settings import Budget, Settings
 from leaguectl.core.trust import check_trust
 from leaguectl.games.loading import make_game
 from leaguectl.games.uniform import Uniform
-from leaguectl.league.ledger import Ledger
+from leaguectl.league.ledger import Counters, Ledger
 from leaguectl.policies.cache import PolicyCache
 from leaguectl.policies.model import Model
 from leaguectl.policies.neural import NeuralPolicy
@@ -25,6 +25,8 @@ from leaguectl.rollout.play import play
 from leaguectl.rollout.table import Observer
 from leaguectl.store.folder import Folder
 from leaguectl.store.writer import Writer
+
+_SLICES = 16
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,13 @@ class Pace:
     def note(self, outcomes: Outcomes) -> None:
         self._moves += outcomes.steps or 0
         self._episodes += len(outcomes.returns)
+
+
+def next_slice(budget: Budget, used: Counters) -> float:
+    """The most steps for the next job, so that a slow game or bot does not overrun a budget."""
+    if budget.time and used.seconds:
+        return used.steps / used.seconds * budget.time / _SLICES
+    return budget.steps - used.steps if budget.steps else math.inf
 
 
 def probabilities_of(policy: Policy) -> Callable[[Turn], np.ndarray] | None:

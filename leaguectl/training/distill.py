@@ -1,5 +1,6 @@
 """`distill`: a small network learns to play like a large one, or like a slow bot."""
 
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +15,7 @@ from leaguectl.core.policy import Policy, Turn
 from leaguectl.core.settings import Budget, NetworkSettings
 from leaguectl.games.uniform import Uniform
 from leaguectl.league.ledger import Counters
-from leaguectl.learning.examples import make_lesson
+from leaguectl.learning.examples import Lesson, make_lesson
 from leaguectl.learning.imitation import LEARNING_RATE, Imitator
 from leaguectl.policies.model import Model
 from leaguectl.policies.model_file import encode_model
@@ -22,13 +23,14 @@ from leaguectl.policies.neural import NeuralPolicy
 from leaguectl.rollout.recorder import Adviser
 from leaguectl.store.outputs import check_output
 from leaguectl.store.writer import write_atomically
-from leaguectl.training.arena import Arena, probabilities_of
+from leaguectl.training.arena import Arena, next_slice, probabilities_of
 from leaguectl.training.budget import spent
 from leaguectl.training.evaluation import MatchResult, contest
 from leaguectl.training.record import Demonstrator
 
 _STUDENT = "@student"  # No player can have this name.
-_EPOCHS = 2
+_KEPT, _REVIEWED = 16, 3
+"""Lessons held in memory, and those of them that are gone over again after each new one."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ def distill(
     output: Path,
     layers: Sequence[Layer],
     budget: Budget,
-    games: int,
+    games: int | None,
     seed: int,
     notify: Callable[[str], None],
 ) -> Distillation:
@@ -73,18 +75,20 @@ def distill(
     demonstrator = Demonstrator(arena, (name, teacher), opponents, rng, _adviser(teacher))
 
     notify(f"Teaching a network of {network.hidden} to play like {name}.")
-    steps = _teach(imitator, demonstrator, budget, rng)
+    used = _teach(imitator, demonstrator, budget, rng)
     write_atomically(output, encode_model(model))
-    grade = imitator.grade([make_lesson(model, demonstrator.play().moves)])
+    # A teacher that was slow to learn from is as slow to measure, so the samples follow suit.
+    sample, games = used.steps / 8, games or int(np.clip(used.games / 4, 20, 1000))
+    grade = imitator.grade([make_lesson(model, demonstrator.play(moves=sample).moves)])
     match = contest(arena, (_STUDENT, student), (name, teacher), games, seed)
-    slow, fast = (_seconds_a_move(arena, policy, seed) for policy in (teacher, student))
+    slow, fast = (_seconds_a_move(arena, policy, sample / 4, seed) for policy in (teacher, student))
     return Distillation(
         teacher=name,
         model=str(output),
         hidden=network.hidden,
         parameters=_parameters(model),
         teacher_parameters=_parameters(large) if large else None,
-        steps=steps,
+        steps=used.steps,
         agreement=grade.agreement if grade else None,
         score=match.score,
         match=match,
@@ -94,18 +98,20 @@ def distill(
 
 def _teach(
     imitator: Imitator, demonstrator: Demonstrator, budget: Budget, rng: np.random.Generator
-) -> int:
-    """Learns from fresh episodes until the budget is spent. Returns the teacher's moves."""
+) -> Counters:
+    """Learns from new episodes until the budget is spent. Its steps are the teacher's moves."""
     used, start = Counters(), perf_counter()
+    lessons: deque[Lesson] = deque(maxlen=_KEPT)
     while (progress := spent(budget, used)) < 1:
-        recorder = demonstrator.play(moves=(budget.steps or np.inf) - used.steps)
-        lesson, rate = make_lesson(imitator.model, recorder.moves), LEARNING_RATE * (1 - progress)
-        imitator.absorb(lesson)
-        for _ in range(_EPOCHS):
-            imitator.learn(lesson, (rate, rate), rng)
-        used.steps += max(1, sum(map(len, lesson.values())))
-        used.seconds = perf_counter() - start
-    return used.steps
+        recorder = demonstrator.play(moves=next_slice(budget, used))
+        lessons.append(make_lesson(imitator.model, recorder.moves))
+        imitator.absorb(lessons[-1])
+        rate = LEARNING_RATE * (1 - progress)
+        for index in (-1, *rng.integers(len(lessons), size=_REVIEWED)):
+            imitator.learn(lessons[index], (rate, rate), rng)
+        used.steps += max(1, sum(map(len, lessons[-1].values())))
+        used.games, used.seconds = used.games + len(recorder.returns), perf_counter() - start
+    return used
 
 
 def _adviser(teacher: Policy) -> Adviser | None:
@@ -142,14 +148,14 @@ class _Timed(Policy):
         return decision
 
 
-def _seconds_a_move(arena: Arena, policy: Policy, seed: int) -> float:
+def _seconds_a_move(arena: Arena, policy: Policy, sample: float, seed: int) -> float:
     """Inside the policy alone: the best of a few jobs against `uniform`."""
     timed, rivals = _Timed(policy), {"uniform": Uniform(arena.game.seats)}
     demonstrator = Demonstrator(arena, (_STUDENT, timed), rivals, np.random.default_rng(seed))
     times = []
     for _ in range(5):
         timed.seconds = 0.0
-        moves = sum(len(some.actions) for some in demonstrator.play(moves=2048).moves)
+        moves = sum(len(some.actions) for some in demonstrator.play(moves=min(sample, 2048)).moves)
         times.append(timed.seconds / moves if moves else np.inf)
     return min(times)
 

@@ -15,22 +15,19 @@ from leaguectl.core.config_file import Layer
 from leaguectl.core.errors import UsageError
 from leaguectl.core.moves import Moves
 from leaguectl.core.seats import mismatch
-from leaguectl.core.spaces import flat_size, mask_size
 from leaguectl.learning.examples import Spool, make_lesson
 from leaguectl.learning.imitation import LEARNING_RATE, Grade, Imitator
 from leaguectl.policies.model import Model
 from leaguectl.policies.model_file import encode_model
 from leaguectl.store.outputs import check_output
-from leaguectl.store.recording import Header, read_episodes, read_header
+from leaguectl.store.recording import Header, read_blocks, read_header
 from leaguectl.store.writer import write_atomically
-
-_BLOCK_ROWS, _BLOCK_NUMBERS = 8192, 1_000_000
 
 
 @dataclass(frozen=True)
 class Course:
     epochs: int | None = None
-    """If unset, enough to see about 1.5 million moves: from 3 to 100."""
+    """If unset, enough to see about a million moves: from 3 to 100."""
     holdout: float = 0.1
     learning_rate: float | None = None
 
@@ -75,7 +72,7 @@ def imitate(
         training, held_out = (Spool(Path(scratch, name)) for name in ("training", "held_out"))
         counts: Counter[Spool] = Counter()
         seen: set[int] = set()
-        for spool, episodes, moves in _blocks(files, header, (training, held_out), course, rng):
+        for spool, episodes, moves in _deal(files, header, (training, held_out), course, rng):
             spool.add(lesson := make_lesson(imitator.model, moves))
             counts[spool] += episodes
             if spool is training:
@@ -85,7 +82,7 @@ def imitate(
             raise UsageError(
                 "There is no move with any weight to train on. Record more, or lower --holdout."
             )
-        epochs = course.epochs or int(np.clip(math.ceil(1.5e6 / training.rows), 3, 100))
+        epochs = course.epochs or int(np.clip(math.ceil(1e6 / training.rows), 3, 100))
         notify(f"Training on {training.rows:,} moves; {held_out.rows:,} are held out.")
         kept = _study(imitator, training, held_out, replace(course, epochs=epochs), rng, notify)
         grades = [imitator.grade(spool.lessons(rng)) for spool in (training, held_out)]
@@ -103,28 +100,21 @@ def _common_header(files: Sequence[Path]) -> Header:
     return first
 
 
-def _blocks(
+def _deal(
     files: Sequence[Path],
     header: Header,
     spools: tuple[Spool, Spool],
     course: Course,
     rng: np.random.Generator,
 ) -> Iterator[tuple[Spool, int, list[Moves]]]:
-    """Deals whole episodes to the two spools, and yields them a block at a time, with a count."""
-    width = max(flat_size(s.observation_space) + mask_size(s.action_space) for s in header.seats)
-    full = min(_BLOCK_ROWS, _BLOCK_NUMBERS / width)
-    blocks: list[list[Moves]] = [[], []]
-    episodes, rows = [0, 0], [0, 0]
-    everything = (episode for file in files for episode in read_episodes(file, header.seats))
-    for number, episode in enumerate(everything):
-        held = int(number > 0 and rng.random() < course.holdout)
-        blocks[held] += [replace(moves, episodes=moves.episodes + number) for moves in episode]
-        episodes[held] += 1
-        rows[held] += sum(len(moves.actions) for moves in episode)
-        if rows[held] >= full:
-            yield spools[held], episodes[held], blocks[held]
-            blocks[held], episodes[held], rows[held] = [], 0, 0
-    yield from zip(spools, episodes, blocks, strict=True)
+    """Deals each block's episodes to the two spools. The very first is always trained on."""
+    blocks = (block for file in files for block in read_blocks(file, header.seats))
+    for number, block in enumerate(blocks):
+        held = rng.random(block.episodes) < course.holdout
+        held[0] &= number > 0
+        for spool, chosen in zip(spools, (~held, held), strict=True):
+            moves = [some.take(chosen[some.episodes]) for some in block.moves]
+            yield spool, int(chosen.sum()), [some for some in moves if len(some.actions)]
 
 
 def _study(

@@ -92,7 +92,7 @@ class Sitting:
                 with write_recording(file, header_of(self._arena)) as writer:
                     for recorder in self._recorders:
                         writer.add(recorder.moves, recorder.returns)
-                self._terminal.say(f"Your {writer.moves:,} move(s) are in {file}.")
+                self._terminal.say(f"\nYour {writer.moves:,} move(s) are in {file}.")
 
     def _play_one(self, seat: int, seed: int) -> None:
         game, recorder = self._arena.game, Recorder(_YOU)

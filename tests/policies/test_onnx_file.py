@@ -1,0 +1,76 @@
+import json
+
+import numpy as np
+import onnxruntime
+import pytest
+import torch
+
+from leaguectl.core.errors import LeagueError
+from leaguectl.core.policy import Turn
+from leaguectl.core.spaces import flatten
+from leaguectl.policies.neural import NeuralPolicy
+from leaguectl.policies.onnx_file import encode_onnx
+from leaguectl.policies.player import LoadedPlayer
+from tests.policies.odd_games import BOARD, UNEQUAL, observations, opinionated
+
+ENCODER = "tests.policies.odd_games:Encoder"
+
+
+def runner(model):
+    session = onnxruntime.InferenceSession(encode_onnx(model))
+    names = [output.name for output in session.get_outputs()]
+    return session, lambda **inputs: dict(zip(names, session.run(None, inputs), strict=True))
+
+
+def test_probabilities_are_equal_for_any_batch_and_mixed_seats(capfd):
+    model, rng = (
+        opinionated(BOARD, encoder="resnet", channels=4, blocks=1),
+        np.random.default_rng(0),
+    )
+    session, run = runner(model)
+    assert capfd.readouterr() == ("", "")
+    assert json.loads(session.get_modelmeta().custom_metadata_map["leaguectl.seats"])[1]["side"]
+    for rows in (1, 7):
+        seats, seen = np.arange(rows) % 2, observations(BOARD[0], rows)
+        masks = (rng.random((rows, 6)) < 0.6) | (np.arange(6) == 2)
+        got = run(observation=seen.reshape(rows, -1), seat=seats, mask=masks)["probabilities"]
+        by_seat = np.stack([LoadedPlayer(model).probabilities(seen, masks, seat=s) for s in (0, 1)])
+        assert got == pytest.approx(by_seat[seats, range(rows)], abs=1e-5)
+        assert not got[~masks].any()
+    assert abs(by_seat[0] - by_seat[1]).max() > 1e-3
+
+
+def test_unequal_sides_are_padded_and_box_actions_come_as_mean_and_deviation():
+    model, rows = opinionated(UNEQUAL, memory="lstm", encoder=ENCODER), 4
+    _, run = runner(model)
+    masks, state = np.tile([True, True, False, True, True], (rows, 1)), np.ones((rows, 32), "f")
+    seen = [observations(seat, rows) for seat in UNEQUAL]
+    flat = [np.pad(seen[0], [(0, 0), (0, 4)]), flatten(UNEQUAL[1].observation_space, seen[1])]
+    pilot, gunner = (
+        run(observation=np.float32(flat[seat]), seat=np.full(rows, seat), mask=masks, state=state)
+        for seat in (0, 1)
+    )
+
+    expected = NeuralPolicy(model).probabilities(Turn(1, seen[1], masks, state))
+    assert gunner["probabilities"] == pytest.approx(expected, abs=1e-5)
+    turn = Turn(0, seen[0], None, state)
+    greedy, after = NeuralPolicy(model, 0.0).act(turn, np.random.default_rng(0))
+    assert pilot["mean"] == pytest.approx(greedy, abs=1e-4)
+    assert pilot["next_state"] == pytest.approx(after, abs=1e-5)
+    nudged, _ = NeuralPolicy(model, 0.01).act(turn, np.random.default_rng(0))
+    noise = np.random.default_rng(0).standard_normal((rows, 2), np.float32)
+    assert nudged - greedy == pytest.approx(0.01 * noise * pilot["deviation"], abs=1e-5)
+
+
+class Moody(torch.nn.Module):
+    def __init__(self, shape):
+        super().__init__()
+
+    def forward(self, observations):
+        return torch.from_numpy(np.sort(observations.numpy()))
+
+
+def test_an_encoder_that_cannot_be_exported_is_explained():
+    model = opinionated(BOARD, encoder=f"{__file__}:Moody")
+    with pytest.raises(LeagueError, match=r"cannot write this network as ONNX(.|\n)*safetensors"):
+        encode_onnx(model)
