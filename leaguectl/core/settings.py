@@ -325,7 +325,7 @@ class RaySettings(Section):
     include: list[str] = []
     """Patterns of data files that travel with a game or bot, relative to its file."""
     patience: Annotated[float, Field(gt=0, le=86_400)] = 15
-    """Seconds to wait for the cluster to answer, or to find room. Raise it if it autoscales."""
+    """Seconds to wait for room on the cluster. Raise it if the cluster has to grow first."""
 
 
 class Settings(Section):
