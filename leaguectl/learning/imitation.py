@@ -112,6 +112,6 @@ def _agree(
     starts = distribution.bounds[:-1]
     mine = np.stack([part.argmax(1) for part in np.hsplit(policy, starts[1:])], 1)
     if advice is None:
-        return (mine == moves).all(1)
+        return np.all(mine == moves, axis=1)
     best = np.maximum.reduceat(advice, starts, axis=1)
-    return (np.take_along_axis(advice, mine + starts, 1) >= best - 1e-6).all(1)
+    return np.all(np.take_along_axis(advice, mine + starts, 1) >= best - 1e-6, axis=1)

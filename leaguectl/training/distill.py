@@ -29,6 +29,7 @@ from leaguectl.training.evaluation import MatchResult, contest
 from leaguectl.training.record import Demonstrator
 
 _STUDENT = "@student"  # No player can have this name.
+_TIMED_JOB_SECONDS = 0.25
 _KEPT, _REVIEWED = 16, 3
 """Lessons held in memory, and those of them that are gone over again after each new one."""
 
@@ -81,7 +82,7 @@ def distill(
     sample, games = used.steps / 8, games or int(np.clip(used.games / 4, 20, 1000))
     grade = imitator.grade([make_lesson(model, demonstrator.play(moves=sample).moves)])
     match = contest(arena, (_STUDENT, student), (name, teacher), games, seed)
-    slow, fast = (_seconds_a_move(arena, policy, sample / 4, seed) for policy in (teacher, student))
+    slow, fast = (_seconds_a_move(arena, policy, seed) for policy in (teacher, student))
     return Distillation(
         teacher=name,
         model=str(output),
@@ -148,16 +149,17 @@ class _Timed(Policy):
         return decision
 
 
-def _seconds_a_move(arena: Arena, policy: Policy, sample: float, seed: int) -> float:
+def _seconds_a_move(arena: Arena, policy: Policy, seed: int) -> float:
     """Inside the policy alone: the best of a few jobs against `uniform`."""
     timed, rivals = _Timed(policy), {"uniform": Uniform(arena.game.seats)}
     demonstrator = Demonstrator(arena, (_STUDENT, timed), rivals, np.random.default_rng(seed))
-    times = []
-    for _ in range(5):
-        timed.seconds = 0.0
-        moves = sum(len(some.actions) for some in demonstrator.play(moves=min(sample, 2048)).moves)
-        times.append(timed.seconds / moves if moves else np.inf)
-    return min(times)
+    best, size = np.inf, 0.0
+    for _ in range(6):
+        timed.seconds, start = 0.0, perf_counter()
+        if moves := sum(len(some.actions) for some in demonstrator.play(moves=size).moves):
+            best = min(best, timed.seconds / moves)
+            size = moves * _TIMED_JOB_SECONDS / (perf_counter() - start)
+    return best
 
 
 def _quartered(network: NetworkSettings) -> NetworkSettings:

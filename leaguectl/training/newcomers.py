@@ -67,8 +67,8 @@ class Newcomers:
         """Whether anyone joined."""
         before = len(self._roster)
         for file in inbox.waiting(self._venue.store):
-            if self._taken.get(file) != (stamp := file.stat().st_mtime_ns):
-                self._taken[file] = stamp
+            if self._taken.get(file) != (posted := file.stat().st_mtime_ns):
+                self._taken[file] = posted
                 self._take(file)
         for player in [player for player in self._roster if player.watch]:
             stamp = _stamp(player.source or "")
