@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 import ray
 from ray._private import ray_constants
-from ray._raylet import AuthenticationTokenLoader, Config
+from ray._raylet import AuthenticationTokenLoader, Config  # type: ignore[attr-defined]
 
 from leaguectl.core.errors import LeagueError, UsageError
 
@@ -21,6 +21,8 @@ _PRIVATE = {
     "RAY_AUTH_MODE": "token",
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # On any system, this binds Ray to loopback.
 }
+_SECONDS_TO_KNOCK = 4
+_LEAST_SECONDS_TO_JOIN = 20
 _HOW = "Start one with `ray start --head` and give its HOST:PORT, or use --ray local."
 
 
@@ -41,7 +43,7 @@ def connect(
             stack.callback(_shut_down)
             _start(cpus, options)
         else:
-            _join(address, options, patience)
+            _join(address, options, max(patience, _LEAST_SECONDS_TO_JOIN))
             stack.callback(_shut_down)
         yield
 
@@ -62,7 +64,7 @@ def _start(cpus: int, options: dict[str, Any]) -> None:
 def _join(address: str, options: dict[str, Any], patience: float) -> None:
     """Ray tries an address for many minutes and cannot be cancelled, so it does so in a thread."""
     if address != "auto":
-        _knock(address, min(patience, 5))
+        _knock(address)
     joined: Future[None] = Future()
 
     def attempt() -> None:
@@ -89,7 +91,7 @@ def _join(address: str, options: dict[str, Any], patience: float) -> None:
         raise UsageError(f"Could not join Ray at {address}: {error}\n{_HOW}") from error
 
 
-def _knock(address: str, seconds: float) -> None:
+def _knock(address: str) -> None:
     try:
         parts = urlsplit(f"//{address}")
         host, port = parts.hostname, parts.port
@@ -101,7 +103,7 @@ def _knock(address: str, seconds: float) -> None:
             "elsewhere, run this command on one of its nodes, or through `ray job submit`."
         )
     try:
-        socket.create_connection((host, port), seconds).close()
+        socket.create_connection((host, port), _SECONDS_TO_KNOCK).close()
     except (OSError, UnicodeError) as error:
         raise UsageError(f"No Ray cluster answers at {address} ({error}). {_HOW}") from error
 

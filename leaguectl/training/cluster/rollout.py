@@ -68,7 +68,8 @@ class Desk:
 
     def __init__(self, settings: Settings) -> None:
         self.game = make_game(settings.game, settings.machine.workers)
-        self.bots = PolicyCache(self.game, {}.__getitem__, trust=True)
+        no_models: dict[str, bytes] = {}  # They are in the Stock, which all desks share.
+        self.bots = PolicyCache(self.game, no_models.__getitem__, trust=True)
         self.policy: NeuralPolicy
         self.stopwatch = Stopwatch()
         self._unroll: Unroll = {}
@@ -148,7 +149,7 @@ class RolloutActor:
             learning, policy = self._settings.learner_of(job.player), cast[job.player]
             assert isinstance(policy, NeuralPolicy)
             desk.policy, paced = policy, learning.unroll is not None
-            teacher = order.teacher and NeuralPolicy(self._stock.model(order.teacher))
+            teacher = NeuralPolicy(self._stock.model(order.teacher)) if order.teacher else None
             task = partial(
                 collect, desk.game, rules, job, cast, learning, desk.sink, teacher, desk.stopwatch
             )

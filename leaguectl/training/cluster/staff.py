@@ -100,7 +100,19 @@ def open_staff(address: str, venue: Venue) -> Iterator[Staff]:
     with TemporaryDirectory(prefix="leaguectl-") as scratch:
         environment = shipping.runtime_env(shipping.gather(sources, own.include), Path(scratch))
         with connect(address, cpus, environment, own.patience):
+            if address == "local":
+                _check_gpus(needs)
             yield Staff(venue, Depot(venue, sources))
+
+
+def _check_gpus(needs: list[Need]) -> None:
+    """No more will come to a local Ray, so there is nothing to wait for."""
+    wanted, there = sum(need.gpus for need in needs), ray.cluster_resources().get("GPU", 0)
+    if wanted > there + 1e-9:
+        setting = max(needs, key=lambda need: need.gpus).setting
+        raise UsageError(
+            f"This league asks for {wanted:g} GPU, and Ray finds {there:g} here. Lower {setting}."
+        )
 
 
 def _needs(settings: Settings) -> list[Need]:
@@ -120,7 +132,9 @@ def _place(settings: Settings, name: str) -> RayLearnerSettings:
 
 def _learner_need(settings: Settings, name: str) -> Need:
     place = _place(settings, name)
-    return Need(f"the learner of {name}", place.cpus, place.gpus, f"ray.learners.{name}")
+    return Need(
+        f"the learner of {name}", place.cpus, place.gpus, f"the numbers in ray.learners.{name}"
+    )
 
 
 def _rollout_need(settings: Settings) -> Need:
