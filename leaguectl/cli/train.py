@@ -102,6 +102,7 @@ def _sum_up(summary: Summary, ledger: Ledger, trained: bool, stderr: bool) -> No
         lines.append(f"{counters.truncated:,} of {counters.games:,} episodes were truncated.")
     lines += [
         f"To go on:  {onwards}",
-        f"To judge:  leaguectl eval {where}   (or ratings, exploit, report, play)",
+        f"To judge:  leaguectl eval {where}",
+        "See also:  ratings, exploit, report, play",
     ]
     output.show(*lines, stderr=stderr)

@@ -145,7 +145,7 @@ def expand(layer: Layer) -> Layer:
             references[name] = {"source": source}
     for player in _table(layer, "players").values():
         for name, rule in (rules := _table(player, "opponents")).items():
-            if isinstance(rule, int | float):
+            if isinstance(rule, int | float | str):
                 rules[name] = {"weight": rule}
     return layer
 

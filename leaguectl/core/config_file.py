@@ -18,6 +18,12 @@ _BOMS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+_HINTS = {
+    "[\u201c\u201d\u2018\u2019]": "Use straight quotes.",
+    "[\u00a0\u200b\u202f\ufeff]": "That line has a no-break or invisible space; type it again.",
+    "^```": "Remove the lines with ```.",
+    "": 'Write key = value, once for each key. Text needs "quotes", and decimals a point.',
+}
 _MAX_DEPTH = 32
 _LONG_KEY = re.compile(
     rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{_MAX_DEPTH}}}"""
@@ -45,11 +51,13 @@ def parse_config(data: bytes, origin: str) -> Layer:
         raise UsageError(f"{origin}, line {line}: this is not UTF-8. Save it as UTF-8.") from error
     if "\0" in text:
         raise UsageError(f"{origin} is not UTF-8 text. Save it as UTF-8.")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
     try:
-        return _parse(text.replace("\r\n", "\n").replace("\r", "\n"))
+        return _parse(text)
     except ValueError as error:
-        curly = any(quote in text for quote in "\u201c\u201d\u2018\u2019")
-        hint = "Use straight quotes." if curly else 'Text needs "quotes", and decimals a point.'
+        at = re.search(r"at line (\d+)", str(error))
+        culprit = text.split("\n")[int(at[1]) - 1] if at else ""
+        hint = next(hint for pattern, hint in _HINTS.items() if re.search(pattern, culprit))
         raise UsageError(f"{origin} is not valid TOML: {error}. {hint}") from error
 
 

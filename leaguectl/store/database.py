@@ -16,7 +16,7 @@ from leaguectl.core.limits import MAX_PLAYERS
 from leaguectl.league.ledger import Counters, Ledger
 from leaguectl.league.payoff import CELL, Payoff
 from leaguectl.league.roster import Player, Roster
-from leaguectl.store.integrity import check_ledger, check_types
+from leaguectl.store.integrity import check_ledger, check_settings, check_types
 
 FORMAT = 1
 
@@ -67,14 +67,6 @@ class Entry:
     figures: dict[str, float]
 
 
-@dataclass(frozen=True)
-class _Outline:
-    """The settings that readers use without validating the rest."""
-
-    game: str
-    budget: dict[str, float]
-
-
 def read(file: Path) -> Saved | None:
     """The last commit; None if there has been none."""
     with _transaction(file) as db:
@@ -91,9 +83,9 @@ def read(file: Path) -> Saved | None:
             raise ValueError("rows of its payoff are missing")
         ledger = Ledger(Roster(players), Payoff(cells, ages), Counters(**meta.pop("counters")))
         saved = Saved(ledger=ledger, **meta)
-        outline = _Outline(saved.settings["game"]["name"], saved.settings["budget"])
-        for records in ([saved], [outline], [ledger.counters], players):
+        for records in ([saved], [ledger.counters], players):
             check_types(records)
+        check_settings(saved.settings)
         check_ledger(ledger)
         return saved
 

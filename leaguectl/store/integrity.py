@@ -1,4 +1,4 @@
-"""Checks on what a database held, which may be damaged or a stranger's. They raise ValueError."""
+"""Checks on what a database held, which may be damaged or a stranger's. Any error means damage."""
 
 import sys
 from collections.abc import Callable, Sequence
@@ -18,6 +18,21 @@ def check_types(records: Sequence[Any]) -> None:
     for name, annotation in get_type_hints(type(records[0])).items() if records else ():
         if not all(map(_test_for(annotation), (getattr(record, name) for record in records))):
             raise ValueError(f"a value of {name} is of the wrong kind")
+
+
+def check_settings(settings: dict[str, Any]) -> None:
+    """Only the settings that readers use as plain data. A trainer validates them all."""
+    rating = settings["rating"]
+    rules = [player["opponents"] for player in settings["players"].values()]
+    if not (
+        isinstance(settings["game"]["name"], str)
+        and _test_for(list[dict[str, float]])([settings["budget"], rating["pins"]])
+        and _test_for(list[dict[str, dict]])(rules)
+        and 0 < rating["beta"] < _LARGEST
+        and 0 <= rating["tau"] < _LARGEST
+        and 0 <= rating["draw_probability"] < 1
+    ):
+        raise ValueError("its settings are out of range")
 
 
 def check_ledger(ledger: Ledger) -> None:

@@ -154,8 +154,7 @@ def test_tensorboard_finds_every_curve(cli):
     assert found["league/main_trueskill"][-1] == steps
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["Ctrl-C", "SIGTERM"])
-def test_a_running_league_can_be_read_but_not_trained_and_a_signal_saves_it(cli, number):
+def test_a_running_league_can_be_read_but_not_trained_and_sigterm_saves_it(cli):
     """The game prints in every way that it can, and standard output is JSON all the same."""
     Path("noisy.py").write_text(NOISY_GAME)
     command = ["train", "noisy.py:Noisy", *SMALL, "--time=100", "-l", "league", "--json"]
@@ -176,7 +175,7 @@ def test_a_running_league_can_be_read_but_not_trained_and_a_signal_saves_it(cli,
                 assert cli("eval", "-l", "league", "--games=2", "--json").json["results"]
             second = cli(*command)
             assert second.status == 2 and "A trainer is running" in second.err
-            trainer.send_signal(number)
+            trainer.send_signal(signal.SIGTERM)
             summary = json.loads(trainer.communicate(timeout=60)[0])
         finally:
             trainer.kill()

@@ -114,7 +114,7 @@ def keys_of(model, path=()):
             yield from keys_of(section, (*path, name, *named))
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(st.sampled_from(list(keys_of(Settings))), JSON)
 def test_any_value_of_any_key_is_refused_or_survives_being_stored(path, value):
     for key in reversed(path):

@@ -63,11 +63,13 @@ def test_any_bytes_are_a_table_or_refused(data):
     [
         (b"a = 1\n# caf\xe9", "line 2"),
         ("game = \u201ckuhn\u201d".encode(), "straight quotes"),
+        ("a =\u00a01".encode(), "no-break"),
+        (b"```toml\na = 1\n```", "Remove the lines"),
         (b"a." * 400_000 + b"a = 1", "nested"),
         (b"a = " + b"[" * 99 + b"]" * 99, "nested"),
         (b"#" * 1_000_001, "1 MB"),
     ],
-    ids=range(5),
+    ids=range(7),
 )
 def test_a_bad_config_is_explained(tmp_path, data, message):
     (tmp_path / "a.toml").write_bytes(data)

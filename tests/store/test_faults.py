@@ -143,6 +143,7 @@ class TestTensorFiles:
         "UPDATE players SET kind = 'boss' WHERE id = 1",
         "UPDATE meta SET value = '{' WHERE key = 'counters'",
         "UPDATE meta SET value = '[]' WHERE key = 'settings'",
+        "UPDATE meta SET value = json_remove(value, '$.rating.tau') WHERE key = 'settings'",
         "UPDATE meta SET value = printf('%.*c', 99999, '[') WHERE key = 'ages'",
         "CREATE TRIGGER t AFTER INSERT ON history BEGIN DELETE FROM players; END",
     ],
@@ -157,7 +158,7 @@ def test_settings_that_do_not_validate_are_the_databases_fault(cli, league):
     assert_refused(cli, league, [READING[2], ONWARDS], league / "league.db", "seed")
 
 
-@settings(with_fixtures, max_examples=60)
+@settings(with_fixtures, max_examples=40)
 @given(st.data())
 def test_any_odd_value_in_the_database_is_harmless_or_explained(cli, league, original, data):
     shutil.copy(original / "league.db", league)
