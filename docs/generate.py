@@ -43,7 +43,7 @@ def _config() -> Iterator[str]:
 def _section(model: type[BaseModel], path: tuple[str, ...]) -> Iterator[str]:
     if path:
         yield f"### `[{'.'.join(path)}]`"
-    yield _prose(model)
+        yield _prose(model)
     tables = {name: section_of(field.annotation) for name, field in model.model_fields.items()}
     rows = [
         (f"`{name}`", _default(field), _choices(field) + (field.description or ""))
@@ -84,18 +84,10 @@ def _commands() -> Iterator[str]:
     for name, command in commands.items():
         yield f"## {name}"
         yield inspect.cleandoc(command.help)
-        shown = [option for option in command.params if not getattr(option, "hidden", False)]
-        yield _table(("argument", "default", "meaning"), map(_parameter, shown))
-
-
-def _parameter(parameter: Any) -> tuple[str, str, str]:
-    flag = getattr(parameter, "is_flag", False)
-    value = "|".join(getattr(parameter.type, "choices", ())) or parameter.metavar
-    value = value or parameter.name.upper()
-    if parameter.param_type_name == "option":
-        value = ", ".join(sorted(parameter.opts, key=len)) + ("" if flag else f" {value}")
-    default = "" if flag or parameter.default is None else f"`{parameter.default}`"
-    return f"`{value}`", "required" if parameter.required else default, parameter.help or ""
+        context = typer.Context(command)
+        records = (parameter.get_help_record(context) for parameter in command.params)
+        rows = ((f"`{use.removesuffix(' <str>')}`", text) for use, text in filter(None, records))
+        yield _table(("argument", "meaning"), rows)
 
 
 def _prose(thing: Any) -> str:
