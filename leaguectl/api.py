@@ -61,7 +61,10 @@ def train(
         ray,
     )
     with open_trainer(request) as trainer:
-        listeners = [TensorBoard(trainer.venue.store), *([callback] if callback else [])]
+        listeners: list[Listener] = [
+            TensorBoard(trainer.venue.store),
+            *([callback] if callback else []),
+        ]
         return asdict(trainer.run(listeners))
 
 

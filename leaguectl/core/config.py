@@ -182,7 +182,7 @@ def _without_unset(layer: Layer) -> Layer:
 
 def _game_defaults(given: Layer) -> Layer:
     games, name = _packaged("games"), str(_table(given, "game").get("name"))
-    return games.get("matrix" if name in _MATRIX_GAMES else name, games["other"])
+    return _table(games, "matrix" if name in _MATRIX_GAMES else name) or games["other"]
 
 
 def _packaged(name: str) -> Layer:

@@ -109,12 +109,16 @@ def illegal_rows(space: Space, actions: np.ndarray, masks: np.ndarray | None) ->
     flat = actions.reshape(len(actions), -1)
     if isinstance(space, spaces.Box):
         flat = flat.astype(space.dtype)
-        return ~((flat >= space.low.ravel()) & (flat <= space.high.ravel())).all(axis=1)
+        return _any_false((flat >= space.low.ravel()) & (flat <= space.high.ravel()))
     ranks = flat - first_values(space)
-    outside = ~((ranks >= 0) & (ranks < choices(space)) & (ranks % 1 == 0)).all(axis=1)
+    outside = _any_false((ranks >= 0) & (ranks < choices(space)) & (ranks % 1 == 0))
     if masks is None or outside.any():
         return outside
-    return ~np.take_along_axis(masks, mask_columns(space, flat), axis=1).all(axis=1)
+    return _any_false(np.take_along_axis(masks, mask_columns(space, flat), axis=1))
+
+
+def _any_false(rows: np.ndarray) -> np.ndarray:
+    return np.asarray(~rows.all(axis=1))
 
 
 def check_seats(game: str, seats: Sequence[Seat]) -> None:

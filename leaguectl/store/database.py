@@ -94,7 +94,7 @@ def read_history(file: Path) -> list[Entry]:
     with _transaction(file) as db:
         _has_schema(db, file)
         rows = db.execute("SELECT iterations, steps, seconds, figures FROM history ORDER BY rowid")
-        entries = [Entry(*row[:3], json.loads(row[3])) for row in rows]
+        entries = [Entry(i, steps, seconds, json.loads(text)) for i, steps, seconds, text in rows]
         check_types(entries)
         return entries
 
