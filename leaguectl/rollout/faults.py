@@ -64,7 +64,7 @@ class MoveLog:
         return None
 
     def _moves(self, episode: int) -> Iterator[tuple[int, int, np.ndarray]]:
-        for tick, seat, episodes, actions in self._entries:
+        for tick, seat, episodes, actions in sorted(self._entries, key=lambda entry: entry[:2]):
             for row in np.flatnonzero(episodes == episode):
                 yield tick, seat, actions[row]
 

@@ -1,0 +1,98 @@
+"""Each fast path against the plain one."""
+
+import copy
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from gymnasium.spaces import MultiDiscrete
+
+from leaguectl.core.settings import GameSettings
+from leaguectl.core.threads import use_threads
+from leaguectl.games.loading import make_game
+from leaguectl.learning.fused import FusedLoss
+from leaguectl.learning.losses import Objective, TorchLoss
+from leaguectl.learning.minibatches import Minibatch
+from leaguectl.learning.optimizer import EPSILON, AdamW
+from leaguectl.policies.distributions import Categorical
+from tests.scripted import Script, collect, new_learner, new_model, self_play
+
+
+@pytest.mark.parametrize(("choices", "spread"), [([7], 1), ([2, 3, 5], 1), ([5000], 300)])
+def test_the_fused_loss_has_autograds_gradient(choices, spread):
+    rng, rows = np.random.default_rng(0), 64
+    distribution = Categorical(MultiDiscrete(choices))
+
+    def noise(*shape):
+        return rng.standard_normal(shape, np.float32)
+
+    outputs = spread * noise(rows, distribution.size + 1)
+    masks = rng.random((rows, distribution.size)) < np.linspace(0, 1, rows)[:, None]
+    masks[:, distribution.bounds[1:] - 2] = True
+    moves, log_probs = distribution.sample(outputs, masks, rng, 1.0)
+    assert np.take_along_axis(masks, moves + distribution.bounds[:-1], 1).all()
+    pulls = [(0.3, noise(*outputs.shape)), (0.1, noise(*outputs.shape))]
+    before = log_probs + noise(rows) / 3
+    aim = Objective(moves, masks, before, noise(rows), noise(rows), pulls, 0.2, 0.5, 0.05)
+
+    order = rng.permutation(rows)
+    arguments = torch.from_numpy(outputs[order]), order, 0.5
+    network = new_model(Script([])).networks[0]
+    plain, plain_sums = TorchLoss(aim, distribution, network).gradient(*arguments)
+    fused, fused_sums = FusedLoss(aim, distribution).gradient(*arguments)
+    assert plain.isfinite().all() and 0 < plain_sums[-1] < rows
+    torch.testing.assert_close(fused, plain, atol=1e-4, rtol=1e-3)
+    torch.testing.assert_close(fused_sums, plain_sums, atol=1e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize(
+    ("name", "critic"), [("connect_four", "shared"), ("leduc_poker", "opponent")]
+)
+def test_numpy_gives_torchs_outputs_and_gradient(name, critic, threads):
+    game = make_game(GameSettings(name=name))
+    learner = new_learner(game, {"hidden": [96, 64], "critic": critic}, magnet=0.2, average=0.5)
+    self_play(game, learner, jobs=2)
+    data, ppo = collect(game, learner.live, 300)[0][0][0], learner.parts[0]
+    aim = replace(ppo.objective(data, 0, off_policy=False), entropy_weight=0.1)
+    batch, gradients = Minibatch(np.arange(len(data))[::-1].copy()), []
+    with use_threads(threads):
+        outputs = ppo.module.actor.dense().infer(data.inputs)
+        for loss in FusedLoss(aim, ppo.distribution), TorchLoss(aim, ppo.distribution, ppo.average):
+            ppo.backpropagate(data, batch, loss)
+            gradients.append(ppo.optimizer.gradient.clone())
+            ppo.optimizer.gradient.zero_()
+    expected = ppo.module.actor(torch.from_numpy(data.inputs))[0].detach()
+    torch.testing.assert_close(torch.from_numpy(outputs), expected, atol=1e-5, rtol=1e-4)
+    assert gradients[1].norm() > 0.01
+    torch.testing.assert_close(*gradients, atol=1e-6, rtol=1e-3)
+
+
+def test_the_flat_optimizer_is_torchs_adamw_with_clipping():
+    torch.manual_seed(0)
+    ours = torch.nn.Linear(4, 3)
+    theirs = copy.deepcopy(ours)
+    flat = AdamW(ours, max_grad_norm=2.0, weight_decay=0.1)
+    plain = torch.optim.AdamW(theirs.parameters(), 0.01, eps=EPSILON, weight_decay=0.1)
+    for size in (0.01, 5, 0.1, 20):
+        inputs = torch.randn(8, 4)
+        plain.zero_grad()
+        for module in (ours, theirs):
+            (size * module(inputs).square().mean()).backward()
+        torch.nn.utils.clip_grad_norm_(theirs.parameters(), 2.0)
+        flat.step(0.01)
+        plain.step()
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+
+
+def test_bfloat16_barely_changes_the_probabilities():
+    game = make_game(GameSettings(name="connect_four"))
+    learner = new_learner(game, {"hidden": [64, 64]}, bfloat16=True)
+    self_play(game, learner, jobs=3, episodes=32)
+    inputs = torch.from_numpy(collect(game, learner.live, 32)[0][0][0].inputs)
+    half, full = (
+        m.networks[0](inputs)[0][:, :7].softmax(1) for m in (learner.live, learner.player)
+    )
+    assert full.max() > 0.2
+    assert 0 < (half - full).abs().max() < 0.02
