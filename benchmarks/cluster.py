@@ -63,6 +63,12 @@ def scaling(options: argparse.Namespace) -> None:
 
 def driver(options: argparse.Namespace) -> None:
     """Jobs are next to empty. Actors share the cores, so the driver's CPU time is the gauge."""
+    marks = []
+
+    def mark(event: Any) -> None:
+        if event.kind == "progress":
+            marks.append((event.iterations, event.seconds, time.process_time()))
+
     print("shards a job  jobs/s here  driver CPU ms a job  jobs/s on a core of its own")
     for shards in options.shards:
         config = {
@@ -71,11 +77,14 @@ def driver(options: argparse.Namespace) -> None:
             "players": {"main": {"role": "main"}},
             "ray": {"mode": "async", "actors": max(2, shards), "staleness": 1 + (shards == 1)},
         }
+        marks.clear()
         with trainer_for(config, options.time) as trainer:
-            start = time.process_time()
-            summary = trainer.run()
-            each = (time.process_time() - start) / summary.iterations
-        rate = summary.iterations / summary.seconds
+            trainer.run([mark])
+        # The first half has the league's opening games, and its early evaluations.
+        jobs, seconds, cpu = (
+            b - a for a, b in zip(marks[len(marks) // 2 - 1], marks[-1], strict=True)
+        )
+        rate, each = jobs / seconds, cpu / jobs
         print(f"{shards:12}  {rate:11,.0f}  {1000 * each:19.2f}  {1 / each:27,.0f}")
 
 

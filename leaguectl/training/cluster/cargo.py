@@ -102,7 +102,9 @@ class Stock:
     def _fetch(self, weights: Weights, bfloat16: bool) -> tuple[Model, int]:
         if weights.code is not None:
             shipping.deliver(ray.get(weights.code))
-        model = decode_model(ray.get(weights.data), f"The model {weights.key}", trust=True)
+        # In an inference actor, ray.get warns of blocking the event loop, from whatever thread.
+        data = weights.data.future().result()
+        model = decode_model(data, f"The model {weights.key}", trust=True)
         model.use_bfloat16(bfloat16)
         return model.to(self._device), weights.size
 

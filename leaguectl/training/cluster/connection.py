@@ -22,7 +22,7 @@ _PRIVATE = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # On any system, this binds Ray to loopback.
 }
 _SECONDS_TO_KNOCK = 4
-_LEAST_SECONDS_TO_JOIN = 20
+_LEAST_SECONDS_TO_JOIN = 15
 _HOW = "Start one with `ray start --head` and give its HOST:PORT, or use --ray local."
 
 

@@ -16,7 +16,6 @@ _SYSTEM = {
     "health_check_period_ms": 300,
     "health_check_timeout_ms": 20_000,  # A dead node refuses at once; a busy one is only slow.
     "health_check_failure_threshold": 3,
-    "worker_niceness": 0,  # Or they starve beside other tests.
     "prestart_worker_first_driver": False,
     "enable_worker_prestart": False,
 }

@@ -24,10 +24,21 @@ from leaguectl.training.cluster import cargo, inference, plan, rollout, shipping
 
 @pytest.fixture
 def fetched(monkeypatch):
-    """Stands in for the object store, in which a value is its own reference, and notes each get."""
+    """Stands in for the object store, and notes the key of each fetch."""
     log = []
-    monkeypatch.setattr(cargo.ray, "get", lambda data: log.append(key_of(data)) or data)
-    monkeypatch.setattr(cargo.ray, "put", lambda data: data)
+
+    class Reference:
+        def __init__(self, data):
+            self.data = data
+
+        def future(self):
+            return self
+
+        def result(self):
+            log.append(key_of(self.data))
+            return self.data
+
+    monkeypatch.setattr(cargo.ray, "put", Reference)
     monkeypatch.setattr(shipping, "move_in", lambda: None)
     return log
 

@@ -16,6 +16,7 @@ import psutil
 import pytest
 
 from tests.training.cluster.sandbox import (
+    CPUS_A_NODE,
     address,
     ask,
     kill_node_of,
@@ -121,6 +122,8 @@ def test_a_synchronous_run_is_the_same_after_losing_an_actor_a_node_and_the_driv
 
 @sandboxed
 def test_an_asynchronous_run_bounds_staleness_and_counts_each_job_once_through_losses():
+    import ray
+
     from leaguectl.core.errors import UserCodeError
     from leaguectl.core.trust import check_trust
     from leaguectl.store import inbox
@@ -128,7 +131,7 @@ def test_an_asynchronous_run_bounds_staleness_and_counts_each_job_once_through_l
     main = {"role": "main", "snapshot_every": 500, "opponents": {"self": 1, "bots": 1}}
     config = pennies({"main": main}, mode="async", staleness=2) | {"budget": {"iterations": 10**6}}
     with trainer_on(True, config) as trainer:
-        crew, figures, lost, held = trainer.crew, [], [], []
+        crew, figures, lost, held, squatters = trainer.crew, [], [], [], []
         issued, counted = watch_jobs(trainer)
 
         def stall_the_learner():
@@ -148,6 +151,12 @@ def test_an_asynchronous_run_bounds_staleness_and_counts_each_job_once_through_l
             lost.extend(job for job in issued if job not in counted)
             kill_node_of(crew.staff.pool.least_busy().post)
 
+        def lose_the_learner_and_its_place():
+            """The last node is full, and someone else is first in line for it."""
+            until(lambda: ray.cluster_resources()["CPU"] == CPUS_A_NODE)
+            squatters.append(ray.util.placement_group([{"CPU": 1}]))
+            os.kill(process_of(crew.staff.teams["main"].posts[0]), signal.SIGKILL)
+
         def add_a_bot():
             Path("late").mkdir()
             Path("late/bot.py").write_text("def act(observation, mask):\n    return 1\n")
@@ -161,7 +170,8 @@ def test_an_asynchronous_run_bounds_staleness_and_counts_each_job_once_through_l
             if met and not deeds and all(job in counted for job in lost):
                 Path("raise").touch()
 
-        deeds = {2: stall_the_learner, 6: Path("crash").touch, 12: kill_a_node, 20: add_a_bot}
+        deeds = {2: stall_the_learner, 6: Path("crash").touch, 12: kill_a_node}
+        deeds |= {20: lose_the_learner_and_its_place, 24: add_a_bot}
         with pytest.raises(UserCodeError, match=r"(?s)penny rolled away.*reproduce"):
             trainer.run([at_commits(deeds), end_when_all_is_seen])
 
@@ -171,12 +181,13 @@ def test_an_asynchronous_run_bounds_staleness_and_counts_each_job_once_through_l
         assert held in ([3], [4])  # The window, and perhaps one job in the queue before it.
         figures = [*filter(lambda f: "ray/staleness" in f, figures), crew.gauges()]
         assert 1 <= max(f["ray/worst_staleness"] for f in figures) <= 2
-        assert figures[-1]["ray/jobs_replayed"] >= 2 and lost
+        assert figures[-1]["ray/jobs_replayed"] >= 3 and lost
         assert max(f["ray/consumed_per_second"] for f in figures) > 0
 
 
 @sandboxed
 def test_a_data_parallel_learner_updates_like_one_process_and_resumes_with_any_number():
+    import safetensors.torch
     import torch
 
     def train(league, iterations, processes):
@@ -191,15 +202,18 @@ def test_a_data_parallel_learner_updates_like_one_process_and_resumes_with_any_n
         }
         with trainer_on(processes, config, league, iterations=iterations) as trainer:
             trainer.run()
-            return torch.nn.utils.parameters_to_vector(trainer.crew.model("main").parameters())
+            state = safetensors.torch.load(trainer.crew.state("main"))
+        # Adam's steps would hide a gradient of the wrong size, but its momentum does not.
+        return state["0.module.actor.head.weight"], state["0.optimizer.momentum"]
 
-    constant = {"learning_rate": 0.003, "entropy": 0.1, "magnet": 0.2}
+    constant = {"learning_rate": 0.003, "entropy": 0.1, "magnet": 0.2, "max_grad_norm": 1e6}
     before = None
-    for iterations, processes in enumerate([2, 3, 0], 1):
+    for iterations, processes in enumerate([2, 1, 0], 1):
         alone, shared = train("alone", iterations, 0), train("shared", iterations, processes)
-        assert (alone - shared).abs().max() < 1e-4
-        assert before is None or (alone - before).abs().max() > 3e-3
-        before = alone
+        torch.testing.assert_close(shared, alone, rtol=0, atol=1e-4)
+        assert alone[1].abs().max() > 0.01
+        assert before is None or (alone[0] - before).abs().max() > 2e-3
+        before = alone[0]
 
 
 @sandboxed
@@ -277,10 +291,11 @@ def test_a_local_ray_is_private_and_ctrl_c_commits_and_leaves_nothing_running():
 
     command = "train zero_sum --preset selfplay --time 3000 -l league --ray local"
     settings = ["ray.actors=1", "ray.mode=async", "ray.patience=120", "machine.commit_every=3000"]
+    kept = "RAY_TMPDIR", "RAY_AUTH_TOKEN", "RAY_worker_niceness"
     own = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")}
     driver = psutil.Popen(
         [sys.executable, "-m", "leaguectl", *command.split(), *(f"--set={s}" for s in settings)],
-        env=own | {name: os.environ[name] for name in ("RAY_TMPDIR", "RAY_AUTH_TOKEN")},
+        env=own | {name: os.environ[name] for name in kept},
         stderr=subprocess.PIPE,
         text=True,
         start_new_session=True,
