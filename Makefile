@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PEERS := $(VENV)-peers
 DEMO := checkpoints/demo
 
 .PHONY: demo test lint stress bench docs install-check
@@ -25,8 +26,8 @@ stress: $(VENV)/.dev  ## Kill, overload and soak the trainer, for about 25 minut
 	$(BIN)/python -m benchmarks.stress scale
 	$(BIN)/python -m benchmarks.stress memory
 
-bench: $(VENV)/.dev  ## Measure speed
-	$(BIN)/python -m benchmarks.speed
+bench: $(VENV)/.dev $(PEERS)/.installed  ## Measure speed and memory beside the peers
+	PEERS_PYTHON=$(PEERS)/bin/python $(BIN)/python -m benchmarks.speed
 
 docs: $(VENV)/.base  ## Rewrite the generated parts of docs/
 	$(BIN)/python docs/generate.py
@@ -41,4 +42,9 @@ $(VENV)/.base: pyproject.toml constraints.txt
 
 $(VENV)/.dev: $(VENV)/.base
 	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[dev]"
+	touch $@
+
+$(PEERS)/.installed: benchmarks/peers/requirements.txt
+	$(PYTHON) -m venv $(PEERS)
+	$(PEERS)/bin/python -m pip install --quiet -r $<
 	touch $@

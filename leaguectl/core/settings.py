@@ -115,18 +115,18 @@ class LearnerSettings(Section):
     """Steps in a gradient step, at most."""
     epochs: Count = 2
     """Passes over each batch."""
-    learning_rate: Schedule = (1e-3, 5e-5)
+    learning_rate: Schedule = (3e-3, 3e-5)
     """AdamW's step size."""
-    entropy: Schedule = (0.3, 0.01)
+    entropy: Schedule = (0.3, 0.04)
     """Weight of the entropy bonus, in deviations of the return."""
     magnet: Schedule = (0.2, 0.2)
     """Weight of the KL pull towards the averaged weights, in the same unit."""
-    average: Annotated[float, Field(ge=0, lt=1)] = 0.98
-    """Share of the averaged weights kept at each update. The player is the average; 0 is off."""
+    average: Annotated[float, Field(ge=0, lt=1)] = 0.999
+    """The most that an update keeps of the averaged weights, which are the player. 0 is off."""
     gamma: Share = 0.997
     """Discount for each move of the game."""
-    trace: Share = 0.95
-    """Lambda of GAE and V-trace."""
+    trace: Share | None = None
+    """Lambda of GAE and V-trace. If unset, from 0.5 to 0.95, by the length of episodes."""
     estimator: Literal["gae", "vtrace"] = "gae"
     """V-trace corrects for older weights. Replayed and asynchronous data always get it."""
     clip: Positive = 0.2

@@ -96,5 +96,5 @@ def make_critic(model: Model, group: int, hidden: int, seed: int) -> Network | N
         torch.default_generator.manual_seed(seed + group + 1)
         critic = Network(NetworkSettings(hidden=model.settings.hidden), (width,), 0, 1)
         critic.initialise()
-    critic.bfloat16 = actor.bfloat16
+    critic.in_bfloat16 = actor.in_bfloat16
     return critic.to(actor.head.weight.device)

@@ -15,6 +15,7 @@ from leaguectl.learning.losses import STATISTICS, Objective, TorchLoss
 from leaguectl.learning.minibatches import Minibatch, minibatches
 from leaguectl.learning.optimizer import AdamW, flatten_parameters
 from leaguectl.learning.returns import ReturnScale, estimate
+from leaguectl.learning.schedules import averaging_rate, linear, tune
 from leaguectl.policies.distributions import Categorical, Distribution
 from leaguectl.policies.network import Network
 from leaguectl.rollout.trajectory import Trajectory, join
@@ -85,7 +86,7 @@ class PPO:
         return sums
 
     def objective(self, data: Trajectory, progress: float, off_policy: bool) -> Objective:
-        settings = self.settings
+        settings, tuning = self.settings, tune(self.settings, data, progress)
         values, log_probs, ratios = data.values, data.log_probs, np.ones_like(data.log_probs)
         infer_all = partial(infer, data=data, size=settings.minibatch, sequence=settings.sequence)
         if off_policy:
@@ -96,16 +97,11 @@ class PPO:
             values = infer_all(self.module.critic, data.context)[:, 0]
         mean, deviation = self.scale.mean, self.scale.deviation
         links = data.rewards, data.discounts, data.following, data.trained
-        advantages, targets = estimate(*links, mean + deviation * values, ratios, settings.trace)
+        advantages, targets = estimate(*links, mean + deviation * values, ratios, tuning.trace)
 
-        # The longer the episode, the less one move matters to it, and the gentler the regularisers.
-        lanes = len(data) - np.count_nonzero(data.following >= 0)
-        gentle = float(np.sqrt(lanes / len(data)))
-        pulls = []
-        if (weight := linear(settings.magnet, progress)) and settings.average:
-            pulls.append((gentle * weight, infer_all(self.average, data.inputs)))
+        pulls = [(tuning.magnet, infer_all(self.average, data.inputs))] if tuning.magnet else []
         if data.advice is not None:
-            pulls.append((linear(settings.teacher_weight, progress), data.advice))
+            pulls.append((tuning.teacher, data.advice))
         return Objective(
             moves=data.moves,
             masks=data.masks,
@@ -115,7 +111,7 @@ class PPO:
             pulls=pulls,
             clip=settings.clip,
             value_weight=settings.value_weight,
-            entropy_weight=gentle * linear(settings.entropy, progress),
+            entropy_weight=tuning.entropy,
         )
 
     def _loss(self, objective: Objective) -> TorchLoss | FusedLoss:
@@ -144,13 +140,8 @@ class PPO:
                 network.scaler.absorb(inputs)
 
     def _move_average(self) -> None:
-        """Early on, the average spans a fifth of the updates so far."""
         self.updates += 1
         live = self.optimizer.weights[: len(self._averaged)]
-        self._averaged.lerp_(live, max(1 - self.settings.average, min(1, 5 / self.updates)))
+        self._averaged.lerp_(live, averaging_rate(self.settings.average, self.updates))
         for mine, theirs in zip(self.average.buffers(), self.module.actor.buffers(), strict=True):
             mine.copy_(theirs)
-
-
-def linear(schedule: tuple[float, float], progress: float) -> float:
-    return schedule[0] + (schedule[1] - schedule[0]) * progress

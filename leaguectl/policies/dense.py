@@ -10,10 +10,10 @@ import numba
 import numpy as np
 
 from leaguectl.core.threads import share_out
+from leaguectl.policies.distinct import distinct_rows
 from leaguectl.policies.scaler import LIMIT
 
 _NUMBERS_AT_ONCE = 2**20
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Dense:
         return outputs
 
     def forward(self, inputs: np.ndarray, rows: np.ndarray) -> Pass:
-        distinct, places = _distinct(inputs.view(np.uint8), rows)
+        distinct, places = distinct_rows(inputs, rows)
         values = [_gather(inputs, distinct, self.shift, self.scale)]
         for index, (weight, bias) in enumerate(self.layers, 1):
             values.append(values[-1] @ weight.T)
@@ -68,32 +68,6 @@ class Dense:
             np.matmul(gradient.T, values[index], out=out[start:middle].reshape(weight.shape))
             if index:
                 gradient, end = gradient @ weight, start
-
-
-@numba.njit(cache=True, nogil=True)
-def _distinct(data: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The first of each set of equal rows, and every row's place among those, by hashing."""
-    width, count = data.shape[1], 0
-    salt = np.arange(1, width + 1).astype(np.uint64) * _GOLDEN
-    salt = ((salt ^ salt >> np.uint64(31)) * _GOLDEN >> np.uint64(32)).astype(np.uint32)
-    slots = np.full(2 ** int(np.log2(len(rows) + 1) + 3), -1, np.int32)
-    distinct, places = np.empty_like(rows), np.empty_like(rows)
-    for i in range(len(rows)):
-        row, code = data[rows[i]], np.uint32(0)
-        for j in range(width):
-            code = np.uint32(code + row[j] * salt[j])
-        slot = np.int64(code * _GOLDEN >> np.uint64(33)) & len(slots) - 1
-        while slots[slot] >= 0:
-            other, differences = data[distinct[slots[slot]]], np.uint8(0)
-            for j in range(width):
-                differences = np.uint8(differences | row[j] ^ other[j])
-            if not differences:
-                break
-            slot = slot + 1 & len(slots) - 1
-        if slots[slot] < 0:
-            slots[slot], distinct[count], count = count, rows[i], count + 1
-        places[i] = slots[slot]
-    return distinct[:count], places
 
 
 @numba.njit(cache=True, nogil=True)

@@ -64,7 +64,7 @@ class Model(nn.Module):
 
     def use_bfloat16(self, on: bool) -> None:
         for network in self.networks:
-            network.bfloat16 = on
+            network.in_bfloat16 = on
 
     def _least_parameters(self) -> int:
         settings, total = self.settings, 0

@@ -42,7 +42,7 @@ def decode_model(data: bytes, origin: str, trust: bool = False) -> Model:
         model.load_state_dict(tensors)
     except (SafetensorError, ValueError, LookupError, TypeError, RuntimeError, AssertionError) as e:
         raise DamagedError(
-            f"{origin} is damaged, or is not a leaguectl model ({str(e).splitlines()[0]:.100}). "
+            f"{origin} is damaged, or is not a leaguectl model ({' '.join(str(e).split()):.100}). "
             "Export it again with `leaguectl export`."
         ) from e
     if not all(tensor.isfinite().all() for tensor in tensors.values()):

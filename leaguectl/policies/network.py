@@ -47,7 +47,7 @@ class Network(nn.Module):
         self.state_size = widths[-1] * {"none": 0, "lstm": 2, "gru": 1}[settings.memory]
         self.head = nn.Linear(widths[-1], outputs)
         self._dense: Dense | None = None
-        self.bfloat16 = False
+        self.in_bfloat16 = False
         """Run the encoder and the dense layers in bfloat16. The rest stays in float32."""
 
     def initialise(self) -> None:
@@ -62,7 +62,7 @@ class Network(nn.Module):
     ) -> tuple[Tensor, Tensor | None]:
         """The outputs and the next state. `state` is by row, or by sequence of `layout`."""
         x = self.scaler(inputs)
-        if self.bfloat16:
+        if self.in_bfloat16:
             with torch.autocast(x.device.type, torch.bfloat16):
                 x = self._trunk(x).float()
         else:
@@ -82,7 +82,7 @@ class Network(nn.Module):
     def dense(self) -> Dense | None:
         """This network for NumPy, if it is nothing but dense layers in float32 on the CPU."""
         first = self.head.weight
-        if self.encoder is not None or self.state_size or self.bfloat16 or not first.is_cpu:
+        if self.encoder is not None or self.state_size or self.in_bfloat16 or not first.is_cpu:
             return None
         # Copying or flattening a network moves its parameters, and leaves the old views behind.
         if self._dense is None or self._dense.layers[-1][0].ctypes.data != first.data_ptr():

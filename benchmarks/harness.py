@@ -1,0 +1,80 @@
+"""What the benchmarks share: training as a user would, in a process of its own."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from leaguectl.store.folder import Folder
+
+
+@dataclass(frozen=True)
+class Run:
+    league: Path
+    summary: dict[str, Any]
+    peak_megabytes: float
+
+    def latest(self, tag: str) -> float:
+        """A figure of the main's last evaluation."""
+        return Folder(self.league).read().ledger.counters.latest[tag]
+
+    def share_of_time(self, account: str) -> float:
+        entries = [e for e in Folder(self.league).history() if f"time/{account}" in e.figures]
+        seconds = np.diff([0, *(entry.seconds for entry in entries)])
+        return float(np.average([e.figures[f"time/{account}"] for e in entries], weights=seconds))
+
+    def steady_rate(self, after: float = 2) -> float:
+        """Steps a second, with all overhead, from `after` seconds on."""
+        entries = [entry for entry in Folder(self.league).history() if entry.seconds >= after]
+        return (entries[-1].steps - entries[0].steps) / (entries[-1].seconds - entries[0].seconds)
+
+
+def run_json(*command: object) -> tuple[Any, float]:
+    """What a command prints, and its peak memory in megabytes."""
+    with tempfile.TemporaryFile("w+") as errors:
+        process = subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, stderr=errors)
+        assert process.stdout is not None
+        printed = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            errors.seek(0)
+            sys.exit(errors.read())
+    return json.loads(printed), usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+
+
+def leaguectl(*arguments: object) -> tuple[Any, float]:
+    return run_json(sys.executable, "-m", "leaguectl", *arguments, "--json")
+
+
+def train_in(league: Path, *arguments: object) -> Run:
+    return Run(league, *leaguectl("train", *arguments, "-l", league))
+
+
+@contextmanager
+def trained(*arguments: object) -> Iterator[Run]:
+    """A new league from `leaguectl train ARGUMENTS`, which is deleted afterwards."""
+    with tempfile.TemporaryDirectory() as folder:
+        yield train_in(Path(folder) / "league", *arguments)
+
+
+def judge(label: str, figure: float, at_least: float = -np.inf, at_most: float = np.inf) -> bool:
+    met = at_least <= figure <= at_most
+    target = f"at least {at_least:,g}" if np.isfinite(at_least) else f"at most {at_most:,g}"
+    print(f"{label}: {figure:,.4g} (target: {target}) {'met' if met else 'MISSED'}", flush=True)
+    return met
+
+
+def run_parts(doc: str | None, parts: dict[str, Any]) -> None:
+    """Runs the parts named on the command line, or all. Each yields whether it met a target."""
+    if unknown := set(sys.argv[1:]) - parts.keys():
+        sys.exit(f"{doc}\nParts: {', '.join(parts)}. Not: {', '.join(unknown)}")
+    met = [result for name in sys.argv[1:] or parts for result in parts[name]()]
+    sys.exit(0 if all(met) else 1)

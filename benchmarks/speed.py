@@ -1,0 +1,134 @@
+"""Speed and memory, beside the peers. Run: make bench, or python -m benchmarks.speed [PART]...
+
+PEERS_PYTHON names an interpreter that has peers/requirements.txt installed.
+"""
+
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+
+from benchmarks.harness import judge, run_json, run_parts, train_in, trained
+from leaguectl.core.policy import Turn
+from leaguectl.core.records import Job, Match
+from leaguectl.policies.neural import NeuralPolicy
+from leaguectl.rollout.table import Observer, Table
+from leaguectl.store.folder import Folder
+from leaguectl.training.arena import open_arena
+
+HERE = Path(__file__).parent
+REFERENCE = "-c", HERE / "reference.toml"
+SECONDS, ROUNDS = 15, 3
+
+
+def peer(script: str, *arguments: object) -> float:
+    python = os.environ.get("PEERS_PYTHON", sys.executable)
+    return run_json(python, HERE / "peers" / script, *arguments)[0]["steps_per_second"]
+
+
+def ours(*arguments: object) -> float:
+    with trained(*arguments, *REFERENCE, "--time", SECONDS) as run:
+        return run.steady_rate()
+
+
+def against_jax() -> Iterator[bool]:
+    """The peer gets its best number of environments. We then take turns, since machines drift."""
+    envs = max((256, 1024, 4096), key=lambda n: peer("pgx_ppo.py", "--envs", n, "--seconds", 3))
+    rounds = []
+    for _ in range(ROUNDS):
+        theirs = peer("pgx_ppo.py", "--envs", envs, "--seconds", SECONDS)
+        rounds.append((theirs, ours(), ours("--set", "machine.precision=float32")))
+        print(
+            "  pgx {:,.0f}, default {:,.0f}, float32 {:,.0f} steps/s".format(*rounds[-1]),
+            flush=True,
+        )
+    yield judge("default / pgx", median(r[1] / r[0] for r in rounds), at_least=1)
+    yield judge("float32 / pgx", median(r[2] / r[0] for r in rounds), at_least=0.6)
+
+
+def against_sb3() -> Iterator[bool]:
+    game = "pettingzoo:classic/connect_four-v3"
+    theirs, mine = peer("sb3_ppo.py", "--seconds", SECONDS), ours(game)
+    print(
+        f"  MaskablePPO {theirs:,.0f}, ours {mine:,.0f}, with two workers {ours(game, '--workers', 2):,.0f} steps/s"
+    )
+    yield judge("PettingZoo's game / MaskablePPO", mine / theirs, at_least=1.5)
+
+
+def overhead() -> Iterator[bool]:
+    with trained("kuhn_poker", "--time", SECONDS) as run:
+        share = run.share_of_time("bookkeeping")
+    yield judge("kuhn_poker, share of bookkeeping, evaluation included", share, at_most=0.1)
+
+
+def snapshots() -> Iterator[bool]:
+    """Two leagues grow their histories with tiny jobs, then run ordinary ones against them."""
+    seconds, megabytes = [], []
+    for count in (10, 1000):
+        with tempfile.TemporaryDirectory() as folder:
+            league, main = Path(folder), "players.main"
+            growth = ("learner.batch=64", f"{main}.snapshot_every=1", "eval.games=16")
+            train_in(
+                league,
+                "connect_four",
+                "--preset",
+                "selfplay",
+                "--iterations",
+                count,
+                *_sets(growth),
+            )
+            usual = ("learner.batch=16384", f"{main}.snapshot_every=", "eval.games=")
+            rules = (f"{main}.opponents.pfsp=1", f"{main}.opponents.beaters=0.2")
+            before = Folder(league).read().ledger.counters
+            run = train_in(league, "--iterations", count + 100, *_sets(usual + rules))
+            seconds.append((run.summary["seconds"] - before.seconds) / 100)
+            megabytes.append(run.peak_megabytes)
+        print(
+            f"  {count} snapshots: {1000 * seconds[-1]:.0f} ms a job, {megabytes[-1]:.0f} MB",
+            flush=True,
+        )
+    yield judge("time per job, 1,000 snapshots / 10", seconds[1] / seconds[0], at_most=1.15)
+    yield judge("extra megabytes", megabytes[1] - megabytes[0], at_most=100)
+
+
+class HalfPrecisionGap(Observer):
+    """How far bfloat16 moves a network's probabilities, over the positions that it meets."""
+
+    def __init__(self, policy: NeuralPolicy) -> None:
+        self.policy, self.gaps = policy, []
+
+    def acted(self, table: Table, player: str, turn: Turn, actions: np.ndarray) -> None:
+        full = self.policy.probabilities(turn)
+        self.policy.model.use_bfloat16(True)
+        self.gaps.extend(np.abs(self.policy.probabilities(turn) - full).max(axis=1))
+        self.policy.model.use_bfloat16(False)
+
+
+def memory() -> Iterator[bool]:
+    with trained("connect_four", "--time", SECONDS) as run, open_arena(run.league) as arena:
+        gap = HalfPrecisionGap(NeuralPolicy(arena.model(None)))
+        arena.play(Job(0, "main", (Match("main", 200),), 0), {"main": gap.policy}, [gap])
+    print(
+        f"  bfloat16 moves a probability by {np.mean(gap.gaps):.4f} on average, {max(gap.gaps):.4f} at most"
+    )
+    yield judge("connect_four, peak megabytes", run.peak_megabytes, at_most=1000)
+
+
+def _sets(assignments: tuple[str, ...]) -> list[str]:
+    return [word for assignment in assignments for word in ("--set", assignment)]
+
+
+PARTS = {
+    "jax": against_jax,
+    "sb3": against_sb3,
+    "overhead": overhead,
+    "snapshots": snapshots,
+    "memory": memory,
+}
+
+if __name__ == "__main__":
+    run_parts(__doc__, PARTS)

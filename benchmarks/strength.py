@@ -1,0 +1,117 @@
+"""How strong the defaults get in a given time. Run: python -m benchmarks.strength [PART]..."""
+
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+import pyspiel
+
+import leaguectl
+from benchmarks.harness import judge, run_parts, train_in, trained
+from leaguectl.core.config import PRESETS
+
+MCTS_GAMES = 400
+
+
+def nash_convs(game: str, seconds: int, seeds: int, *arguments: str) -> list[float]:
+    figures = []
+    for seed in range(seeds):
+        with trained(game, "--time", seconds, "--seed", seed, *arguments) as run:
+            figures.append(run.latest("eval/nash_conv"))
+            steps = run.summary["steps"]
+        print(
+            f"  {game} {' '.join(arguments)} seed {seed}: {figures[-1]:.4f}, {steps:,} steps",
+            flush=True,
+        )
+    return figures
+
+
+def exploitability(game: str, seconds: int, seeds: int, target: float) -> Iterator[bool]:
+    figure = median(nash_convs(game, seconds, seeds))
+    yield judge(f"{game}, {seconds} s, median NashConv", figure, at_most=target)
+
+
+def score_against_mcts(league: Path, games: int = MCTS_GAMES) -> float:
+    """The greedy main in OpenSpiel's own Connect Four, against its MCTS, from both seats."""
+    game, player, total = pyspiel.load_game("connect_four"), leaguectl.load_player(league), 0.0
+    for episode in range(games):
+        evaluator, seat = pyspiel.RandomRolloutEvaluator(1, episode), episode % 2
+        mcts = pyspiel.MCTSBot(game, evaluator, 2.0, 100, 1000, True, episode, False)
+        state, board = game.new_initial_state(), np.zeros((6, 7, 2), np.int8)
+        while not state.is_terminal():
+            mine = state.current_player() == seat
+            mask = state.legal_actions_mask()
+            column = player.act(board, mask, seat=seat, greedy=True) if mine else mcts.step(state)
+            board[5 - board[:, column].sum(), column, int(not mine)] = 1
+            state.apply_action(column)
+        total += (state.returns()[seat] + 1) / 2
+    return total / games
+
+
+def connect_four() -> Iterator[bool]:
+    scores = []
+    for seed in range(2):
+        with trained("connect_four", "--time", 300, "--seed", seed) as run:
+            scores.append(score_against_mcts(run.league))
+            print(f"  seed {seed}: {scores[-1]:.3f}, {run.summary['steps']:,} steps", flush=True)
+    yield judge("connect_four, 300 s, median score against MCTS", median(scores), at_least=0.7)
+
+
+def presets() -> Iterator[bool]:
+    for game in ("zero_sum", "kuhn_poker"):
+        for preset in PRESETS:
+            figure = median(nash_convs(game, 20, 3, "--preset", preset))
+            print(f"{game}, {preset}, 20 s, median NashConv: {figure:.4f}", flush=True)
+    yield from ()
+
+
+def first_minute() -> Iterator[bool]:
+    """The low end of the 95% interval against `uniform`, or for poker of the mean return."""
+    for game, figure, target in (
+        ("connect_four", "score_interval", 0.9),
+        ("pettingzoo:classic/connect_four-v3", "score_interval", 0.75),
+        ("pettingzoo:classic/tictactoe-v3", "score_interval", 0.75),
+        ("pettingzoo:classic/texas_holdem-v4", "return_interval", 0.0),
+    ):
+        with trained(game, "--time", 60) as run:
+            (match,) = leaguectl.evaluate(run.league, against="uniform")["results"]
+        print(f"  score {match['score']:.3f}, mean return {match['mean_return']:+.2f}")
+        yield judge(f"{game}, 60 s, low end of {figure}", match[figure][0], at_least=target)
+
+
+def teams() -> Iterator[bool]:
+    with trained("pettingzoo:mpe/simple_tag", "--time", 60, "--set", "game.paired=true") as run:
+        (match,) = leaguectl.evaluate(run.league, against="initial", games=200)["results"]
+    print(
+        f"  margin {match['margin']:+.1f}, by side {[s['mean_return'] for s in match['by_seat']]}"
+    )
+    yield judge(
+        "simple_tag, 60 s, low end of the paired score", match["score_interval"][0], at_least=0.5
+    )
+
+
+def stop_rule() -> Iterator[bool]:
+    rule = "--set", "stop.fixed=-10.1", "--set", "stop.uniform=-5.05"
+    with tempfile.TemporaryDirectory() as folder:
+        summary = train_in(Path(folder), "prisoners_dilemma", *rule).summary
+    seconds = summary["seconds"] if summary["stopped_by"] == "stop_rule" else np.inf
+    yield judge("prisoners_dilemma, seconds to the stop rule", seconds, at_most=5)
+
+
+PARTS = {
+    "zero_sum": partial(exploitability, "zero_sum", 20, 5, 0.02),
+    "kuhn_poker": partial(exploitability, "kuhn_poker", 60, 5, 0.01),
+    "leduc_poker": partial(exploitability, "leduc_poker", 300, 2, 0.3),
+    "connect_four": connect_four,
+    "liars_dice": partial(exploitability, "openspiel:liars_dice(dice_sides=4)", 120, 1, 0.2),
+    "presets": presets,
+    "first_minute": first_minute,
+    "teams": teams,
+    "stop_rule": stop_rule,
+}
+
+if __name__ == "__main__":
+    run_parts(__doc__, PARTS)

@@ -1,0 +1,61 @@
+"""How the learner's weights follow the budget and the game, so that one default suits many games."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from leaguectl.core.settings import LearnerSettings
+from leaguectl.policies.distinct import distinct_rows
+from leaguectl.rollout.trajectory import Trajectory
+
+_VISITS_FOR_LOW_NOISE = 20
+_AVERAGED_PART = 1 / 15
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """The weights in force for one update."""
+
+    learning_rate: float
+    entropy: float
+    magnet: float
+    teacher: float
+    trace: float
+
+
+def tune(settings: LearnerSettings, data: Trajectory, progress: float) -> Tuning:
+    """With n moves a seat in an episode, one move matters less, and its effects reach further:
+    the regularisers are divided by sqrt(n), and the default trace is 1 - 1/n."""
+    moves = len(data) / (len(data) - np.count_nonzero(data.following >= 0))
+    trace = min(max(1 - 1 / moves, 0.5), 0.95) if settings.trace is None else settings.trace
+    return Tuning(
+        learning_rate=linear(settings.learning_rate, progress),
+        entropy=_entropy(settings.entropy, data, progress) / math.sqrt(moves),
+        magnet=linear(settings.magnet, progress) / math.sqrt(moves) if settings.average else 0.0,
+        teacher=linear(settings.teacher_weight, progress),
+        trace=trace,
+    )
+
+
+def linear(schedule: tuple[float, float], progress: float) -> float:
+    return schedule[0] + (schedule[1] - schedule[0]) * progress
+
+
+def averaging_rate(kept: float, updates: int) -> float:
+    """The average spans the last fifteenth of the updates so far, and at most 1 / (1 - kept)."""
+    return max(1 - kept, min(1.0, 1 / (_AVERAGED_PART * updates)))
+
+
+def _entropy(schedule: tuple[float, float], data: Trajectory, progress: float) -> float:
+    """Falls along a parabola, so that much of the budget is spent near the end value.
+
+    Entropy keeps noise from killing off actions, and pays for it with a bias. Where a batch visits
+    each observation many times there is less noise, by the square root, and the end is that much
+    lower.
+    """
+    start, end = schedule
+    if end < start:
+        visits = len(data) / len(distinct_rows(data.inputs, np.arange(len(data)))[0])
+        end *= min(1.0, math.sqrt(_VISITS_FOR_LOW_NOISE / visits))
+    return end + (start - end) * (1 - progress) ** 2
