@@ -98,6 +98,8 @@ class NetworkSettings(Section):
     """Channels of the `resnet` encoder."""
     blocks: Annotated[int, Field(ge=0, le=256)] = 2
     """Residual blocks of the `resnet` encoder."""
+    lines: Annotated[int, Field(ge=0, le=32)] = 0
+    """For games of so many in a row: also show the dense layers where runs are nearly full."""
     memory: Literal["none", "lstm", "gru"] = "none"
     """A recurrent layer after them, as wide as the last."""
     share: Literal["all", "side", "none"] = "all"

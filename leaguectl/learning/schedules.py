@@ -26,13 +26,13 @@ class Tuning:
 
 def tune(settings: LearnerSettings, data: Trajectory, progress: float) -> Tuning:
     """With n moves a seat in an episode, one move matters less, and its effects reach further:
-    the regularisers are divided by sqrt(n), and the default trace is 1 - 1/n."""
-    moves = len(data) / (len(data) - np.count_nonzero(data.following >= 0))
-    trace = min(max(1 - 1 / moves, 0.5), 0.95) if settings.trace is None else settings.trace
+    the regularisers are divided by sqrt(n), and the default trace is 1 - 1/sqrt(n)."""
+    length = math.sqrt(len(data) / (len(data) - np.count_nonzero(data.following >= 0)))
+    trace = min(max(1 - 1 / length, 0.5), 0.95) if settings.trace is None else settings.trace
     return Tuning(
         learning_rate=linear(settings.learning_rate, progress),
-        entropy=_entropy(settings.entropy, data, progress) / math.sqrt(moves),
-        magnet=linear(settings.magnet, progress) / math.sqrt(moves) if settings.average else 0.0,
+        entropy=_entropy(settings.entropy, data, progress) / length,
+        magnet=linear(settings.magnet, progress) / length if settings.average else 0.0,
         teacher=linear(settings.teacher_weight, progress),
         trace=trace,
     )

@@ -15,6 +15,7 @@ from leaguectl.core.limits import MAX_PARAMETERS
 from leaguectl.core.settings import NetworkSettings
 from leaguectl.core.spaces import flat_dtype, flat_size, flatten
 from leaguectl.policies.distributions import Distribution, distribution_of
+from leaguectl.policies.lines import Lines
 from leaguectl.policies.network import Network
 
 
@@ -42,29 +43,37 @@ class Model(nn.Module):
                 f"The network would have over {count:,} parameters; the limit is "
                 f"{max_parameters:,}. Make network.hidden smaller, or use an encoder."
             )
+        self.lines = [Lines(_shape(s), settings.lines) if settings.lines else None for s in leaders]
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed or 0)
             self.networks = [
-                Network(settings, _shape(seat), len(group) if len(group) > 1 else 0, kind.size + 1)
-                for seat, group, kind in zip(leaders, self.groups, self.distributions, strict=True)
+                Network(settings, _shape(seat), self._extras(g), self.distributions[g].size + 1)
+                for g, seat in enumerate(leaders)
             ]
             self.nets = nn.ModuleList(self.networks)
             for network in self.networks if seed is not None else ():
                 network.initialise()
 
     def inputs(self, seat: int, observations: Batch) -> np.ndarray:
-        """A fresh [rows, inputs] array: the flat observation, then the seat, if it shares."""
+        """A fresh [rows, inputs]: the flat observation, its line features, the seat if it shares."""
         flat = flatten(self.seats[seat].observation_space, observations)
-        group, size = self.groups[self.group_of[seat]], self._sizes[seat]
-        inputs = np.zeros((len(flat), size + len(group) * (len(group) > 1)), self._dtypes[seat])
+        group, size = self.group_of[seat], self._sizes[seat]
+        inputs = np.zeros((len(flat), size + self._extras(group)), self._dtypes[seat])
         inputs[:, :size] = flat
-        if len(group) > 1:
-            inputs[:, size + group.index(seat)] = 1
+        if lines := self.lines[group]:
+            columns = torch.from_numpy(inputs)
+            columns[:, size : size + lines.size] = lines(columns[:, :size])
+        if len(sharing := self.groups[group]) > 1:
+            inputs[:, sharing.index(seat) - len(sharing)] = 1
         return inputs
 
     def use_bfloat16(self, on: bool) -> None:
         for network in self.networks:
             network.in_bfloat16 = on
+
+    def _extras(self, group: int) -> int:
+        lines, sharing = self.lines[group], len(self.groups[group])
+        return (lines.size if lines else 0) + (sharing if sharing > 1 else 0)
 
     def _least_parameters(self) -> int:
         settings, total = self.settings, 0

@@ -68,6 +68,8 @@ class Portable(nn.Module):
         group, distribution = self.model.groups[index], self.model.distributions[index]
         leader = self.model.seats[group[0]]
         inputs = observation[:, : flat_size(leader.observation_space)]
+        if lines := self.model.lines[index]:
+            inputs = torch.cat([inputs, lines(inputs)], 1)
         if len(group) > 1:
             inputs = torch.cat([inputs, seated.float()], 1)
         outputs, state = self.model.networks[index](inputs, state)
