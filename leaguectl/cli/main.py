@@ -68,6 +68,8 @@ def _options(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Exits with 0, with 2 for bad input, with 1 for a failure, or with 130 after Ctrl-C."""
+    # Torch's idle threads otherwise spin so long that one busy core slows training a hundredfold.
+    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Names need not fit the locale.
     try:

@@ -119,8 +119,8 @@ class LearnerSettings(Section):
     """Passes over each batch."""
     learning_rate: Schedule = (3e-3, 3e-5)
     """AdamW's step size."""
-    entropy: Schedule = (0.3, 0.04)
-    """Weight of the entropy bonus, in deviations of the return."""
+    entropy: Schedule = (0.3, 0.15)
+    """Weight of the entropy bonus, in deviations of the return. In small games it ends lower."""
     magnet: Schedule = (0.2, 0.2)
     """Weight of the KL pull towards the averaged weights, in the same unit."""
     average: Annotated[float, Field(ge=0, lt=1)] = 0.999
@@ -232,7 +232,7 @@ class RatingSettings(Section):
     """Chance of a draw between equal players."""
     pins: dict[str, Skill] = {}
     """Ratings held at a value, by player. `uniform` is held at 0 unless given here."""
-    sample: Count = 32
+    sample: Count = 128
     """Games of each job that update the online ratings."""
 
 

@@ -9,7 +9,7 @@ from leaguectl.core.settings import LearnerSettings
 from leaguectl.policies.distinct import distinct_rows
 from leaguectl.rollout.trajectory import Trajectory
 
-_VISITS_FOR_LOW_NOISE = 20
+_FEW_VISITS = 2
 _AVERAGED_PART = 1 / 15
 
 
@@ -50,12 +50,12 @@ def averaging_rate(kept: float, updates: int) -> float:
 def _entropy(schedule: tuple[float, float], data: Trajectory, progress: float) -> float:
     """Falls along a parabola, so that much of the budget is spent near the end value.
 
-    Entropy keeps noise from killing off actions, and pays for it with a bias. Where a batch visits
-    each observation many times there is less noise, by the square root, and the end is that much
-    lower.
+    Entropy keeps noise from killing off actions and self-play from narrowing to a few lines, and
+    pays with a bias. Where a batch visits each observation many times there is less noise, by the
+    square root, and the end is that much lower.
     """
     start, end = schedule
     if end < start:
         visits = len(data) / len(distinct_rows(data.inputs, np.arange(len(data)))[0])
-        end *= min(1.0, math.sqrt(_VISITS_FOR_LOW_NOISE / visits))
+        end *= min(1.0, math.sqrt(_FEW_VISITS / visits))
     return end + (start - end) * (1 - progress) ** 2

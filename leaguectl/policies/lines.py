@@ -2,6 +2,8 @@
 
 from itertools import product
 
+import numba
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -19,10 +21,10 @@ class Lines:
     """
 
     def __init__(self, shape: tuple[int, ...], length: int) -> None:
-        if len(shape) != 3 or shape[2] != 2 or shape[0] * shape[1] > _MOST_CELLS:
+        if length < 3 or len(shape) != 3 or shape[2] != 2 or shape[0] * shape[1] > _MOST_CELLS:
             raise UsageError(
-                f"network.lines needs a [height, width, 2] board of up to {_MOST_CELLS:,} cells, "
-                f"and observations have shape {shape}. Set it to 0."
+                f"network.lines must be at least 3, on a [height, width, 2] board of up to "
+                f"{_MOST_CELLS:,} cells. Observations have shape {shape}. Set it to 0."
             )
         height, width, _ = shape
         runs = [
@@ -31,16 +33,40 @@ class Lines:
             for down, right in ((0, 1), (1, 0), (1, 1), (1, -1))
             if y + (length - 1) * down < height and 0 <= x + (length - 1) * right < width
         ]
-        self._length, self.size = length, 4 * height * width
-        self._cells = torch.zeros(len(runs), height * width)
-        self._cells.scatter_(1, torch.tensor(runs, dtype=torch.int64).view(-1, length), 1.0)
+        self._runs = np.array(runs, np.uint32).reshape(-1, length)
+        self.size = 4 * height * width
+
+    def fill(self, inputs: np.ndarray) -> None:
+        """Writes the features after the flat board at the start of each row, over zeros."""
+        _fill(inputs, self._runs, self.size // 4)
 
     def __call__(self, boards: Tensor) -> Tensor:
-        """[rows, size] of 0 and 1, for flat boards."""
-        first, second = boards[:, 0::2].float(), boards[:, 1::2].float()
-        # A stone of the other plane counts so far against a run that it can match nothing.
-        planes = torch.stack([first - self._length * second, second - self._length * first], 1)
-        stones = planes @ self._cells.T
-        near = torch.cat([stones - (self._length - 1), stones - (self._length - 2)], 1)
-        through = (1 - near.abs()).relu() @ self._cells
-        return (through.clamp(max=1) * (1 - first - second)[:, None]).flatten(1)
+        """The same in torch, for export: [rows, size] of 0 and 1."""
+        length, cells = self._runs.shape[1], np.zeros((len(self._runs), self.size // 4), np.float32)
+        np.put_along_axis(cells, self._runs, 1, axis=1)
+        members = torch.from_numpy(cells)
+        first, second = (boards[:, 0::2] != 0).float(), (boards[:, 1::2] != 0).float()
+        stones = torch.stack([first - length * second, second - length * first], 1) @ members.T
+        near = torch.cat([stones == length - 1, stones == length - 2], 1).float()
+        return ((near @ members).clamp(max=1) * (first + second == 0)[:, None]).flatten(1)
+
+
+@numba.njit(cache=True, nogil=True)
+def _fill(inputs: np.ndarray, runs: np.ndarray, cells: int) -> None:
+    length, stones = runs.shape[1], np.empty(cells, np.int64)
+    # A run's sum holds the first plane's count in its low byte, and the second's above that.
+    planes = np.full(256 * length + 256, -1, np.int8)
+    planes[length - 1], planes[256 * (length - 1)] = 0, 1
+    planes[length - 2], planes[256 * (length - 2)] = 2, 3
+    for index in range(len(inputs)):
+        row = inputs[index]
+        for cell in range(cells):
+            stones[cell] = (row[2 * cell] != 0) + 256 * (row[2 * cell + 1] != 0)
+        for run in range(len(runs)):
+            total = 0
+            for i in range(length):
+                total += stones[runs[run, i]]
+            plane = planes[total]
+            if plane >= 0:
+                for i in range(length):
+                    row[(2 + plane) * cells + runs[run, i]] = stones[runs[run, i]] == 0

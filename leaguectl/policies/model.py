@@ -61,8 +61,7 @@ class Model(nn.Module):
         inputs = np.zeros((len(flat), size + self._extras(group)), self._dtypes[seat])
         inputs[:, :size] = flat
         if lines := self.lines[group]:
-            columns = torch.from_numpy(inputs)
-            columns[:, size : size + lines.size] = lines(columns[:, :size])
+            lines.fill(inputs)
         if len(sharing := self.groups[group]) > 1:
             inputs[:, sharing.index(seat) - len(sharing)] = 1
         return inputs

@@ -14,6 +14,7 @@ from leaguectl.core.policy import MixedStrategy, Policy, Turn
 from leaguectl.core.records import Job, Outcomes
 from leaguectl.core.seats import mismatch
 from leaguectl.core.settings import Budget, Settings
+from leaguectl.core.threads import use_threads
 from leaguectl.core.trust import check_trust
 from leaguectl.games.loading import make_game
 from leaguectl.games.uniform import Uniform
@@ -25,6 +26,7 @@ from leaguectl.rollout.play import play
 from leaguectl.rollout.table import Observer
 from leaguectl.store.folder import Folder
 from leaguectl.store.writer import Writer
+from leaguectl.training.machine import usual_threads
 
 _SLICES = 16
 
@@ -94,7 +96,7 @@ def open_arena(league: Path | Writer, trust: bool = False) -> Iterator[Arena]:
     )
     settings = folder.settings(saved)
     check_trust([settings.game.name], trust)
-    with closing(make_game(settings.game)) as game:
+    with closing(make_game(settings.game)) as game, use_threads(usual_threads()):
         if problem := mismatch(folder.seats(saved), game.seats):
             raise UsageError(
                 f"{settings.game.name} has changed since the league was made: {problem}. "

@@ -30,10 +30,14 @@ def choose(settings: Settings, earlier: dict[str, Any]) -> Choices:
         precision = "bfloat16" if wanted and has_bfloat16(device) else "float32"
     usual = earlier.get("threads")
     if not isinstance(usual, int):
-        usual = min(torch.get_num_threads(), 8)
+        usual = usual_threads()
     return Choices(
         device, precision, machine.threads or max(1, min(usual, cores - machine.workers))
     )
+
+
+def usual_threads() -> int:
+    return min(torch.get_num_threads(), 8)
 
 
 def runs_in_numpy(settings: Settings, choices: Choices) -> bool:

@@ -24,7 +24,7 @@ def runner(model):
 
 def test_probabilities_are_equal_for_any_batch_and_mixed_seats(capfd):
     model, rng = (
-        opinionated(BOARD, encoder="resnet", channels=4, blocks=1),
+        opinionated(BOARD, encoder="resnet", channels=4, blocks=1, lines=3),
         np.random.default_rng(0),
     )
     session, run = runner(model)
@@ -32,6 +32,7 @@ def test_probabilities_are_equal_for_any_batch_and_mixed_seats(capfd):
     assert json.loads(session.get_modelmeta().custom_metadata_map["leaguectl.seats"])[1]["side"]
     for rows in (1, 7):
         seats, seen = np.arange(rows) % 2, observations(BOARD[0], rows)
+        seen[rng.random(seen.shape) < 0.8] = 0
         masks = (rng.random((rows, 6)) < 0.6) | (np.arange(6) == 2)
         got = run(observation=seen.reshape(rows, -1), seat=seats, mask=masks)["probabilities"]
         by_seat = np.stack([LoadedPlayer(model).probabilities(seen, masks, seat=s) for s in (0, 1)])

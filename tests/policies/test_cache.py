@@ -1,0 +1,17 @@
+from leaguectl.league.roster import Player
+from leaguectl.policies.cache import PolicyCache
+from leaguectl.policies.model_file import encode_model
+from tests.scripted import Script, new_model
+
+
+def test_the_model_used_longest_ago_makes_room():
+    game, fetched = Script([]), []
+
+    def fetch(key):
+        fetched.append(key)
+        return encode_model(new_model(game))
+
+    cache = PolicyCache(game, fetch, megabytes=0.15)
+    for key in "abacab":
+        cache.model(Player(0, key, "historical", 0, 1, weights=key))
+    assert fetched == list("abcb")
