@@ -53,9 +53,8 @@ def against_jax() -> Iterator[bool]:
 def against_sb3() -> Iterator[bool]:
     game = "pettingzoo:classic/connect_four-v3"
     theirs, mine = peer("sb3_ppo.py", "--seconds", SECONDS), ours(game)
-    print(
-        f"  MaskablePPO {theirs:,.0f}, ours {mine:,.0f}, with two workers {ours(game, '--workers', 2):,.0f} steps/s"
-    )
+    both = ours(game, "--workers", 2)
+    print(f"  MaskablePPO {theirs:,.0f}, ours {mine:,.0f}, with two workers {both:,.0f} steps/s")
     yield judge("PettingZoo's game / MaskablePPO", mine / theirs, at_least=1.5)
 
 
@@ -113,7 +112,7 @@ def memory() -> Iterator[bool]:
         gap = HalfPrecisionGap(NeuralPolicy(arena.model(None)))
         arena.play(Job(0, "main", (Match("main", 200),), 0), {"main": gap.policy}, [gap])
     print(
-        f"  bfloat16 moves a probability by {np.mean(gap.gaps):.4f} on average, {max(gap.gaps):.4f} at most"
+        f"  bfloat16's gap in probability: mean {np.mean(gap.gaps):.4f}, most {max(gap.gaps):.4f}"
     )
     yield judge("connect_four, peak megabytes", run.peak_megabytes, at_most=1000)
 

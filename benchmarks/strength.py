@@ -83,13 +83,12 @@ def first_minute() -> Iterator[bool]:
 
 
 def teams() -> Iterator[bool]:
-    with trained("pettingzoo:mpe/simple_tag", "--time", 60, "--set", "game.paired=true") as run:
-        (match,) = leaguectl.evaluate(run.league, against="initial", games=200)["results"]
-    print(
-        f"  margin {match['margin']:+.1f}, by side {[s['mean_return'] for s in match['by_seat']]}"
-    )
+    with trained("pettingzoo:mpe/simple_tag", "--time", 90, "--set", "game.paired=true") as run:
+        (match,) = leaguectl.evaluate(run.league, against="initial", games=300)["results"]
+    print(f"  margin {match['margin']:+.1f}, paired score {match['score']:.2f}: {match['verdict']}")
+    clear = match["verdict"] == "better"
     yield judge(
-        "simple_tag, 60 s, low end of the paired score", match["score_interval"][0], at_least=0.5
+        "simple_tag, 90 s, clear margin over initial", clear * match["margin"], at_least=0.1
     )
 
 

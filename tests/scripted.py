@@ -51,7 +51,7 @@ class Script(Game):
 
 
 class Quiz(Game):
-    """Every seat is shown `show(cue, time, seat)`, and paid `mark(cue, action, seat)` at the end."""
+    """Each seat sees `show(cue, time, seat)`, and is paid `mark(cue, action, seat)` at the end."""
 
     def __init__(self, seats, show, mark, length=1, cues=2):
         self.seats, self.show, self.mark, self.length, self.cues = seats, show, mark, length, cues

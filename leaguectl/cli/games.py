@@ -74,15 +74,14 @@ def _describe(report: CheckReport) -> None:
         ahead = "side 0 has the" if low > 0.5 else "side 1 has the" if high < 0.5 else "no clear"
         lines += [
             f"Episodes: {report.episodes:,} ({report.truncated:,} truncated), of "
-            f"{report.min_length} to {report.max_length} moves, {report.mean_length:.1f} on average.",
+            f"{report.min_length} to {report.max_length} moves, mean {report.mean_length:.1f}.",
             f"Balance: side 0 scores {report.score:.2f} ({low:.2f} to {high:.2f}) in random play: "
             f"{ahead} advantage.",
             f"Speed: {report.moves_per_second:,.0f} moves a second.",
         ]
     if report.repeatable is not None:
-        lines.append(
-            f"Seeding: a seed {'repeats' if report.repeatable else 'does not repeat'} its episode."
-        )
+        repeats = "repeats" if report.repeatable else "does not repeat"
+        lines.append(f"Seeding: a seed {repeats} its episode.")
     for fault in report.faults:
         lines += ["", *filter(None, [fault.trace]), f"Fault: {fault.message}"]
         if fault.seed is not None:

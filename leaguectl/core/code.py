@@ -29,6 +29,16 @@ def code_file(reference: str) -> Path | None:
     return Path(home) if is_code(reference) and home.endswith(".py") else None
 
 
+def find_moved(reference: str, *folders: Path) -> str:
+    """`reference`, or if its file is gone, a namesake in one of `folders` or in this one."""
+    file = code_file(reference)
+    if file is not None and not file.is_file() and COPIES not in os.environ:
+        for folder in (*folders, Path()):
+            if (folder / file.name).is_file():
+                return f"{(folder / file.name).resolve()}:{reference.rpartition(':')[2]}"
+    return reference
+
+
 def copy_name(file: Path) -> Path:
     """Where the copy of `file` lies within the folder of copies. Neighbours stay neighbours."""
     return Path(hashlib.sha256(os.fsencode(file.parent)).hexdigest()[:12], file.name)

@@ -8,6 +8,7 @@ from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 
+from leaguectl.core.code import is_code
 from leaguectl.core.config_file import Layer
 from leaguectl.core.errors import UsageError, unknown
 from leaguectl.core.settings import LearnerSettings, Settings
@@ -64,12 +65,13 @@ def map_sources(layer: Layer, change: Callable[[str], str]) -> Layer:
     learners = [_table(player, "learner") for player in _table(layer, "players").values()]
     places = [
         (layer, "init"),
-        (_table(layer, "game"), "name"),
         (_table(layer, "game"), "fixed"),
-        (_table(layer, "network"), "encoder"),
         *((learner, "teacher") for learner in (_table(layer, "learner"), *learners)),
         *((reference, "source") for reference in _table(layer, "references").values()),
     ]
+    for section, key in (("game", "name"), ("network", "encoder")):
+        if is_code(str(_table(layer, section).get(key))):
+            places.append((layer[section], key))
     for table, key in places:
         if isinstance(table, dict) and isinstance(table.get(key), str):
             table[key] = change(table[key])
@@ -166,7 +168,7 @@ def _overlay(base: Layer, layer: Layer, whole_roster: bool) -> Layer:
     if cast:
         kept = players if whole_roster else old
         base["players"] = {n: p for n, p in old.items() if n in kept and n not in cast}
-    for name in players.keys() - cast.keys() - old.keys():
+    for name in _without_unset(players).keys() - cast.keys() - old.keys():
         error = unknown("player", name, old)
         raise UsageError(f"{error} A new player needs players.{name}.role first.")
     return _without_unset(merge(base, layer))

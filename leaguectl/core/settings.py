@@ -126,7 +126,7 @@ class LearnerSettings(Section):
     average: Annotated[float, Field(ge=0, lt=1)] = 0.999
     """The most that an update keeps of the averaged weights, which are the player. 0 is off."""
     gamma: Share = 0.997
-    """Discount for each move of the game."""
+    """Discount for each move. This default and `entropy`'s are lower under a time limit."""
     trace: Share | None = None
     """Lambda of GAE and V-trace. If unset, from 0.5 to 0.95, by the length of episodes."""
     estimator: Literal["gae", "vtrace"] = "gae"
@@ -186,7 +186,7 @@ class PlayerSettings(Section):
     share: Weight = 1.0
     """Share of the steps, relative to the other active players."""
     side: Literal[0, 1] | None = None
-    """Train on this side only. Sides alternate if unset."""
+    """Its side against other players; they alternate if unset. Self-play trains both."""
     opponents: dict[str, Rule] = {}
     """Matchmaking rules by name."""
     snapshot: Literal["steps", "phase"] = "steps"
@@ -360,6 +360,8 @@ class Settings(Section):
     def _check_roster(self) -> "Settings":
         if not any(p.role == "main" and p.share > 0 for p in self.players.values()):
             raise ValueError('players needs one with role = "main" and a share above 0')
+        if self.game.paired and any(p.side is not None for p in self.players.values()):
+            raise ValueError("game.paired needs both sides, so a player cannot have a fixed side")
         if both := self.players.keys() & self.references.keys():
             raise ValueError(f"{min(both)!r} names both a player and a reference; rename one")
         return self

@@ -62,7 +62,8 @@ class League:
         self._lead = max(self._paces, key=self._paces.__getitem__)
         self._scale = Scale(config.rating.beta, config.rating.tau, config.rating.draw_probability)
         self._due: deque[str] = deque()
-        self._open: set[int] = set()
+        self._open: dict[int, list[int]] = {}
+        """The opponents' ids in each job under way. A name may pass to a new version meanwhile."""
         self.ledger.counters.rounds = self.ledger.counters.iterations
 
     def next_job(self, episodes: int | None = None) -> Job:
@@ -75,7 +76,7 @@ class League:
         player, rng = self.settings.players[name], self._rng(self.ledger.counters.jobs)
         if episodes is None:
             episodes = self._episodes_for_a_batch(name)
-        unit = 2 if player.side is None or self.settings.game.paired else 1
+        unit = 2 if player.side is None else 1
         drawn = draw_opponents(
             self._seeker(name), player.opponents, math.ceil(episodes / unit), rng
         )
@@ -100,7 +101,6 @@ class League:
         if job.number not in self._open:
             raise UsageError(f"Job {job.number} is not under way. Finish each job once.")
         outcomes = _checked(job, outcomes)
-        self._open.remove(job.number)
         rng = self._rng(job.number, 1)
         if job.learn:
             self.ledger.payoff.decay(self.ledger.roster[job.player].id, self.settings.payoff.decay)
@@ -143,8 +143,6 @@ class League:
         side: int | None,
         learn: bool,
     ) -> Job:
-        if self.settings.game.paired:
-            side = None
         job = Job(
             self.ledger.counters.jobs, player, tuple(matches), int(rng.integers(2**63)), side, learn
         )
@@ -154,15 +152,15 @@ class League:
                 f"Lower {'learner.batch' if learn else 'eval.games'}."
             )
         self.ledger.counters.jobs += 1
-        self._open.add(job.number)
+        self._open[job.number] = [self.ledger.roster[match.opponent].id for match in matches]
         return job
 
     def _record(self, job: Job, outcomes: Outcomes, rng: np.random.Generator) -> None:
         roster, paired = self.ledger.roster, self.settings.game.paired
         me, results = roster[job.player].id, outcomes.results(paired)
         opponents = np.empty(job.episodes, int)
-        for name, span in job.spans:
-            opponent = opponents[span] = roster[name].id
+        for opponent, (_, span) in zip(self._open.pop(job.number), job.spans, strict=True):
+            opponents[span] = opponent
             if opponent != me:
                 played = job.sides[span], results[span], outcomes.returns[span]
                 self.ledger.payoff.record(me, opponent, *played, weight=0.5 if paired else 1.0)

@@ -1,5 +1,6 @@
 """How players join, freeze, reset and retire."""
 
+from itertools import count
 from typing import Any
 
 from leaguectl.core.errors import UsageError
@@ -38,14 +39,19 @@ class Members:
             counters.evaluated = -1  # These figures were of a main that has retired.
 
     def add_reference(self, name: str, **fields: Any) -> Player:
-        """Adds a frozen player. One that has the name already lives on as `name@v1`, and so on."""
-        if name in self._roster and self._roster[name].kind == "reference":
-            version = 1
-            while f"{name}@v{version}" in self._roster:
-                version += 1
-            old = f"{name}@v{version}"
-            self._roster.update(name, name=old, parent=name, matchable=False, watch=False)
+        """Adds a frozen player, and retires any that had the name."""
+        self.retire_reference(name)
+        counters = self._ledger.counters
+        if name == "fixed" and "eval/nash_conv" not in counters.latest:
+            counters.best_value = None  # It was a mean over other opponents.
         return self._roster.add(name, "reference", **self._newcomer(name), **fields)
+
+    def retire_reference(self, name: str) -> None:
+        """It keeps its results as `name@v1`, or the next such name, and plays no more."""
+        if name in self._roster and self._roster[name].kind == "reference":
+            names = (f"{name}@v{version}" for version in count(1))
+            old = next(old for old in names if old not in self._roster)
+            self._roster.update(name, name=old, parent=name, matchable=False, watch=False)
 
     def snapshot(self, name: str, matchable: bool = True) -> Player | None:
         """Freezes an active player, unless that has been done in this iteration.

@@ -46,8 +46,9 @@ class PPO:
         """Learns from one unroll. `stale` says that older weights played it."""
         settings, data = self.settings, join([*self.replay, fresh])
         self._absorb_returns(fresh)
-        off_policy = stale or len(data) > len(fresh) or settings.estimator == "vtrace"
-        objective = self.objective(data, progress, off_policy)
+        # A move that was carried over a cut is one update old, like replayed ones.
+        older = stale or len(data) > len(fresh) or settings.unroll is not None
+        objective = self.objective(data, progress, older or settings.estimator == "vtrace")
         loss, learning_rate = self._loss(objective), linear(settings.learning_rate, progress)
 
         sums = torch.zeros(len(STATISTICS), device=self.optimizer.weights.device)
@@ -58,14 +59,14 @@ class PPO:
                 sums += self.backpropagate(data, batch, loss)
                 self.optimizer.step(learning_rate)
 
+        self._absorb_inputs(fresh)
         means = (sums / (settings.epochs * int(data.trained.sum()))).tolist()
         if not np.isfinite([*means, float(self.optimizer.weights.sum())]).all():
             raise LeagueError(
                 "The loss or the weights turned NaN. The last commit is intact: continue from it "
-                "with a lower learner.learning_rate."
+                "with a lower learner.learning_rate (an exploiter's is under players.NAME.learner)."
             )
         self.replay.append(fresh)
-        self._absorb_inputs(fresh)
         self._move_average()
         explained = 1 - objective.advantages.var() / max(objective.targets.var(), 1e-12)
         return dict(zip(STATISTICS, means, strict=True)) | {
@@ -138,6 +139,11 @@ class PPO:
         ):
             if network is not None and inputs is not None:
                 network.scaler.absorb(inputs)
+                if not np.isfinite(float(network.scaler.variance.sum())):
+                    raise LeagueError(
+                        "An observation is NaN, infinite, or too large to square in float32. The "
+                        "last commit is intact. Make the game give ordinary numbers."
+                    )
 
     def _move_average(self) -> None:
         self.updates += 1

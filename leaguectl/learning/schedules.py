@@ -1,4 +1,4 @@
-"""How the learner's weights follow the budget and the game, so that one default suits many games."""
+"""How the learner's settings follow the budget and the game, so that one default suits many."""
 
 import math
 from dataclasses import dataclass

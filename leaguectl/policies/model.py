@@ -55,7 +55,7 @@ class Model(nn.Module):
                 network.initialise()
 
     def inputs(self, seat: int, observations: Batch) -> np.ndarray:
-        """A fresh [rows, inputs]: the flat observation, its line features, the seat if it shares."""
+        """A fresh [rows, inputs]: the flat observation, any line features, and the seat."""
         flat = flatten(self.seats[seat].observation_space, observations)
         group, size = self.group_of[seat], self._sizes[seat]
         inputs = np.zeros((len(flat), size + self._extras(group)), self._dtypes[seat])

@@ -1,11 +1,13 @@
 """The model file: safetensors, with the seats and the network described in its metadata."""
 
 import json
+from pathlib import Path
 from typing import Any
 
 import safetensors.torch
 from safetensors import SafetensorError
 
+from leaguectl.core.code import find_moved
 from leaguectl.core.errors import DamagedError, LeagueError, UsageError
 from leaguectl.core.seats import seats_from_json, seats_to_json
 from leaguectl.core.settings import NetworkSettings
@@ -36,6 +38,8 @@ def decode_model(data: bytes, origin: str, trust: bool = False) -> Model:
                 "Upgrade leaguectl."
             )
         settings = NetworkSettings.model_validate(about["network"])
+        encoder = find_moved(settings.encoder, Path(origin).parent)
+        settings = settings.model_copy(update={"encoder": encoder})
         seats = seats_from_json(about["seats"])
         check_trust([settings.encoder], trust)
         model = Model(seats, settings, max_parameters=sum(t.numel() for t in tensors.values()))

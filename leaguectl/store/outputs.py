@@ -19,6 +19,12 @@ def check_output(file: Path) -> None:
         raise UsageError(f"You may not write in {file.parent}. Name another file.")
 
 
+def check_model_output(file: Path) -> None:
+    check_output(file)
+    if file.suffix.lower() == ".onnx":
+        raise UsageError(f"This writes a .safetensors model, so {file} needs that ending.")
+
+
 @contextmanager
 def stream_atomically(file: Path) -> Iterator[BinaryIO]:
     """Like `write_atomically`, for more than fits in memory. An exception keeps the old file."""

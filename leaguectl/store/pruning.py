@@ -54,11 +54,9 @@ def _spared(saved: Saved, keep: int) -> dict[str, str]:
                 pool = roster.pool("historical", learner if kind == "window" else None)
                 named += [roster[i].name for i in pool[-rule["size"] :]]
 
-    lines: dict[str | None, list[str]] = {}
-    for player in roster:
-        if player.kind == "historical" and player.weights:
-            lines.setdefault(player.parent, []).append(player.name)
-    newest = [name for line in lines.values() for name in line[::-1][:keep]]
+    learners = {player.parent for player in roster if player.kind == "historical"} - {None}
+    newest = [roster[i].name for p in learners for i in roster.pool("historical", p)[::-1][:keep]]
+    newest += [p.name for p in roster if p.kind == "historical" and p.parent is None]  # Retired.
     table = standings(saved.ledger, saved.settings["rating"]).players
     reasons = {
         "best": [counters.best],

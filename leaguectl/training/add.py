@@ -44,6 +44,8 @@ def add(league: Path, name: str, reference: ReferenceSettings, trust: bool = Fal
     check_trust([source], trust=True)
     reference = reference.model_copy(update={"source": source})
     applicant = apply(name, reference, seats_from_json(saved.seats), trust)
+    if applicant.model is None:
+        _audition(league, applicant, trust)
     status: Literal["added", "queued"] = "added"
     try:
         _commit(league, applicant)
@@ -52,8 +54,6 @@ def add(league: Path, name: str, reference: ReferenceSettings, trust: bool = Fal
         if inbox.file_for(folder, name).exists():
             raise UsageError(f"{name!r} is already waiting to join. Use another name.") from None
         _check_free(name, folder.read().ledger.roster)
-        if applicant.model is None:
-            _audition(league, applicant, trust)
         inbox.post(folder, applicant)
     kind: Literal["bot", "model"] = "bot" if applicant.model is None else "model"
     return Added(name, source, kind, reference.train, reference.watch, status)
@@ -79,7 +79,7 @@ def _commit(league: Path, applicant: Applicant) -> None:
 
 
 def _audition(league: Path, applicant: Applicant, trust: bool) -> None:
-    """A bot's fault would stop the running trainer, so a few games look for one first."""
+    """A bot's fault would stop training, so a few games look for one first."""
     with open_arena(league, trust) as arena:
         bot = load_bot(applicant.source, applicant.name, arena.game.seats)
         contest(arena, (applicant.name, bot), ("uniform", arena.policy("uniform")), 4, seed=0)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from leaguectl.core.code import find_moved
 from leaguectl.core.errors import UsageError
 from leaguectl.core.game import Game
 from leaguectl.core.policy import MixedStrategy, Policy, Turn
@@ -95,7 +96,7 @@ def open_arena(league: Path | Writer, trust: bool = False) -> Iterator[Arena]:
         hold=lambda saved: (p.weights for p in saved.ledger.roster if p.kind == "active")
     )
     settings = folder.settings(saved)
-    check_trust([settings.game.name], trust)
+    check_trust([settings.game.name, find_moved(settings.network.encoder)], trust)
     with closing(make_game(settings.game)) as game, use_threads(usual_threads()):
         if problem := mismatch(folder.seats(saved), game.seats):
             raise UsageError(

@@ -4,11 +4,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from statistics import fmean
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 
-from leaguectl.core.errors import LeagueError, WorkerLostError
 from leaguectl.core.game import Game
 from leaguectl.core.policy import Policy
 from leaguectl.core.records import Job, Match, Outcomes
@@ -21,11 +20,8 @@ from leaguectl.policies.model_file import decode_model
 from leaguectl.policies.neural import NeuralPolicy
 from leaguectl.rollout.collector import Collector, Unroll
 from leaguectl.rollout.play import play
+from leaguectl.training.replays import with_replays
 from leaguectl.training.setup import Venue
-
-T = TypeVar("T")
-REPLAYS = 3
-"""How often a job is played again after its worker was lost."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +79,11 @@ class LocalCrew:
 
     def train(self, progress: float) -> Iterator[Report]:
         for job in self._venue.league.next_iteration():
-            yield with_replays(partial(self._train, job, self._learners[job.player], progress))
+            learner, workers = self._learners[job.player], self._venue.settings.machine.workers
+            # A job that is lost half-way must also lose its updates.
+            before = learner.save() if workers and learner.settings.unroll else None
+            attempt = partial(self._train, job, learner, progress)
+            yield with_replays(attempt, partial(learner.load, before) if before else None)
 
     def test(self, job: Job) -> Outcomes:
         venue = self._venue
@@ -164,15 +164,3 @@ def collect(
     outcomes = play(game, rules, job, {**cast, job.player: collector}, [collector], stopwatch)
     collector.flush()
     return outcomes
-
-
-def with_replays(attempt: Callable[[], T]) -> T:
-    for _ in range(REPLAYS + 1):
-        try:
-            return attempt()
-        except WorkerLostError as error:
-            last = error
-    raise LeagueError(
-        f"{last} The job failed {REPLAYS + 1} times. Run with --workers 0 to see the fault, or "
-        "raise game.worker_timeout if moves are slow."
-    )

@@ -21,7 +21,7 @@ from leaguectl.policies.model import Model
 from leaguectl.policies.model_file import encode_model
 from leaguectl.policies.neural import NeuralPolicy
 from leaguectl.rollout.recorder import Adviser
-from leaguectl.store.outputs import check_output
+from leaguectl.store.outputs import check_model_output
 from leaguectl.store.writer import write_atomically
 from leaguectl.training.arena import Arena, next_slice, probabilities_of
 from leaguectl.training.budget import spent
@@ -65,7 +65,7 @@ def distill(
 
     `layers` change the student's network from its default, a quarter as wide as the teacher's.
     """
-    check_output(output)
+    check_model_output(output)
     teacher, name = arena.policy(player), arena.ledger.find(player).name
     large = teacher.model if isinstance(teacher, NeuralPolicy) else None
     small = _quartered(large.settings if large else arena.settings.network)

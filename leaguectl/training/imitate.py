@@ -19,7 +19,7 @@ from leaguectl.learning.examples import Spool, make_lesson
 from leaguectl.learning.imitation import LEARNING_RATE, Grade, Imitator
 from leaguectl.policies.model import Model
 from leaguectl.policies.model_file import encode_model
-from leaguectl.store.outputs import check_output
+from leaguectl.store.outputs import check_model_output
 from leaguectl.store.recording import Header, read_blocks, read_header
 from leaguectl.store.writer import write_atomically
 
@@ -61,7 +61,7 @@ def imitate(
     notify: Callable[[str], None],
 ) -> Imitation:
     """`layers` give the network and the seed, over the defaults of the recorded game."""
-    check_output(output)
+    check_model_output(output)
     header = _common_header(files)
     if output.exists() and any(map(output.samefile, files)):
         raise UsageError(f"{output} is one of the recordings. Name another file for the model.")

@@ -17,10 +17,12 @@ class Choices:
     threads: int
 
 
-def choose(settings: Settings, earlier: dict[str, Any]) -> Choices:
+def choose(settings: Settings, earlier: dict[str, Any], on_ray: bool = False) -> Choices:
     """Fills in what is `auto`, as in the league's `earlier` runs if this machine allows."""
     machine, cores = settings.machine, os.cpu_count() or 1
-    device = find_device(machine.device)
+    # On Ray, each actor's resources say where it runs, and this process only keeps the books.
+    stays = machine.device == "auto" and earlier.get("device") == "cpu"
+    device = "cpu" if on_ray or stays else find_device(machine.device)
     if earlier.get("device") != device:
         earlier = {}
     precision: str = machine.precision
@@ -52,7 +54,7 @@ def _is_dense(settings: Settings) -> bool:
 def find_device(name: str) -> str:
     if name == "auto":
         return "cuda" if torch.cuda.is_available() else "cpu"
-    if name != "cpu" and not getattr(torch, name).is_available():
+    if name != "cpu" and not (torch.cuda if name == "cuda" else torch.backends.mps).is_available():
         raise UsageError(
             f"This machine's torch has no {name} device. Use --device cpu, or install a build of "
             "torch for your GPU."

@@ -64,7 +64,8 @@ class Referee:
             self._measure_length()
         while counters.placed < len(roster):
             player = roster[counters.placed]
-            if player.kind != "active" and (opponents := self._peers(player)):
+            superseded = player.kind == "reference" and player.parent is not None
+            if player.kind != "active" and not superseded and (opponents := self._peers(player)):
                 self._play(player.name, opponents, max(2, self._games() // 4))
             counters.placed += 1
 

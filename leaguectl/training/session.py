@@ -32,6 +32,8 @@ def open_trainer(request: Request) -> Iterator[Trainer]:
         torch.set_num_threads(
             1 if runs_in_numpy(venue.settings, venue.choices) else venue.choices.threads
         )
+        if venue.choices.device == "cuda":
+            stack.enter_context(torch.backends.cudnn.flags(enabled=True, deterministic=True))
         stack.enter_context(use_threads(venue.choices.threads))
         hire = LocalCrew if request.ray is None else partial(_hire_on_ray, request.ray, stack)
         trainer = Trainer(venue, hire, request.trust)
@@ -51,9 +53,8 @@ def _hire_on_ray(address: str, stack: ExitStack, venue: Venue, stopwatch: Stopwa
 @contextmanager
 def _on_signal(stop: Callable[[], None]) -> Iterator[None]:
     """The first Ctrl-C or SIGTERM calls `stop`. A second one raises KeyboardInterrupt."""
-    numbers = (signal.SIGINT, signal.SIGTERM)
-    if threading.current_thread() is not threading.main_thread():
-        numbers = ()  # type: ignore[assignment]
+    may_listen = threading.current_thread() is threading.main_thread()
+    numbers = [signal.SIGINT, signal.SIGTERM] if may_listen else []
 
     def first(*_: object) -> None:
         for number in numbers:

@@ -1,19 +1,21 @@
 """From a request to a league that is ready to train: a new one, or the stored one continued."""
 
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from leaguectl.core.code import code_file
+from leaguectl.core.code import code_file, find_moved
 from leaguectl.core.config import merge, resolve, sources_in
 from leaguectl.core.errors import UsageError
 from leaguectl.core.game import Game
 from leaguectl.core.seats import seats_to_json
-from leaguectl.core.settings import NetworkSettings, Settings
+from leaguectl.core.settings import BUILT_IN_REFERENCES, NetworkSettings, Settings
 from leaguectl.core.spaces import flat_size
 from leaguectl.core.trust import check_trust
 from leaguectl.games.loading import game_slug
 from leaguectl.league.league import League
+from leaguectl.league.members import Members
 from leaguectl.policies.cache import PolicyCache
 from leaguectl.policies.model import Model
 from leaguectl.policies.model_file import encode_model
@@ -21,7 +23,9 @@ from leaguectl.store.database import Saved
 from leaguectl.store.folder import Folder
 from leaguectl.store.writer import Writer
 from leaguectl.training.budget import change_budget
+from leaguectl.training.horizon import adapt_to_time_limit
 from leaguectl.training.machine import Choices, choose
+from leaguectl.training.replays import with_replays
 from leaguectl.training.request import Request
 from leaguectl.training.sources import open_model, read_model
 
@@ -49,6 +53,7 @@ def settings_for(request: Request, saved: Saved | None) -> Settings:
     settings = resolve(request.layers, stored)
     if settings.network.critic == "auto":
         settings = _with_network(settings, critic=stored.network.critic)
+    settings = _with_network(settings, encoder=find_moved(settings.network.encoder))
     _refuse_differences(request, _identity(stored), _identity(settings))
     bots = [player.source for player in saved.ledger.roster]
     check_trust([*sources_in(dump(settings)), *bots], request.trust)
@@ -60,14 +65,21 @@ def prepare(request: Request, settings: Settings, game: Game, store: Writer) -> 
     seats = seats_to_json(game.seats)
     if (saved := store.saved) is None:
         settings, model = _first_model(request, settings, game)
+        learner = with_replays(partial(adapt_to_time_limit, game, settings))
+        settings = settings.model_copy(update={"learner": learner})
         saved, initial = Saved({}, seats), store.put(encode_model(model))
     else:
         _refuse_differences(request, {"the game's seats": saved.seats}, {"the game's seats": seats})
-        change_budget(store.settings(saved).budget, settings.budget, saved.ledger.counters)
+        stored = store.settings(saved)
+        change_budget(stored.budget, settings.budget, saved.ledger.counters)
+        _retire_unset(request, stored, settings, saved)
+        if stored.machine != settings.machine:
+            saved.choices = {}
         initial = saved.ledger.roster["initial"].model_key
 
     known = len(saved.ledger.roster)
-    league, choices = League(settings, saved.ledger), choose(settings, saved.choices)
+    league = League(settings, saved.ledger)
+    choices = choose(settings, saved.choices, on_ray=request.ray is not None)
     for player in list(saved.ledger.roster)[known:]:
         if player.source != "uniform":
             saved.ledger.roster.update(player.id, weights=initial)
@@ -80,6 +92,16 @@ def prepare(request: Request, settings: Settings, game: Game, store: Writer) -> 
 
 def dump(settings: Settings) -> dict[str, Any]:
     return settings.model_dump(mode="json", exclude_none=True)
+
+
+def _retire_unset(request: Request, stored: Settings, settings: Settings, saved: Saved) -> None:
+    """Acts on `--set references.NAME=` and `--set game.fixed=`."""
+    references = merge(*request.layers).get("references") or {}
+    names = [n for n, value in references.items() if value is None and n not in BUILT_IN_REFERENCES]
+    if stored.game.fixed and not settings.game.fixed:
+        names.append("fixed")
+    for name in names:
+        Members(stored, saved.ledger).retire_reference(name)
 
 
 def _first_model(request: Request, settings: Settings, game: Game) -> tuple[Settings, Model]:
@@ -123,9 +145,10 @@ def _copy_teachers(
     """The league keeps its own copy, so that it does not depend on the file."""
     wanted = {settings.learner_of(name).teacher for name in settings.players}
     saved.teachers = {source: key for source, key in saved.teachers.items() if source in wanted}
-    for source in sorted(filter(None, wanted - saved.teachers.keys())):
-        open_model(data := read_model(source), source, game.seats, trust)
-        saved.teachers[source] = store.put(data)
+    for source in sorted(filter(None, wanted)):
+        key = saved.teachers.get(source) or store.put(read_model(source))
+        open_model(store.weights(key), source, game.seats, trust)
+        saved.teachers[source] = key
 
 
 def _with_network(settings: Settings, **changes: Any) -> Settings:
@@ -135,15 +158,17 @@ def _with_network(settings: Settings, **changes: Any) -> Settings:
 def _identity(settings: Settings) -> dict[str, Any]:
     """What makes a league the same league. A file that it names may move to another folder."""
     game = settings.game.model_dump(exclude={"fixed", "max_moves", "worker_timeout"})
-    if file := code_file(game["name"]):
-        game["name"] = game["name"].removeprefix(str(file.parent)).lstrip("/\\")
-    elif game["name"].startswith("pettingzoo:"):
+    if game["name"].startswith("pettingzoo:"):
         game["name"] = game_slug(game["name"])
-    return (
+    identity = (
         {f"game.{key}": value for key, value in game.items()}
         | {f"network.{key}": value for key, value in settings.network}
         | {"seed": settings.seed, "init": settings.init and Path(settings.init).name}
     )
+    for key in ("game.name", "network.encoder"):
+        if file := code_file(identity[key]):
+            identity[key] = identity[key].removeprefix(str(file.parent)).lstrip("/\\")
+    return identity
 
 
 def _refuse_differences(request: Request, stored: dict[str, Any], asked: dict[str, Any]) -> None:

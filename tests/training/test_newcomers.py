@@ -164,9 +164,7 @@ def test_a_wrong_init_is_never_a_fresh_start(run, game, config, message):
 
 
 def test_a_bots_faults_name_it_and_say_how_to_repeat_them(run):
-    run("add", "sly", "bots.py:cheat")
-    run("add", "frail", "bots.py:crash")
-    illegal, crash = (run("eval", "--against", name, "--games", 4) for name in ("sly", "frail"))
+    illegal, crash = run("add", "sly", "bots.py:cheat"), run("add", "frail", "bots.py:crash")
     assert illegal.status == 1 and "sly played the illegal move 0" in illegal.err
     assert crash.status == 1 and 'bots.py", line 9, in crash' in crash.err
     assert "The bot frail raised ZeroDivisionError" in crash.err

@@ -92,6 +92,6 @@ def test_the_defaults_make_kuhn_hard_to_exploit(tmp_path):
 
 def test_the_defaults_do_not_lock_onto_a_pure_strategy_in_a_lopsided_game(tmp_path):
     game = {"name": "matrix", "matrix": [[0, -25, 50], [25, 0, -5], [-50, 5, 0]]}
-    leaguectl.train(league=tmp_path, config={"game": game}, steps=4_000_000)
+    leaguectl.train(league=tmp_path, config={"game": game}, steps=12_000_000)
     mix = leaguectl.load_player(tmp_path).probabilities(np.ones((1, 1)), seat=0)[0]
     assert mix == pytest.approx([1 / 16, 10 / 16, 5 / 16], abs=0.06)

@@ -22,7 +22,8 @@ from leaguectl.training.cluster.flight import Booking, Flight
 from leaguectl.training.cluster.meter import Meter
 from leaguectl.training.cluster.rollout import Part
 from leaguectl.training.cluster.staff import Staff
-from leaguectl.training.crew import REPLAYS, Report
+from leaguectl.training.crew import Report
+from leaguectl.training.replays import REPLAYS
 from leaguectl.training.setup import Venue
 
 

@@ -35,20 +35,19 @@ class Depot:
         if player.weights is None and player.source is not None:
             self._venue.policies.policy(player)  # Refuses a bot that is missing or not trusted.
             return Part(player, code=self._code(player.source))
-        key, foreign = player.model_key, player.kind == "reference"
-        return Part(player, self._weights.get(key, partial(self._publish, key, foreign)))
+        encoder = self._venue.policies.model(player).settings.encoder  # Checks its trust.
+        key = player.model_key
+        return Part(player, self._weights.get(key, partial(self._publish, key, encoder)))
 
     def teacher(self, player: str) -> Weights | None:
         if (source := self._venue.settings.learner_of(player).teacher) is None:
             return None
-        return self._publish(self._venue.saved.teachers[source], foreign=True)
+        key = self._venue.saved.teachers[source]
+        encoder = decode_model(self._venue.store.weights(key), source).settings.encoder
+        return self._publish(key, encoder)
 
-    def _publish(self, key: str, foreign: bool) -> Weights:
-        """A `foreign` model may have an encoder of its own, whose trust is checked here."""
-        weights = Weights.publish(data := self._venue.store.weights(key))
-        if not foreign:
-            return weights
-        encoder = decode_model(data, f"The model {key}").settings.encoder
+    def _publish(self, key: str, encoder: str) -> Weights:
+        weights = Weights.publish(self._venue.store.weights(key))
         return replace(weights, code=self._code(encoder))
 
     def _code(self, source: str) -> ObjectRef | None:

@@ -10,7 +10,7 @@ from ray import ObjectRef
 from leaguectl.core.errors import LeagueError, WorkerLostError
 from leaguectl.training.cluster.cargo import ActorLostError, receive
 from leaguectl.training.cluster.posts import Post, no_room
-from leaguectl.training.crew import REPLAYS
+from leaguectl.training.replays import REPLAYS
 
 Reply = Callable[[Any], None]
 """Is given a call's result, or the WorkerLostError that came in its place."""

@@ -4,7 +4,6 @@ import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -34,7 +33,9 @@ class Staff:
     def __init__(self, venue: Venue, depot: Depot) -> None:
         self._venue, self._settings, self.depot = venue, venue.settings, depot
         self._bfloat16 = venue.choices.precision == "bfloat16"
-        self._in_numpy = runs_in_numpy(venue.settings, replace(venue.choices, device="cpu"))
+        self._in_numpy = runs_in_numpy(venue.settings, venue.choices)
+        for name in (*venue.settings.players, "initial"):
+            venue.policies.model(venue.league.ledger.roster[name])  # Nodes trust what they get.
         own = venue.settings.ray
         self.teams = {name: self._team(name) for name in venue.settings.players}
         revived = {"max_restarts": -1, "max_task_retries": -1, "max_concurrency": 100_000}

@@ -15,7 +15,7 @@ from leaguectl.policies.model_file import decode_model
 from leaguectl.training.cluster.cargo import ActorLostError, Weights, receive
 from leaguectl.training.cluster.learner import Checkpoint, LearnerActor, Lesson, Recipe
 from leaguectl.training.cluster.posts import Need, Post, no_room
-from leaguectl.training.crew import REPLAYS
+from leaguectl.training.replays import REPLAYS
 
 _SECONDS_BEFORE_MAKING_ROOM = 2
 
