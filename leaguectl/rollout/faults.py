@@ -78,8 +78,8 @@ class MoveLog:
                 actions[seat][0] = action
             if game.step(actions).terminated[0]:
                 return
-        for seat in np.flatnonzero(game.acting()[0]):
-            game.observe(int(seat), np.zeros(1, int))
+        for seat in np.flatnonzero(game.acting()[0]).tolist():
+            game.observe(seat, np.zeros(1, int))
 
 
 def check_masks(where: str, turn: Turn, choices: list[int]) -> None:

@@ -160,7 +160,7 @@ def _identity(settings: Settings) -> dict[str, Any]:
     game = settings.game.model_dump(exclude={"fixed", "max_moves", "worker_timeout"})
     if game["name"].startswith("pettingzoo:"):
         game["name"] = game_slug(game["name"])
-    identity = (
+    identity: dict[str, Any] = (
         {f"game.{key}": value for key, value in game.items()}
         | {f"network.{key}": value for key, value in settings.network}
         | {"seed": settings.seed, "init": settings.init and Path(settings.init).name}
