@@ -1,11 +1,12 @@
 """Frozen players as policies, with a bound on the weights held in memory."""
 
-from collections import OrderedDict
 from collections.abc import Callable
+from functools import partial
 
 from leaguectl.core.errors import UsageError
 from leaguectl.core.game import Game
 from leaguectl.core.policy import Policy
+from leaguectl.core.shelf import Shelf
 from leaguectl.core.trust import check_trust
 from leaguectl.games.uniform import Uniform
 from leaguectl.league.roster import Player
@@ -13,8 +14,6 @@ from leaguectl.policies.bots import load_bot
 from leaguectl.policies.model import Model
 from leaguectl.policies.model_file import decode_model
 from leaguectl.policies.neural import NeuralPolicy
-
-_MODULE_OVERHEAD = 64_000  # bytes of Python objects around a model's tensors
 
 
 class PolicyCache:
@@ -29,8 +28,7 @@ class PolicyCache:
         trust: bool = False,
     ) -> None:
         self._game, self._fetch, self._device, self._trust = game, fetch, device, trust
-        self._room = megabytes * 1e6
-        self._models: OrderedDict[str, tuple[Model, int]] = OrderedDict()
+        self._models: Shelf[tuple[Model, int]] = Shelf.of_megabytes(megabytes, lambda m: m[1])
         self._scripted: dict[str, Policy | None] = {"uniform": Uniform(game.seats)}
 
     def policy(self, player: Player, temperature: float = 1.0) -> Policy:
@@ -39,15 +37,12 @@ class PolicyCache:
         return NeuralPolicy(self.model(player), temperature)
 
     def model(self, player: Player) -> Model:
-        if (key := player.model_key) not in self._models:
-            data = self._fetch(key)
-            model = decode_model(data, f"The model of {player.name}", self._trust).to(self._device)
-            self._models[key] = model, len(data) + _MODULE_OVERHEAD
-            self._room -= self._models[key][1]
-            while self._room < 0 and len(self._models) > 1:
-                self._room += self._models.popitem(last=False)[1][1]
-        self._models.move_to_end(key)
-        return self._models[key][0]
+        return self._models.get(player.model_key, partial(self._load, player))[0]
+
+    def _load(self, player: Player) -> tuple[Model, int]:
+        data = self._fetch(player.model_key)
+        model = decode_model(data, f"The model of {player.name}", self._trust)
+        return model.to(self._device), len(data)
 
     def _script(self, name: str, source: str) -> Policy:
         if source not in self._scripted:

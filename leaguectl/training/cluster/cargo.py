@@ -1,10 +1,9 @@
 """What goes through Ray's object store: weights on their way out, and unrolls on their way back."""
 
-from collections import OrderedDict, defaultdict
-from collections.abc import Callable
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import lz4.frame
 import numpy as np
@@ -14,15 +13,13 @@ from ray import ObjectRef
 from ray.exceptions import RayError, RayTaskError
 
 from leaguectl.core.errors import WorkerLostError
+from leaguectl.core.shelf import Shelf
 from leaguectl.policies.model import Model
 from leaguectl.policies.model_file import decode_model
 from leaguectl.rollout.collector import Unroll
 from leaguectl.rollout.trajectory import Trajectory
 from leaguectl.store.folder import key_of
 from leaguectl.training.cluster import shipping
-
-T = TypeVar("T")
-_LEAST_BYTES = 64_000  # Even a tiny model costs this much in Python objects.
 
 
 class ActorLostError(WorkerLostError):
@@ -63,27 +60,6 @@ class Weights:
     @classmethod
     def publish(cls, data: bytes, fleeting: bool = False) -> "Weights":
         return cls(key_of(data), ray.put(data), len(data), fleeting)
-
-
-class Shelf(Generic[T]):
-    """A cache that drops what was used longest ago, once the sizes exceed `room`."""
-
-    def __init__(self, room: float, size: Callable[[T], int] = lambda _: 1) -> None:
-        self._room, self._size = room, size
-        self._items: OrderedDict[str, T] = OrderedDict()
-
-    @classmethod
-    def of_megabytes(cls, megabytes: float, size: Callable[[T], int]) -> "Shelf[T]":
-        return cls(megabytes * 1e6, lambda item: size(item) + _LEAST_BYTES)
-
-    def get(self, key: str, make: Callable[[], T]) -> T:
-        if key not in self._items:
-            self._items[key] = make()
-            self._room -= self._size(self._items[key])
-            while self._room < 0 and len(self._items) > 1:
-                self._room += self._size(self._items.popitem(last=False)[1])
-        self._items.move_to_end(key)
-        return self._items[key]
 
 
 class Stock:

@@ -6,10 +6,11 @@ from functools import partial
 import ray
 from ray import ObjectRef
 
+from leaguectl.core.shelf import Shelf
 from leaguectl.league.roster import Player
 from leaguectl.policies.model_file import decode_model
 from leaguectl.training.cluster import shipping
-from leaguectl.training.cluster.cargo import Shelf, Weights
+from leaguectl.training.cluster.cargo import Weights
 from leaguectl.training.cluster.rollout import Part
 from leaguectl.training.setup import Venue
 
