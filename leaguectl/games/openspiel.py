@@ -12,7 +12,8 @@ from leaguectl.core.errors import UserCodeError, require
 from leaguectl.core.game import Game, Seat, Step
 from leaguectl.core.spaces import check_seats
 from leaguectl.games.chance import uniforms
-from leaguectl.games.openspiel_setup import Sides, load_game, seat_sides, tensor_reader
+from leaguectl.games.openspiel_setup import load_game, tensor_reader
+from leaguectl.games.sides import Sides, assign_sides
 
 CHANCE, SIMULTANEOUS, TERMINAL = -1, -2, -4
 """What OpenSpiel's `current_player` returns when no single seat is to move."""
@@ -28,7 +29,8 @@ class OpenSpielGame(Game):
         self.name = f"openspiel:{game_string}"
         self.spiel = load_game(self.name, game_string, args)
         self.kind = self.spiel.get_type()
-        side_of = seat_sides(self.name, self.spiel.num_players(), sides)
+        names = [f"player_{seat}" for seat in range(self.spiel.num_players())]
+        side_of = dict(zip(names, assign_sides(self.name, names, sides), strict=True))
         self._width = self.spiel.num_distinct_actions()
         self._shape, self.tensor = tensor_reader(self.name, self.spiel)
         sight = spaces.Box(-np.inf, np.inf, self._shape, np.float32)

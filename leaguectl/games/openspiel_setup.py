@@ -1,4 +1,4 @@
-"""From an OpenSpiel game string to a game, its sides and its tensor, or to a clear refusal."""
+"""From an OpenSpiel game string to a game and its tensor, or to a clear refusal."""
 
 import os
 import random
@@ -11,7 +11,6 @@ import numpy as np
 
 from leaguectl.core.errors import UsageError, require, unknown
 
-Sides = tuple[list[str], list[str]]
 Reader = Callable[[Any, int], np.ndarray]
 """(state, seat) -> a flat float32 tensor, which the next call may overwrite."""
 
@@ -57,30 +56,6 @@ def _parameters(name: str, given: dict[str, Any], defaults: dict[str, Any]) -> d
                 f"{defaults[key]!r}, and is {value!r}."
             )
     return checked
-
-
-def seat_sides(label: str, players: int, sides: Sides | None) -> dict[str, int]:
-    """The side of each seat by name, in the game's own order."""
-    names = [f"player_{seat}" for seat in range(players)]
-    if players < 2:
-        raise UsageError(
-            f"{label} has one player, and a league needs two sides. "
-            "Train it with a single-agent library."
-        )
-    if sides is None and players == 2:
-        return {name: side for side, name in enumerate(names)}
-    if sides is None:
-        raise UsageError(
-            f"{label} has {players} players, and a league needs two sides. Group them in the "
-            f"config, as in game.sides = {[names[::2], names[1::2]]}."
-        )
-    listed = [*sides[0], *sides[1]]
-    for name in listed:
-        if name not in names:
-            raise unknown("seat", name, names)
-    if sorted(listed) != sorted(names):
-        raise UsageError(f"game.sides must name each of {', '.join(names)} exactly once.")
-    return {name: int(name in sides[1]) for name in names}
 
 
 def tensor_reader(label: str, game: Any) -> tuple[tuple[int, ...], Reader]:
