@@ -117,6 +117,12 @@ def illegal_rows(space: Space, actions: np.ndarray, masks: np.ndarray | None) ->
     return _any_false(np.take_along_axis(masks, mask_columns(space, flat), axis=1))
 
 
+def empty_rows(space: Space, masks: np.ndarray) -> np.ndarray:
+    """[rows] bool: the masks that leave some part of an action without a legal value."""
+    starts = np.cumsum([0, *choices(space)[:-1]])
+    return _any_false(np.logical_or.reduceat(masks, starts, axis=1))
+
+
 def _any_false(rows: np.ndarray) -> np.ndarray:
     return np.asarray(~rows.all(axis=1))
 

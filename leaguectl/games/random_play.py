@@ -12,7 +12,7 @@ from gymnasium import Space
 from leaguectl.core.errors import LeagueError, UserCodeError
 from leaguectl.core.game import Batch, Game, Step
 from leaguectl.core.policy import Turn
-from leaguectl.core.spaces import choices, illegal_rows, mask_size, parts
+from leaguectl.core.spaces import empty_rows, illegal_rows, mask_size, parts
 from leaguectl.games.uniform import Uniform
 
 T = TypeVar("T")
@@ -93,8 +93,7 @@ class RandomPlay:
         if width := mask_size(space):
             masks = np.ones((len(episodes), width), bool) if masks is None else masks
             self._digest.update(masks.tobytes())
-            starts = np.cumsum([0, *choices(space)[:-1]])
-            stuck = episodes[~np.logical_or.reduceat(masks, starts, axis=1).all(axis=1)]
+            stuck = episodes[empty_rows(space, masks)]
             self._flag("empty_mask", f"{name} must act, with no legal action.", stuck, fatal=True)
         if not self.broken:
             actions[episodes] = self._uniform.act(Turn(seat, observations, masks), self._rng)[0]

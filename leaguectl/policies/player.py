@@ -9,7 +9,7 @@ from leaguectl.core.batches import as_batch, numbers
 from leaguectl.core.errors import UsageError
 from leaguectl.core.game import Seat
 from leaguectl.core.policy import Turn
-from leaguectl.core.spaces import choices, flat_size, mask_size, parts
+from leaguectl.core.spaces import choices, empty_rows, flat_size, mask_size, parts
 from leaguectl.policies.model import Model
 from leaguectl.policies.neural import NeuralPolicy
 
@@ -103,7 +103,6 @@ class LoadedPlayer:
             raise UsageError(f"Masks need shape {(rows, width)}: {error}.") from None
         if legal.shape != (rows, width):
             raise UsageError(f"Masks need shape {(rows, width)}, not {legal.shape}.")
-        starts = np.cumsum([0, *choices(space)[:-1]])
-        if not np.logical_or.reduceat(legal, starts, axis=1).all():
+        if empty_rows(space, legal).any():
             raise UsageError("A mask is empty. Ask only for a seat that has a legal action.")
         return legal
