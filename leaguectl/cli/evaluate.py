@@ -73,7 +73,7 @@ def _show_table(evaluation: Evaluation) -> None:
 
 
 def _show_csv(evaluation: Evaluation) -> None:
-    from leaguectl.report.sheet import Column, Sheet
+    from leaguectl.report.sheet import Sheet
 
     rows = [
         {
@@ -85,4 +85,4 @@ def _show_csv(evaluation: Evaluation) -> None:
         }
         for m in evaluation.results
     ]
-    output.show_sheet(Sheet(list(map(Column, rows[0])), [list(r.values()) for r in rows]), csv=True)
+    output.show_sheet(Sheet.of(rows), csv=True)

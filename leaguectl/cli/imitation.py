@@ -7,7 +7,6 @@ from typing import Annotated
 from typer import Argument, Option
 
 from leaguectl.cli import options, output
-from leaguectl.cli.players import Greedy, Named, Steps, budget
 
 ModelFile = Annotated[
     Path, Option("--output", "-o", metavar="MODEL", help="The .safetensors file to write.")
@@ -15,7 +14,7 @@ ModelFile = Annotated[
 
 
 def record(
-    player: Named,
+    player: options.Named,
     file: Annotated[
         Path, Option("--output", "-o", metavar="FILE", help="The recording, as NAME.jsonl.gz.")
     ],
@@ -27,7 +26,7 @@ def record(
         list[str] | None,
         Option(metavar="NAME", help="An opponent. Repeatable. Default: itself and uniform."),
     ] = None,
-    greedy: Greedy = False,
+    greedy: options.Greedy = False,
     seed: options.Seed = 0,
     league: options.League = None,
     trust: options.Trust = False,
@@ -94,7 +93,7 @@ def imitate(
 
 
 def distill(
-    player: Named,
+    player: options.Named,
     model: ModelFile,
     hidden: Annotated[
         list[int] | None,
@@ -104,7 +103,7 @@ def distill(
     time: Annotated[
         float | None, Option(metavar="SECONDS", help="For training the student. Default: 20.")
     ] = None,
-    steps: Steps = None,
+    steps: options.Steps = None,
     games: Annotated[
         int | None, Option(min=1, max=10**7, metavar="N", help="Games against the teacher.")
     ] = None,
@@ -118,7 +117,8 @@ def distill(
     from leaguectl.training.arena import open_arena
     from leaguectl.training.request import flag_layer, make_request
 
-    limit, league = budget(time, steps, default_seconds=20), options.find_league(league)
+    limit = options.budget(time, steps, default_seconds=20)
+    league = options.find_league(league)
     flags = flag_layer(assignments or (), network={"hidden": hidden} if hidden else None)
     layers = make_request(None, flags, league, trust).layers
     with output.quiet(), open_arena(league, trust) as arena:

@@ -1,11 +1,16 @@
 """Arguments that several commands share."""
 
+import math
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from leaguectl.cli import output
+from leaguectl.core.errors import UsageError
+
+if TYPE_CHECKING:
+    from leaguectl.core.settings import Budget
 
 League = Annotated[
     Path | None,
@@ -25,6 +30,14 @@ Assignments = Annotated[
 Player = Annotated[
     str | None, typer.Argument(metavar="[PLAYER]", help="A player's name. Default: the main.")
 ]
+Named = Annotated[
+    str, typer.Argument(metavar="PLAYER", help="A player's name, such as main or best.")
+]
+Greedy = Annotated[bool, typer.Option("--greedy", help="A network plays its likeliest move.")]
+Steps = Annotated[
+    int | None,
+    typer.Option(min=1, max=2**62, metavar="N", help="A budget in moves, which repeats."),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Csv = Annotated[bool, typer.Option("--csv", help="Print the table as CSV.")]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Seed of the episodes.")]
@@ -43,3 +56,13 @@ def find_league(given: Path | None) -> Path:
     league = last_trained()
     output.note(f"League: {league}")
     return league
+
+
+def budget(time: float | None, steps: int | None, default_seconds: float) -> "Budget":
+    from leaguectl.core.settings import Budget
+
+    if time is not None and steps is not None:
+        raise UsageError("Give --time or --steps, not both.")
+    if time is not None and not 0 < time < math.inf:
+        raise UsageError(f"--time must be a number of seconds above 0, not {time:g}.")
+    return Budget(steps=steps) if steps else Budget(time=time or default_seconds)

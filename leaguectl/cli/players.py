@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import math
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -12,17 +11,9 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from leaguectl.cli import options, output
-from leaguectl.core.errors import UsageError
 
 if TYPE_CHECKING:
-    from leaguectl.core.settings import Budget
     from leaguectl.training.exploit import Exploitability
-
-Named = Annotated[str, Argument(metavar="PLAYER", help="A player's name, such as main or best.")]
-Greedy = Annotated[bool, Option("--greedy", help="A network plays its likeliest move.")]
-Steps = Annotated[
-    int | None, Option(min=1, max=2**62, metavar="N", help="A budget in moves, which repeats.")
-]
 
 
 class Method(StrEnum):
@@ -36,7 +27,7 @@ def exploit(
     time: Annotated[
         float | None, Option(metavar="SECONDS", help="For training an attacker. Default: 60.")
     ] = None,
-    steps: Steps = None,
+    steps: options.Steps = None,
     method: Annotated[Method, Option(help="auto is exact wherever it can be.")] = Method.auto,
     games: Annotated[
         int | None, Option(min=2, max=10**7, metavar="N", help="Games to score the attacker on.")
@@ -54,7 +45,7 @@ def exploit(
     from leaguectl.training import exploit
     from leaguectl.training.arena import open_arena
 
-    limit = budget(time, steps, default_seconds=60)
+    limit = options.budget(time, steps, default_seconds=60)
     with output.quiet(), open_arena(options.find_league(league), trust) as arena:
         result = exploit.exploit(arena, player, method, limit, games, seed, output.note)
     if json:
@@ -97,7 +88,7 @@ def add(
 
 
 def export(
-    player: Named,
+    player: options.Named,
     file: Annotated[
         Path, Option("--output", "-o", metavar="FILE", help="Ends in .safetensors or .onnx.")
     ],
@@ -122,7 +113,7 @@ def play(
         int | None, Option(metavar="N", help="Your seat. Default: 0, then each side in turn.")
     ] = None,
     games: Annotated[int, Option(min=1, metavar="N", help="Games to play.")] = 1,
-    greedy: Greedy = False,
+    greedy: options.Greedy = False,
     record: Annotated[
         Path | None, Option(metavar="FILE", help="Save your moves for `imitate`.")
     ] = None,
@@ -155,16 +146,6 @@ def play(
             f"Against {tally.player} you won {tally.wins}, drew {tally.draws} and lost "
             f"{tally.losses}, for a return of {tally.total_return:zg}."
         )
-
-
-def budget(time: float | None, steps: int | None, default_seconds: float) -> Budget:
-    from leaguectl.core.settings import Budget
-
-    if time is not None and steps is not None:
-        raise UsageError("Give --time or --steps, not both.")
-    if time is not None and not 0 < time < math.inf:
-        raise UsageError(f"--time must be a number of seconds above 0, not {time:g}.")
-    return Budget(steps=steps) if steps else Budget(time=time or default_seconds)
 
 
 class _Terminal:

@@ -71,7 +71,7 @@ def tournament(
     csv: options.Csv = False,
 ) -> None:
     """Play the pairs that sharpen the ratings most, and record them."""
-    from leaguectl.report.sheet import Column, Sheet
+    from leaguectl.report.sheet import Sheet
     from leaguectl.training.tournament import hold_tournament
 
     with output.quiet():
@@ -82,9 +82,7 @@ def tournament(
     if json:
         output.show_json(result)
     elif csv:
-        rows = [vars(match) for match in result.matches]
-        sheet = Sheet(list(map(Column, rows[0])), [list(row.values()) for row in rows])
-        output.show_sheet(sheet, csv)
+        output.show_sheet(Sheet.of([vars(match) for match in result.matches]), csv)
     else:
         pairs = {frozenset((match.player, match.opponent)) for match in result.matches}
         pruned = len(result.skipped) - len(damaged)

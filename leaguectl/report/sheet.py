@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, is_dataclass
 from typing import Any
 
@@ -24,6 +24,11 @@ class Column:
 class Sheet:
     columns: Sequence[Column]
     rows: Sequence[Sequence[Any]]
+
+    @classmethod
+    def of(cls, records: Sequence[Mapping[str, Any]]) -> "Sheet":
+        """A row for each of one or more records, whose keys are the titles."""
+        return cls(list(map(Column, records[0])), [list(record.values()) for record in records])
 
     def table(self) -> Table:
         table = plain_table()
