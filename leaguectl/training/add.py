@@ -4,10 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from leaguectl.core.config import validate
 from leaguectl.core.errors import UsageError
-from leaguectl.core.seats import seats_from_json
-from leaguectl.core.settings import ReferenceSettings, Settings, check_name
+from leaguectl.core.settings import ReferenceSettings, check_name
 from leaguectl.core.trust import check_trust
 from leaguectl.league.members import Members
 from leaguectl.league.roster import Roster
@@ -43,7 +41,7 @@ def add(league: Path, name: str, reference: ReferenceSettings, trust: bool = Fal
     source = absolute(reference.source, Path())
     check_trust([source], trust=True)
     reference = reference.model_copy(update={"source": source})
-    applicant = apply(name, reference, seats_from_json(saved.seats), trust)
+    applicant = apply(name, reference, folder.seats(saved), trust)
     if applicant.model is None:
         _audition(league, applicant, trust)
     status: Literal["added", "queued"] = "added"
@@ -73,7 +71,7 @@ def _commit(league: Path, applicant: Applicant) -> None:
         saved = store.saved or store.read()
         roster = saved.ledger.roster
         _check_free(applicant.name, roster)
-        admit(applicant, Members(validate(Settings, saved.settings), saved.ledger), roster, store)
+        admit(applicant, Members(store.settings(saved), saved.ledger), roster, store)
         store.commit(saved)
         inbox.file_for(store, applicant.name).unlink(missing_ok=True)
 
