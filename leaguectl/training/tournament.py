@@ -46,7 +46,7 @@ class Tournament:
 
 
 def hold_tournament(
-    league: Path, games: int, trust: bool = False, tell: Callable[[str], None] = lambda line: None
+    league: Path, games: int, trust: bool = False, notify: Callable[[str], None] = lambda _: None
 ) -> Tournament:
     """Plays `games`, rounded up to an even number. Each round is committed, and then refitted."""
     if not 1 <= games <= MAX_EPISODES:
@@ -57,7 +57,7 @@ def hold_tournament(
             saved = writer.saved or saved
             bots = (player.source for player in arena.ledger.roster if player.weights is None)
             check_trust(list(bots), trust)
-            return _Director(arena).run(games, lambda: writer.commit(saved), tell)
+            return _Director(arena).run(games, lambda: writer.commit(saved), notify)
     except BusyError:
         raise BusyError(
             f"A trainer is running on {league}, and a league has one writer at a time. "
@@ -76,7 +76,7 @@ class _Director:
                 self._skip(player.id, "pruned")
 
     def run(
-        self, games: int, commit: Callable[[], None], tell: Callable[[str], None]
+        self, games: int, commit: Callable[[], None], notify: Callable[[str], None]
     ) -> Tournament:
         first = fit = self._fit()
         each = int(np.clip(games / (_ROUNDS * self._eligible.sum()), *_MATCH_GAMES))
@@ -91,7 +91,7 @@ class _Director:
                     played += match.games
             commit()
             fit = self._fit()
-            tell(f"{played:,} of {games:,} games, mean sigma {self._doubt(fit):.3f}")
+            notify(f"{played:,} of {games:,} games, mean sigma {self._doubt(fit):.3f}")
         return Tournament(played, matches, self._skipped, self._doubt(first), self._doubt(fit))
 
     def _meet(self, a: int, b: int, games: int) -> Meeting | None:

@@ -160,13 +160,13 @@ class RayCrew:
         team = self._teams[flight.job.player]
         staleness = team.version.number - flight.version
         try:
-            lesson = team.settle()
+            update = team.settle()
         except WorkerLostError as error:
             flight.loss = error
             return
-        if lesson is not None:
-            self._meter.consumed(flight.steps, lesson.seconds, staleness)
-            flight.updates.append(lesson.statistics)
+        if update is not None:
+            self._meter.consumed(flight.steps, update.seconds, staleness)
+            flight.updates.append(update.statistics)
         if (outcomes := flight.outcomes()) is None:
             flight.resume(team.version)
             return

@@ -43,7 +43,7 @@ class Checkpoint:
 
 
 @dataclass(frozen=True)
-class Lesson:
+class Update:
     """The result of an update."""
 
     checkpoint: Checkpoint
@@ -88,7 +88,7 @@ class LearnerActor:
 
     def update(
         self, parcels: list[ObjectRef], progress: float, seed: Sequence[int], stale: bool
-    ) -> Lesson | None:
+    ) -> Update | None:
         """One update on the shards' unrolls, joined in the order given."""
         parts = defaultdict(list)
         for parcel in ray.get(parcels):
@@ -99,7 +99,7 @@ class LearnerActor:
         start = perf_counter()
         statistics = self._learner.update(unroll, progress, np.random.default_rng(seed), stale)
         seconds = perf_counter() - start
-        return None if self._rank else Lesson(self._checkpoint(), statistics, seconds)
+        return None if self._rank else Update(self._checkpoint(), statistics, seconds)
 
     def _checkpoint(self) -> Checkpoint:
         learner = self._learner

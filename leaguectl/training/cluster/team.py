@@ -13,7 +13,7 @@ from leaguectl.core.errors import LeagueError, WorkerLostError
 from leaguectl.policies.model import Model
 from leaguectl.policies.model_file import decode_model
 from leaguectl.training.cluster.cargo import ActorLostError, Weights, receive
-from leaguectl.training.cluster.learner import Checkpoint, LearnerActor, Lesson, Recipe
+from leaguectl.training.cluster.learner import Checkpoint, LearnerActor, Recipe, Update
 from leaguectl.training.cluster.posts import Need, Post, no_room
 from leaguectl.training.replays import REPLAYS
 
@@ -78,20 +78,20 @@ class Team:
     ) -> None:
         self.updating = self._call("update", parcels, progress, seed, stale)
 
-    def settle(self) -> Lesson | None:
+    def settle(self) -> Update | None:
         """The result of the update. After a WorkerLostError, the team is as it was before it."""
         refs, self.updating = self.updating, []
         try:
-            lesson = _results(refs)
+            update = _results(refs)
         except WorkerLostError as error:
             # Of several processes, the others may be waiting for the one that failed.
             if isinstance(error, ActorLostError) or len(refs) > 1:
                 self._rehire()
             self.restore(self.version)
             raise
-        if lesson is not None:
-            self.version = Version(self.version.number + 1, lesson.checkpoint)
-        return lesson
+        if update is not None:
+            self.version = Version(self.version.number + 1, update.checkpoint)
+        return update
 
     def _hire(self) -> None:
         ranks = range(self._recipe.place.processes)
