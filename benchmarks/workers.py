@@ -1,6 +1,6 @@
 """How much faster workers collect on a game that burns 1 ms of CPU a move.
 
-python benchmarks/workers.py [--workers 1 2] [--episodes 128] [--repeats 3]
+python -m benchmarks.workers [--workers 1 2] [--episodes 128] [--repeats 3]
 """
 
 import argparse

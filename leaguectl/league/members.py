@@ -47,7 +47,7 @@ class Members:
         return self._roster.add(name, "reference", **self._newcomer(name), **fields)
 
     def retire_reference(self, name: str) -> None:
-        """It keeps its results as `name@v1`, or the next such name, and plays no more."""
+        """It keeps its results as `name@v1`, or the next such name, and is no longer drawn."""
         if name in self._roster and self._roster[name].kind == "reference":
             names = (f"{name}@v{version}" for version in count(1))
             old = next(old for old in names if old not in self._roster)
