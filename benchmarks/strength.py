@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from statistics import median
 
@@ -16,21 +16,16 @@ from leaguectl.core.config import PRESETS
 MCTS_GAMES = 400
 
 
-def nash_convs(game: str, seconds: int, seeds: int, *arguments: str) -> list[float]:
-    figures = []
-    for seed in range(seeds):
-        with trained(game, "--time", seconds, "--seed", seed, *arguments) as run:
-            figures.append(run.latest("eval/nash_conv"))
-            steps = run.summary["steps"]
-        print(
-            f"  {game} {' '.join(arguments)} seed {seed}: {figures[-1]:.4f}, {steps:,} steps",
-            flush=True,
-        )
-    return figures
+@cache
+def nash_conv(game: str, seconds: int, seed: int, preset: str) -> float:
+    with trained(game, "--time", seconds, "--seed", seed, "--preset", preset) as run:
+        figure, steps = run.latest("eval/nash_conv"), run.summary["steps"]
+    print(f"  {game}, {preset}, seed {seed}: {figure:.4f} after {steps:,} steps", flush=True)
+    return figure
 
 
 def exploitability(game: str, seconds: int, seeds: int, target: float) -> Iterator[bool]:
-    figure = median(nash_convs(game, seconds, seeds))
+    figure = median(nash_conv(game, seconds, seed, PRESETS[0]) for seed in range(seeds))
     yield judge(f"{game}, {seconds} s, median NashConv", figure, at_most=target)
 
 
@@ -63,23 +58,23 @@ def connect_four() -> Iterator[bool]:
 def presets() -> Iterator[bool]:
     for game in ("zero_sum", "kuhn_poker"):
         for preset in PRESETS:
-            figure = median(nash_convs(game, 20, 3, "--preset", preset))
+            figure = median(nash_conv(game, 20, seed, preset) for seed in range(3))
             print(f"{game}, {preset}, 20 s, median NashConv: {figure:.4f}", flush=True)
     yield from ()
 
 
 def first_minute() -> Iterator[bool]:
     """The low end of the 95% interval against `uniform`, or for poker of the mean return."""
-    for game, figure, target in (
-        ("connect_four", "score_interval", 0.9),
-        ("pettingzoo:classic/connect_four-v3", "score_interval", 0.75),
-        ("pettingzoo:classic/tictactoe-v3", "score_interval", 0.75),
-        ("pettingzoo:classic/texas_holdem-v4", "return_interval", 0.0),
+    for game, seconds, figure, target in (
+        ("connect_four", 25, "score_interval", 0.9),
+        ("pettingzoo:classic/connect_four-v3", 60, "score_interval", 0.75),
+        ("pettingzoo:classic/tictactoe-v3", 30, "score_interval", 0.75),
+        ("pettingzoo:classic/texas_holdem-v4", 30, "return_interval", 0.0),
     ):
-        with trained(game, "--time", 60) as run:
+        with trained(game, "--time", seconds) as run:
             (match,) = leaguectl.evaluate(run.league, against="uniform")["results"]
         print(f"  score {match['score']:.3f}, mean return {match['mean_return']:+.2f}")
-        yield judge(f"{game}, 60 s, low end of {figure}", match[figure][0], at_least=target)
+        yield judge(f"{game}, {seconds} s, low end of {figure}", match[figure][0], at_least=target)
 
 
 def teams() -> Iterator[bool]:

@@ -17,7 +17,6 @@ _AVERAGED_PART = 1 / 15
 class Tuning:
     """The weights in force for one update."""
 
-    learning_rate: float
     entropy: float
     magnet: float
     teacher: float
@@ -30,7 +29,6 @@ def tune(settings: LearnerSettings, data: Trajectory, progress: float) -> Tuning
     length = math.sqrt(len(data) / (len(data) - np.count_nonzero(data.following >= 0)))
     trace = min(max(1 - 1 / length, 0.5), 0.95) if settings.trace is None else settings.trace
     return Tuning(
-        learning_rate=linear(settings.learning_rate, progress),
         entropy=_entropy(settings.entropy, data, progress) / length,
         magnet=linear(settings.magnet, progress) / length if settings.average else 0.0,
         teacher=linear(settings.teacher_weight, progress),

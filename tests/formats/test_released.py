@@ -34,5 +34,7 @@ def test_the_model_plays_as_it_did(cli):
 
 
 def test_the_recording_is_read_whole(cli):
-    result = cli("imitate", "recording.jsonl.gz", "-o", "m.safetensors", "--epochs=1", "--json").json
+    result = cli(
+        "imitate", "recording.jsonl.gz", "-o", "m.safetensors", "--epochs=1", "--json"
+    ).json
     assert (result["episodes"], result["moves"]) == (20, 35)
