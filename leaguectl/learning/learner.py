@@ -49,10 +49,12 @@ class Learner:
         ]
 
     def update(
-        self, unroll: Unroll, progress: float, rng: np.random.Generator, stale: bool = False
+        self, unroll: Unroll, progress: float, rng: np.random.Generator, staleness: int = 0
     ) -> dict[str, float]:
         """Trains each network on its own moves. `progress` is through the schedules, 0 to 1."""
-        reports = [self.parts[g].update(data, progress, rng, stale) for g, data in unroll.items()]
+        reports = [
+            self.parts[g].update(data, progress, rng, staleness) for g, data in unroll.items()
+        ]
         return {name: sum(report[name] for report in reports) / len(reports) for name in reports[0]}
 
     def save(self) -> bytes:

@@ -41,14 +41,15 @@ class PPO:
         self._sequence = settings.sequence if module.actor.state_size else None
 
     def update(
-        self, fresh: Trajectory, progress: float, rng: np.random.Generator, stale: bool = False
+        self, fresh: Trajectory, progress: float, rng: np.random.Generator, staleness: int = 0
     ) -> dict[str, float]:
-        """Learns from one unroll. `stale` says that older weights played it."""
+        """Learns from one unroll, which was played `staleness` updates ago."""
         settings, data = self.settings, join([*self.replay, fresh])
         self._absorb_returns(fresh)
         # A move that was carried over a cut is one update old, like replayed ones.
-        older = stale or len(data) > len(fresh) or settings.unroll is not None
-        objective = self.objective(data, progress, older or settings.estimator == "vtrace")
+        older = staleness > 0 or len(data) > len(fresh) or settings.unroll is not None
+        off_policy = older or settings.estimator == "vtrace"
+        objective = self.objective(data, progress, off_policy, staleness)
         loss, learning_rate = self._loss(objective), linear(settings.learning_rate, progress)
 
         sums = torch.zeros(len(STATISTICS), device=self.optimizer.weights.device)
@@ -86,8 +87,10 @@ class PPO:
         outputs.backward(gradient)
         return sums
 
-    def objective(self, data: Trajectory, progress: float, off_policy: bool) -> Objective:
-        settings, tuning = self.settings, tune(self.settings, data, progress)
+    def objective(
+        self, data: Trajectory, progress: float, off_policy: bool, staleness: int = 0
+    ) -> Objective:
+        settings, tuning = self.settings, tune(self.settings, data, progress, staleness)
         values, log_probs, ratios = data.values, data.log_probs, np.ones_like(data.log_probs)
         infer_all = partial(infer, data=data, size=settings.minibatch, sequence=settings.sequence)
         if off_policy:

@@ -10,6 +10,7 @@ from leaguectl.policies.distinct import distinct_rows
 from leaguectl.rollout.trajectory import Trajectory
 
 _FEW_VISITS = 2
+_MOST_DAMPING = 4
 _AVERAGED_PART = 1 / 15
 
 
@@ -23,14 +24,19 @@ class Tuning:
     trace: float
 
 
-def tune(settings: LearnerSettings, data: Trajectory, progress: float) -> Tuning:
+def tune(settings: LearnerSettings, data: Trajectory, progress: float, staleness: int) -> Tuning:
     """With n moves a seat in an episode, one move matters less, and its effects reach further:
-    the regularisers are divided by sqrt(n), and the default trace is 1 - 1/sqrt(n)."""
+    the regularisers are divided by sqrt(n), and the default trace is 1 - 1/sqrt(n).
+
+    Answering an opponent that is out of date feeds cycles, which V-trace does not correct. The
+    magnet damps them, so it grows with `staleness`.
+    """
+    damping = min(1 + staleness, _MOST_DAMPING) if settings.average else 0
     length = math.sqrt(len(data) / (len(data) - np.count_nonzero(data.following >= 0)))
     trace = min(max(1 - 1 / length, 0.5), 0.95) if settings.trace is None else settings.trace
     return Tuning(
         entropy=_entropy(settings.entropy, data, progress) / length,
-        magnet=linear(settings.magnet, progress) / length if settings.average else 0.0,
+        magnet=damping * linear(settings.magnet, progress) / length,
         teacher=linear(settings.teacher_weight, progress),
         trace=trace,
     )

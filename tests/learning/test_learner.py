@@ -221,3 +221,10 @@ def test_weight_decay_shrinks_the_weights():
         self_play(game, learner, jobs=3)
     plain, decayed = (torch.norm(learner.parts[0].optimizer.weights) for learner in learners)
     assert decayed < 0.5 * plain
+
+
+def test_the_magnet_pulls_harder_on_stale_data():
+    game = Quiz(two_seats(), nothing, name_the_cue)
+    learner = new_learner(game, magnet=0.25, average=0.9)
+    data, ppo = collect(game, learner.live)[0][0][0], learner.parts[0]
+    assert [ppo.objective(data, 0, True, age).pulls[0][0] for age in (0, 1, 9)] == [0.25, 0.5, 1]

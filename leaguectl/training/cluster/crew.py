@@ -134,7 +134,7 @@ class RayCrew:
         flight, now = min(played, key=lambda flight: flight.version), team.version.number
         if plan.may_overtake([f.version for f in flights if f is not flight], now, self._bound):
             seed = flight.job.seed, 1, flight.round
-            team.update(flight.parcels, self._progress, seed, stale=flight.version < now)
+            team.update(flight.parcels, self._progress, seed, staleness=now - flight.version)
             self._learning[name] = flight
 
     def _wait(self, learners: bool = True) -> None:

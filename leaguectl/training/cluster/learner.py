@@ -87,7 +87,7 @@ class LearnerActor:
         return None if self._rank else self._checkpoint()
 
     def update(
-        self, parcels: list[ObjectRef], progress: float, seed: Sequence[int], stale: bool
+        self, parcels: list[ObjectRef], progress: float, seed: Sequence[int], staleness: int
     ) -> Update | None:
         """One update on the shards' unrolls, joined in the order given."""
         parts = defaultdict(list)
@@ -97,7 +97,7 @@ class LearnerActor:
         if not (unroll := {group: join(parts[group]) for group in sorted(parts)}):
             return None
         start = perf_counter()
-        statistics = self._learner.update(unroll, progress, np.random.default_rng(seed), stale)
+        statistics = self._learner.update(unroll, progress, np.random.default_rng(seed), staleness)
         seconds = perf_counter() - start
         return None if self._rank else Update(self._checkpoint(), statistics, seconds)
 

@@ -74,9 +74,9 @@ class Team:
         self.load(version.checkpoint.player, version.checkpoint.state, version.number)
 
     def update(
-        self, parcels: list[ObjectRef], progress: float, seed: Sequence[int], stale: bool
+        self, parcels: list[ObjectRef], progress: float, seed: Sequence[int], staleness: int
     ) -> None:
-        self.updating = self._call("update", parcels, progress, seed, stale)
+        self.updating = self._call("update", parcels, progress, seed, staleness)
 
     def settle(self) -> Update | None:
         """The result of the update. After a WorkerLostError, the team is as it was before it."""
