@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import leaguectl
@@ -38,3 +39,25 @@ def test_the_recording_is_read_whole(cli):
         "imitate", "recording.jsonl.gz", "-o", "m.safetensors", "--epochs=1", "--json"
     ).json
     assert (result["episodes"], result["moves"]) == (20, 35)
+
+
+@pytest.mark.parametrize(
+    ("file", "shape", "first_action"),
+    [
+        ("recurrent.safetensors", (11,), [0.71031, 0.163236, 0.804965]),
+        ("resnet.safetensors", (6, 7, 2), [0.121291, 0.115015, 0.116091]),
+    ],
+)
+def test_models_with_memory_or_an_encoder_play_as_they_did(tmp_path, file, shape, first_action):
+    player = leaguectl.load_player(tmp_path / file)
+    episode = (np.arange(3 * np.prod(shape)) % 5 == 0).reshape(3, 1, *shape).astype(int)
+    played = [player.probabilities(observation, seat=1)[0, 0] for observation in episode]
+    assert played == pytest.approx(first_action, abs=1e-5)
+
+
+def test_a_league_resumes_with_its_teacher_its_replay_and_its_inbox(cli):
+    """Neither the teacher's file nor the waiting player's exists any longer."""
+    assert cli("train", "--iterations", 5, "-l", "taught", "--json").json["iterations"] == 5
+    assert not list(Path("taught/inbox").iterdir())
+    nash_conv = cli("exploit", "queued", "-l", "taught", "--json").json["nash_conv"]
+    assert nash_conv == pytest.approx(0.7955414, abs=1e-5)
