@@ -23,8 +23,8 @@ WAITING_GAME = f"{Path(__file__).with_name('waiting_game.py')}:WaitingGame"
 
 @contextmanager
 def trainer_for(config: dict[str, Any], seconds: float) -> Iterator[Any]:
-    from leaguectl.training.request import flag_layer, make_request
-    from leaguectl.training.session import open_trainer
+    from leaguectl.commands.request import flag_layer, make_request
+    from leaguectl.commands.train import open_trainer
 
     with tempfile.TemporaryDirectory() as folder:
         request = make_request(config, flag_layer(time=seconds), Path(folder), False, "local")
@@ -37,7 +37,7 @@ def kuhn(options: argparse.Namespace) -> None:
     config, staleness = {"game": "kuhn_poker", "seed": options.seed, "ray": ray}, []
     with trainer_for(config, options.time) as trainer:
         summary = trainer.run([lambda event: staleness.append(event.figures.get("ray/staleness"))])
-        nash_conv = trainer.ledger.counters.latest["eval/nash_conv"]
+        nash_conv = trainer.state.counters.latest.nash_conv
     staleness = [value for value in staleness if value is not None]
     print(f"{summary.steps:,} steps in {summary.seconds:.0f} s")
     print(f"mean staleness {sum(staleness) / len(staleness):.1f}")
@@ -90,7 +90,7 @@ def driver(options: argparse.Namespace) -> None:
 
 def compression(options: argparse.Namespace) -> None:
     """LZ4 pays on a link so slow that the bytes saved would take longer than it does."""
-    from leaguectl.training.cluster.cargo import pack, unpack
+    from leaguectl.distributed.object_store import pack, unpack
 
     def round_trip(unroll: Any, compress: bool) -> None:
         unpack(pack(unroll, compress), compress)
@@ -111,23 +111,20 @@ def compression(options: argparse.Namespace) -> None:
 
 
 def sample_unroll(name: str) -> tuple[Any, int]:
-    from leaguectl.core.config import resolve
+    from leaguectl.config.layers import resolve
     from leaguectl.core.records import Job, Match
-    from leaguectl.core.stopwatch import Stopwatch
     from leaguectl.games.loading import make_game
     from leaguectl.policies.model import Model
     from leaguectl.policies.neural import NeuralPolicy
-    from leaguectl.training.crew import collect
+    from leaguectl.rollout.collector import Rollout
 
-    settings, unrolls = resolve([{"game": name}]), []
+    settings = resolve([{"game": name}])
     if name == WAITING_GAME:
         settings = resolve([{"game": {"name": name, "args": {"seconds": 0}}}])
     game, job = make_game(settings.game), Job(0, "main", (Match("main", 1024),), seed=0)
-    cast = {"main": NeuralPolicy(Model(game.seats, settings.network, seed=0))}
-    outcomes = collect(
-        game, settings.game, job, cast, settings.learner, unrolls.append, None, Stopwatch()
-    )
-    return unrolls[0], outcomes.steps
+    policies = {"main": NeuralPolicy(Model(game.seats, settings.network, seed=0))}
+    rollout = Rollout(game, settings.game, job, policies, settings.learner)
+    return next(iter(rollout)), rollout.outcomes.steps
 
 
 def main() -> None:

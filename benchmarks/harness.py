@@ -22,9 +22,9 @@ class Run:
     summary: dict[str, Any]
     peak_megabytes: float
 
-    def latest(self, tag: str) -> float:
-        """A figure of the main's last evaluation."""
-        return Folder(self.league).read().ledger.counters.latest[tag]
+    def nash_conv(self) -> float:
+        """Of the main, at its last evaluation."""
+        return Folder(self.league).read().state.counters.latest.nash_conv
 
     def share_of_time(self, account: str) -> float:
         entries = [e for e in Folder(self.league).history() if f"time/{account}" in e.figures]

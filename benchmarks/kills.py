@@ -58,12 +58,12 @@ def run(folder: Path, kills: int, shifts: int, iterations: int, seed: int) -> Co
 
 def state(league: Path) -> dict[str, Any]:
     """All of a league that does not follow the clock. A key of weights is their checksum."""
-    saved = Folder(league).read()
+    checkpoint = Folder(league).read()
     return {
-        "players": list(saved.ledger.roster),
-        "payoff": (saved.ledger.payoff.cells.tobytes(), saved.ledger.payoff.ages),
-        "counters": vars(saved.ledger.counters) | {"seconds": None},
-        "learners": saved.learners,
+        "players": list(checkpoint.state.roster),
+        "payoff": (checkpoint.state.payoff.cells.tobytes(), checkpoint.state.payoff.ages),
+        "counters": vars(checkpoint.state.counters) | {"seconds": None},
+        "learners": checkpoint.learners,
     }
 
 
@@ -79,8 +79,8 @@ def curves(league: Path) -> dict[str, list[int]]:
 
 def strays(league: Path) -> set[str]:
     """The files that the last commit does not account for."""
-    saved = Folder(league).last_commit()
-    wanted = {f"weights/{key}.safetensors" for key in (saved.keys() if saved else ())}
+    checkpoint = Folder(league).last_commit()
+    wanted = {f"weights/{key}.safetensors" for key in (checkpoint.keys() if checkpoint else ())}
     found = {file.relative_to(league).as_posix() for file in league.rglob("*") if file.is_file()}
     others = found - wanted - {"league.db", "config.toml", "trainer.lock"}
     return {name for name in others if not name.startswith("tensorboard/events.")}
@@ -139,15 +139,15 @@ def _live_and_die(
 
 def _check_wreck(league: Path, events: list[Any], commit_every: float) -> None:
     announced = [iterations for kind, iterations, _ in events if kind == "commit"]
-    if (saved := Folder(league).last_commit()) is None:
+    if (checkpoint := Folder(league).last_commit()) is None:
         assert not announced, "the first commit is lost"
     else:
-        counters = saved.ledger.counters
+        counters = checkpoint.state.counters
         assert counters.iterations >= max(announced, default=0), "a commit is lost"
         # An event bears the time at which its iteration began. The last one was under way.
         lost = sorted({seconds for *_, seconds in events if seconds > counters.seconds})[:-1]
         assert not lost or lost[-1] - lost[0] < commit_every, f"too much is lost: {lost}"
-        for key in sorted(saved.keys()):
+        for key in sorted(checkpoint.keys()):
             Folder(league).weights(key)
     with Writer(league):
         left = strays(league) - {"league.db-journal"}  # SQLite clears it at the next commit.

@@ -11,7 +11,7 @@ import numpy as np
 
 from leaguectl.rating.cycles import cyclic_share, nash_average
 from leaguectl.rating.fit import fit_ratings
-from leaguectl.report.results_file import read_results
+from leaguectl.results.reader import read_results
 from tests.rating.simulated import covered, ladder, learner_covered, lopsided, play
 
 

@@ -13,12 +13,12 @@ from statistics import median
 import numpy as np
 
 from benchmarks.harness import judge, run_json, run_parts, train_in, trained
+from leaguectl.commands.open_league import open_league
 from leaguectl.core.policy import Turn
 from leaguectl.core.records import Job, Match
 from leaguectl.policies.neural import NeuralPolicy
-from leaguectl.rollout.table import Observer, Table
+from leaguectl.rollout.episodes import EpisodeBatch, Observer
 from leaguectl.store.folder import Folder
-from leaguectl.training.arena import open_arena
 
 HERE = Path(__file__).parent
 REFERENCE = "-c", HERE / "reference.toml"
@@ -82,7 +82,7 @@ def snapshots() -> Iterator[bool]:
             )
             usual = ("learner.batch=16384", f"{main}.snapshot_every=", "eval.games=")
             rules = (f"{main}.opponents.pfsp=1", f"{main}.opponents.beaters=0.2")
-            before = Folder(league).read().ledger.counters
+            before = Folder(league).read().state.counters
             run = train_in(league, "--iterations", count + 100, *_sets(usual + rules))
             seconds.append((run.summary["seconds"] - before.seconds) / 100)
             megabytes.append(run.peak_megabytes)
@@ -100,7 +100,7 @@ class HalfPrecisionGap(Observer):
     def __init__(self, policy: NeuralPolicy) -> None:
         self.policy, self.gaps = policy, []
 
-    def acted(self, table: Table, player: str, turn: Turn, actions: np.ndarray) -> None:
+    def acted(self, batch: EpisodeBatch, player: str, turn: Turn, actions: np.ndarray) -> None:
         full = self.policy.probabilities(turn)
         self.policy.model.use_bfloat16(True)
         self.gaps.extend(np.abs(self.policy.probabilities(turn) - full).max(axis=1))
@@ -108,9 +108,9 @@ class HalfPrecisionGap(Observer):
 
 
 def memory() -> Iterator[bool]:
-    with trained("connect_four", "--time", SECONDS) as run, open_arena(run.league) as arena:
-        gap = HalfPrecisionGap(NeuralPolicy(arena.model(None)))
-        arena.play(Job(0, "main", (Match("main", 200),), 0), {"main": gap.policy}, [gap])
+    with trained("connect_four", "--time", SECONDS) as run, open_league(run.league) as league:
+        gap = HalfPrecisionGap(NeuralPolicy(league.model(None)))
+        league.play(Job(0, "main", (Match("main", 200),), 0), {"main": gap.policy}, [gap])
     print(
         f"  bfloat16's gap in probability: mean {np.mean(gap.gaps):.4f}, most {max(gap.gaps):.4f}"
     )

@@ -11,7 +11,7 @@ import pyspiel
 
 import leaguectl
 from benchmarks.harness import judge, run_parts, train_in, trained
-from leaguectl.core.config import PRESETS
+from leaguectl.config.layers import PRESETS
 
 MCTS_GAMES = 400
 
@@ -19,7 +19,7 @@ MCTS_GAMES = 400
 @cache
 def nash_conv(game: str, seconds: int, seed: int, preset: str) -> float:
     with trained(game, "--time", seconds, "--seed", seed, "--preset", preset) as run:
-        figure, steps = run.latest("eval/nash_conv"), run.summary["steps"]
+        figure, steps = run.nash_conv(), run.summary["steps"]
     print(f"  {game}, {preset}, seed {seed}: {figure:.4f} after {steps:,} steps", flush=True)
     return figure
 

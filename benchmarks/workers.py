@@ -12,11 +12,11 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
+from leaguectl.config.settings import GameSettings
 from leaguectl.core.game import Game
 from leaguectl.core.policy import Turn
-from leaguectl.core.settings import GameSettings
-from leaguectl.games.loading import make_game
 from leaguectl.games.uniform import Uniform
+from leaguectl.games.workers import make_parallel_game
 
 SECONDS_A_MOVE = 0.001
 
@@ -78,7 +78,7 @@ def main() -> None:
     settings, rates = GameSettings(name=f"{Path(__file__)}:SlowGame"), []
     print("workers  moves/s (median)  speed-up")
     for workers in options.workers:
-        with closing(make_game(settings, workers)) as game:
+        with closing(make_parallel_game(settings, workers)) as game:
             game.reset(np.arange(options.episodes))  # Waits for the workers to start.
             runs = [moves_per_second(game, options.episodes) for _ in range(options.repeats)]
         rates.append(np.median(runs))

@@ -12,8 +12,8 @@ import typer
 from pydantic import BaseModel
 
 from leaguectl.cli.main import app
-from leaguectl.core.config import PRESETS, section_of
-from leaguectl.core.settings import RuleSettings, Settings
+from leaguectl.config.layers import PRESETS, section_of
+from leaguectl.config.settings import RuleSettings, Settings
 from leaguectl.league.matchmaking import RULES
 
 DOCS = Path(__file__).parent
@@ -35,7 +35,9 @@ def _config() -> Iterator[str]:
     yield from _section(Settings, ())
     yield "## Presets"
     for name in (*PRESETS, "roles", "games"):
-        text = resources.files("leaguectl.core").joinpath(f"presets/{name}.toml").read_text("utf-8")
+        text = (
+            resources.files("leaguectl.config").joinpath(f"presets/{name}.toml").read_text("utf-8")
+        )
         yield f"### `{name}`" if name in PRESETS else f"### Defaults of the {name}"
         yield f"```toml\n{text.strip()}\n```"
 

@@ -6,17 +6,17 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from leaguectl.commands.evaluate import evaluate as evaluate_player
+from leaguectl.commands.open_league import open_league
+from leaguectl.commands.request import flag_layer, make_request
+from leaguectl.commands.train import open_trainer
 from leaguectl.core.errors import UsageError
 from leaguectl.policies.model_file import decode_model
 from leaguectl.policies.player import LoadedPlayer
+from leaguectl.policies.sources import read_model, stored_model
 from leaguectl.report.tensorboard import TensorBoard
 from leaguectl.store.folder import Folder, last_trained
-from leaguectl.training import evaluation
-from leaguectl.training.arena import open_arena
 from leaguectl.training.events import Listener
-from leaguectl.training.request import flag_layer, make_request
-from leaguectl.training.session import open_trainer
-from leaguectl.training.sources import read_model, stored_model
 
 AnyPath = str | PathLike[str]
 
@@ -62,7 +62,7 @@ def train(
     )
     with open_trainer(request) as trainer:
         listeners: list[Listener] = [
-            TensorBoard(trainer.venue.store),
+            TensorBoard(trainer.context.store),
             *([callback] if callback else []),
         ]
         return asdict(trainer.run(listeners))
@@ -80,8 +80,8 @@ def evaluate(
 ) -> dict[str, Any]:
     """Plays one of a league's players against others, like `leaguectl eval`."""
     opponents = [against] if isinstance(against, str) else against
-    with open_arena(last_trained() if league is None else Path(league), trust) as arena:
-        return asdict(evaluation.evaluate(arena, player, opponents, games, greedy, seed))
+    with open_league(last_trained() if league is None else Path(league), trust) as opened:
+        return asdict(evaluate_player(opened, player, opponents, games, greedy, seed))
 
 
 def load_player(

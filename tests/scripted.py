@@ -4,15 +4,14 @@ import numpy as np
 from gymnasium.spaces import Box, Discrete
 
 from leaguectl import Game, Policy, Seat, Step
+from leaguectl.config.settings import GameSettings, LearnerSettings, NetworkSettings
 from leaguectl.core.records import Job, Match
-from leaguectl.core.settings import GameSettings, LearnerSettings, NetworkSettings
 from leaguectl.games.uniform import Uniform
-from leaguectl.learning.actor_critic import hidden_sizes
+from leaguectl.learning.actor_critic import privileged_sizes
 from leaguectl.learning.learner import Learner
 from leaguectl.policies.model import Model
 from leaguectl.policies.neural import NeuralPolicy
-from leaguectl.rollout.collector import Collector
-from leaguectl.rollout.play import play
+from leaguectl.rollout.collector import Rollout
 
 ONE = Box(0, 1, (1,), np.float32)
 
@@ -93,37 +92,31 @@ def new_model(game, seed=0, **network):
     return Model(game.seats, settings, seed)
 
 
-def collect(game, model, episodes=2, opponent="me", side=None, seed=0, teacher=None, **learner):
-    """The unrolls of one job, and its outcomes."""
-    unrolls, sink = [], learner.pop("sink", None)
-    settings = LearnerSettings(**learner)
-    collector = Collector(NeuralPolicy(model), settings, sink or unrolls.append, teacher)
+def roll_out(game, model, episodes=2, opponent="me", side=None, seed=0, teacher=None, **learner):
     job = Job(0, "me", (Match(opponent, episodes),), seed, side)
-    outcomes = play(
-        game, rules(), job, {"me": collector, "uniform": Uniform(game.seats)}, [collector]
-    )
-    collector.flush()
-    return unrolls, outcomes
+    policies = {"me": NeuralPolicy(model), "uniform": Uniform(game.seats)}
+    return Rollout(game, rules(), job, policies, LearnerSettings(**learner), teacher)
+
+
+def collect(*arguments, **options):
+    """The unrolls of one job, and its outcomes."""
+    rollout = roll_out(*arguments, **options)
+    return list(rollout), rollout.outcomes
 
 
 def new_learner(game, network=None, bfloat16=False, **learner):
     plain = {"learning_rate": 1e-2, "entropy": 0.01, "magnet": 0, "average": 0, "minibatch": 128}
     model = new_model(game, **network or {})
-    hidden = hidden_sizes(game, model.settings.critic)
+    hidden = privileged_sizes(game, model.settings.critic)
     return Learner(model, LearnerSettings(**plain | learner), hidden, 0, bfloat16)
 
 
 def self_play(game, learner, jobs=30, episodes=128, teacher=None):
     """Trains, and gives the mean return of the last job."""
     rng = np.random.default_rng(0)
+    settings = learner.settings.model_dump(exclude={"teacher"})
     for job in range(jobs):
-        _, outcomes = collect(
-            game,
-            learner.live,
-            episodes,
-            seed=job,
-            teacher=teacher,
-            sink=lambda unroll, job=job: learner.update(unroll, job / jobs, rng),
-            **learner.settings.model_dump(exclude={"teacher"}),
-        )
-    return outcomes.returns.mean()
+        rollout = roll_out(game, learner.online, episodes, seed=job, teacher=teacher, **settings)
+        for unroll in rollout:
+            learner.update(unroll, job / jobs, rng)
+    return rollout.outcomes.returns.mean()

@@ -74,8 +74,8 @@ def collect(weights, frozen, state, key):
     )
 
     def backwards(carry, step):
-        (advantage, following), (value, reward, done) = carry, step
-        advantage = reward + GAMMA * ~done * (following + TRACE * advantage) - value
+        (advantage, next_row), (value, reward, done) = carry, step
+        advantage = reward + GAMMA * ~done * (next_row + TRACE * advantage) - value
         return (advantage, value), advantage
 
     last = forward(weights, state.observation, state.legal_action_mask)[1]

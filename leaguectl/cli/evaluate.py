@@ -9,7 +9,7 @@ from typer import Option
 from leaguectl.cli import options, output
 
 if TYPE_CHECKING:
-    from leaguectl.training.evaluation import Evaluation
+    from leaguectl.commands.evaluate import Evaluation
 
 
 def evaluate(
@@ -27,13 +27,13 @@ def evaluate(
     csv: options.Csv = False,
 ) -> None:
     """Play a player against others, from both sides."""
-    from leaguectl.training import evaluation
-    from leaguectl.training.arena import open_arena
+    from leaguectl.commands import evaluate
+    from leaguectl.commands.open_league import open_league
 
-    with output.quiet(), open_arena(options.find_league(league), trust) as arena:
-        if not against and "fixed" not in arena.ledger.roster:
+    with output.quiet(), open_league(options.find_league(league), trust) as opened:
+        if not against and "fixed" not in opened.state.roster:
             output.note("This game has no fixed policy, so that match is left out.")
-        result = evaluation.evaluate(arena, player, against or (), games, greedy, seed)
+        result = evaluate.evaluate(opened, player, against or (), games, greedy, seed)
     if json:
         output.show_json(result)
     elif csv:

@@ -11,7 +11,7 @@ from typer import Option
 from leaguectl.cli import options, output
 
 if TYPE_CHECKING:
-    from leaguectl.games.check import CheckReport
+    from leaguectl.commands.check import CheckReport
 
 _OTHER_GAMES = {
     "pettingzoo:ID": "A game in PettingZoo's registry, as in pettingzoo:classic/chess-v6",
@@ -45,9 +45,9 @@ def check(
     json: options.Json = False,
 ) -> None:
     """Play a game at random, and report its spaces, faults, balance and speed."""
-    from leaguectl.core.config import resolve
-    from leaguectl.games.check import check_game
-    from leaguectl.training.request import flag_layer, make_request
+    from leaguectl.commands.check import check_game
+    from leaguectl.commands.request import flag_layer, make_request
+    from leaguectl.config.layers import resolve
 
     request = make_request(config, flag_layer(assignments or (), game=game), Path(), trust=False)
     with output.quiet():

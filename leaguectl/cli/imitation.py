@@ -33,11 +33,11 @@ def record(
     json: options.Json = False,
 ) -> None:
     """Save a player's moves, for `imitate`."""
-    from leaguectl.training import record
-    from leaguectl.training.arena import open_arena
+    from leaguectl.commands import record
+    from leaguectl.commands.open_league import open_league
 
-    with output.quiet(), open_arena(options.find_league(league), trust) as arena:
-        result = record.record(arena, player, file, games, against or (), greedy, seed)
+    with output.quiet(), open_league(options.find_league(league), trust) as opened:
+        result = record.record(opened, player, file, games, against or (), greedy, seed)
     if json:
         output.show_json(result)
     else:
@@ -69,24 +69,24 @@ def imitate(
 
     Its network is the one that `train` would use for the game; -c and --set change it.
     """
-    from leaguectl.training import imitate
-    from leaguectl.training.request import flag_layer, make_request
+    from leaguectl.commands import imitate
+    from leaguectl.commands.request import flag_layer, make_request
 
-    course = imitate.Course(epochs, holdout, learning_rate)
+    training = imitate.ImitationConfig(epochs, holdout, learning_rate)
     request = make_request(config, flag_layer(assignments or (), seed=seed), Path(), trust=False)
     with output.quiet():
-        result = imitate.imitate(files, model, request.layers, course, output.note)
+        result = imitate.imitate(files, model, request.layers, training, output.note)
     if result.absent_seats:
         output.note(f"Warning: nothing shows how to play as {', '.join(result.absent_seats)}.")
     if json:
         output.show_json(result)
         return
-    grades = {"Trained on": result.training, "Held out": result.held_out}
+    metrics_by_split = {"Trained on": result.training, "Held out": result.held_out}
     output.show(
         *(
-            f"{title + ':':<12}loss {grade.loss:.4f}, agreement {grade.agreement:.1%}"
-            for title, grade in grades.items()
-            if grade
+            f"{title + ':':<12}loss {metrics.loss:.4f}, agreement {metrics.agreement:.1%}"
+            for title, metrics in metrics_by_split.items()
+            if metrics
         ),
         f"Wrote epoch {result.kept_epoch} to {model}, for --init, `add` or learner.teacher.",
     )
@@ -113,16 +113,16 @@ def distill(
     json: options.Json = False,
 ) -> None:
     """Train a smaller, faster copy of a player."""
-    from leaguectl.training import distill
-    from leaguectl.training.arena import open_arena
-    from leaguectl.training.request import flag_layer, make_request
+    from leaguectl.commands import distill
+    from leaguectl.commands.open_league import open_league
+    from leaguectl.commands.request import flag_layer, make_request
 
     limit = options.budget(time, steps, default_seconds=20)
     league = options.find_league(league)
     flags = flag_layer(assignments or (), network={"hidden": hidden} if hidden else None)
     layers = make_request(None, flags, league, trust).layers
-    with output.quiet(), open_arena(league, trust) as arena:
-        result = distill.distill(arena, player, model, layers, limit, games, seed, output.note)
+    with output.quiet(), open_league(league, trust) as opened:
+        result = distill.distill(opened, player, model, layers, limit, games, seed, output.note)
     if json:
         output.show_json(result)
         return

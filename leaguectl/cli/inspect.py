@@ -27,14 +27,14 @@ def payoff(
     from leaguectl.report import payoff as matrix
     from leaguectl.store.folder import Folder
 
-    ledger = Folder(options.find_league(league)).read().ledger
-    players = matrix.select(ledger, patterns or ())
+    state = Folder(options.find_league(league)).read().state
+    players = matrix.select(state, patterns or ())
     if json:
-        output.show_json(matrix.document(ledger, players))
+        output.show_json(matrix.document(state, players))
     elif csv:
-        output.show_sheet(matrix.sheet(ledger, players, metric), csv)
+        output.show_sheet(matrix.sheet(state, players, metric), csv)
     else:
-        output.show(*matrix.view(ledger, players, metric, output.console().width, everyone))
+        output.show(*matrix.view(state, players, metric, output.console().width, everyone))
 
 
 def status(
@@ -45,27 +45,29 @@ def status(
     from leaguectl.store.folder import Folder
 
     folder = Folder(options.find_league(league))
-    saved, running = folder.read(), folder.is_training()
+    checkpoint, running = folder.read(), folder.is_training()
     counters, game, budget = (
-        saved.ledger.counters,
-        saved.settings["game"]["name"],
-        saved.settings["budget"],
+        checkpoint.state.counters,
+        checkpoint.settings["game"]["name"],
+        checkpoint.settings["budget"],
     )
     keys = ("name", "kind", "role", "parent", "iteration", "steps", "mu", "sigma")
     if json:
         totals = {
             key: getattr(counters, key) for key in ("iterations", "steps", "games", "seconds")
         }
-        players = [{key: getattr(player, key) for key in keys} for player in saved.ledger.roster]
+        players = [
+            {key: getattr(player, key) for key in keys} for player in checkpoint.state.roster
+        ]
         more = {"budget": budget, "best": counters.best, "running": running, "players": players}
         output.show_json({"game": game} | totals | more)
         return
     if csv:
-        rows = [[getattr(player, key) for key in keys] for player in saved.ledger.roster]
+        rows = [[getattr(player, key) for key in keys] for player in checkpoint.state.roster]
         output.show_sheet(Sheet(list(map(Column, keys)), rows), csv)
         return
 
-    snapshots = Counter(p.parent for p in saved.ledger.roster if p.kind == "historical")
+    snapshots = Counter(p.parent for p in checkpoint.state.roster if p.kind == "historical")
     columns = [Column("player"), Column("role"), Column("steps", ","), Column("snapshots", ",")]
     rows = [
         [
@@ -74,7 +76,7 @@ def status(
             *((p.steps, snapshots[p.name]) if p.role else (None, None)),
             p.mu,
         ]
-        for p in saved.ledger.roster
+        for p in checkpoint.state.roster
         if p.parent is None
     ]
     output.show(

@@ -10,7 +10,7 @@ from leaguectl.cli import output
 from leaguectl.core.errors import UsageError
 
 if TYPE_CHECKING:
-    from leaguectl.core.settings import Budget
+    from leaguectl.config.settings import Budget
 
 League = Annotated[
     Path | None,
@@ -59,7 +59,7 @@ def find_league(given: Path | None) -> Path:
 
 
 def budget(time: float | None, steps: int | None, default_seconds: float) -> "Budget":
-    from leaguectl.core.settings import Budget
+    from leaguectl.config.settings import Budget
 
     if time is not None and steps is not None:
         raise UsageError("Give --time or --steps, not both.")

@@ -13,7 +13,7 @@ from typer import Argument, Option
 from leaguectl.cli import options, output
 
 if TYPE_CHECKING:
-    from leaguectl.training.exploit import Exploitability
+    from leaguectl.commands.exploit import Exploitability
 
 
 class Method(StrEnum):
@@ -42,12 +42,12 @@ def exploit(
     The measure is NashConv: exact in a small game, and otherwise a lower bound from an attacker
     that is trained against the player. The league is left unchanged.
     """
-    from leaguectl.training import exploit
-    from leaguectl.training.arena import open_arena
+    from leaguectl.commands import exploit
+    from leaguectl.commands.open_league import open_league
 
     limit = options.budget(time, steps, default_seconds=60)
-    with output.quiet(), open_arena(options.find_league(league), trust) as arena:
-        result = exploit.exploit(arena, player, method, limit, games, seed, output.note)
+    with output.quiet(), open_league(options.find_league(league), trust) as opened:
+        result = exploit.exploit(opened, player, method, limit, games, seed, output.note)
     if json:
         output.show_json(result)
     else:
@@ -73,8 +73,8 @@ def add(
 
     This also works while the league is in training.
     """
-    from leaguectl.core.settings import ReferenceSettings
-    from leaguectl.training import add
+    from leaguectl.commands import add
+    from leaguectl.config.settings import ReferenceSettings
 
     reference = ReferenceSettings(source=source, train=not no_train, watch=watch)
     with output.quiet():
@@ -97,7 +97,7 @@ def export(
     json: options.Json = False,
 ) -> None:
     """Write a player to a file of its own."""
-    from leaguectl.training import export
+    from leaguectl.commands import export
 
     with output.quiet():
         result = export.export(options.find_league(league), player, file, trust)
@@ -128,17 +128,19 @@ def play(
     """Play against a player yourself, in the terminal."""
     import numpy as np
 
-    from leaguectl.training.arena import open_arena
-    from leaguectl.training.sitting import Sitting
+    from leaguectl.commands.open_league import open_league
+    from leaguectl.commands.play import HumanSession
 
     # The conversation is this command's output, unless that is to be JSON.
     aside = output.quiet() if json else contextlib.nullcontext()
-    with aside, open_arena(options.find_league(league), trust) as arena:
-        policy = arena.policy(player, 0.0 if greedy else 1.0)
-        sitting = Sitting(arena, (arena.ledger.find(player).name, policy), _Terminal(), seat, blind)
-        with sitting.recording(record):
-            sitting.play(games, np.random.default_rng(seed))
-    tally = sitting.tally
+    with aside, open_league(options.find_league(league), trust) as opened:
+        policy = opened.policy(player, 0.0 if greedy else 1.0)
+        session = HumanSession(
+            opened, (opened.state.find(player).name, policy), _Terminal(), seat, blind
+        )
+        with session.recording(record):
+            session.play(games, np.random.default_rng(seed))
+    tally = session.tally
     if json:
         output.show_json(tally)
     elif tally.games > 1 or tally.games < games:

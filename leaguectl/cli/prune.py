@@ -22,9 +22,9 @@ def prune(
     Weights stay for each learner's newest snapshots, for `best`, for the Nash mixture's members,
     and for any snapshot that is pinned, or that a matchmaking rule names or has in its window.
     """
-    from leaguectl.store import pruning
+    from leaguectl.commands import prune
 
-    result = pruning.prune(options.find_league(league), keep, dry_run)
+    result = prune.prune(options.find_league(league), keep, dry_run)
     if json:
         output.show_json(result)
         return

@@ -31,12 +31,12 @@ def ratings(
     csv: options.Csv = False,
 ) -> None:
     """Show the standings, the Nash mixture, and any cycles."""
-    from leaguectl.league.standings import standings
+    from leaguectl.league.fitting import standings
     from leaguectl.store.folder import Folder
 
-    saved = Folder(options.find_league(league)).read()
-    result = standings(saved.ledger, saved.settings["rating"], method, nash_players)
-    _show(result, json, csv, everyone, best=saved.ledger.counters.best)
+    checkpoint = Folder(options.find_league(league)).read()
+    result = standings(checkpoint.state, checkpoint.settings["rating"], method, nash_players)
+    _show(result, json, csv, everyone, best=checkpoint.state.counters.best)
 
 
 def rate(
@@ -54,7 +54,7 @@ def rate(
 ) -> None:
     """Show the standings for a file of results from anywhere."""
     from leaguectl.rating.standings import rate_results
-    from leaguectl.report.results_file import read_results
+    from leaguectl.results.reader import read_results
 
     results = read_results(file)
     for note in results.notes:
@@ -71,8 +71,8 @@ def tournament(
     csv: options.Csv = False,
 ) -> None:
     """Play the pairs that sharpen the ratings most, and record them."""
+    from leaguectl.commands.tournament import hold_tournament
     from leaguectl.report.sheet import Sheet
-    from leaguectl.training.tournament import hold_tournament
 
     with output.quiet():
         result = hold_tournament(options.find_league(league), games, trust, output.note)
@@ -122,13 +122,13 @@ def _show(
     best: str | None = None,
     notes: Sequence[str] = (),
 ) -> None:
-    from leaguectl.report import standings as table
+    from leaguectl.report import leaderboard
 
     if json:
-        output.show_json(table.document(standings, notes))
+        output.show_json(leaderboard.document(standings, notes))
     elif csv:
-        output.show_sheet(table.sheet(standings), csv)
-        for warning in table.warnings(standings):
+        output.show_sheet(leaderboard.sheet(standings), csv)
+        for warning in leaderboard.warnings(standings):
             output.note(warning)
     else:
-        output.show(*table.view(standings, output.console().width, everyone, best))
+        output.show(*leaderboard.view(standings, output.console().width, everyone, best))

@@ -12,7 +12,7 @@ from typer import Option
 from leaguectl.cli import options, output
 
 if TYPE_CHECKING:
-    from leaguectl.league.ledger import Ledger
+    from leaguectl.league.state import LeagueState
     from leaguectl.training.events import Summary
 
 
@@ -42,10 +42,10 @@ def train(
     A budget is the league's total: the same command finishes an interrupted run, and a larger
     budget extends it.
     """
+    from leaguectl.commands.request import flag_layer, make_request
+    from leaguectl.commands.train import open_trainer
     from leaguectl.report.live import LiveView
     from leaguectl.report.tensorboard import TensorBoard
-    from leaguectl.training.request import flag_layer, make_request
-    from leaguectl.training.session import open_trainer
 
     flags = flag_layer(
         assignments or (),
@@ -61,27 +61,27 @@ def train(
     )
     request = make_request(config, flags, league, trust, ray)
     with output.quiet(), open_trainer(request) as trainer:
-        ledger, choices = trainer.ledger, trainer.venue.choices
-        before = ledger.counters.iterations
+        state, machine = trainer.state, trainer.context.device_config
+        before = state.counters.iterations
         output.note(
             f"League: {request.league}, {f'from iteration {before:,}' if before else 'new'} "
-            f"({choices.device}, {choices.precision})"
+            f"({machine.device}, {machine.precision})"
         )
-        with LiveView(output.console(stderr=True), ledger) as view:
-            summary = trainer.run([TensorBoard(trainer.venue.store), view])
+        with LiveView(output.console(stderr=True), state) as view:
+            summary = trainer.run([TensorBoard(trainer.context.store), view])
 
-    _sum_up(summary, ledger, trained=summary.iterations > before, stderr=json)
+    _sum_up(summary, state, trained=summary.iterations > before, stderr=json)
     if json:
         output.show_json(summary)
     if summary.stopped_by == "interrupt":
         raise typer.Exit(130)
 
 
-def _sum_up(summary: Summary, ledger: Ledger, trained: bool, stderr: bool) -> None:
+def _sum_up(summary: Summary, state: LeagueState, trained: bool, stderr: bool) -> None:
     from leaguectl.report import payoff
     from leaguectl.report.live import evaluation_sheet
 
-    counters, where = ledger.counters, f"-l {shlex.quote(summary.league)}"
+    counters, where = state.counters, f"-l {shlex.quote(summary.league)}"
     larger = f"leaguectl train {where} --time {max(60, round(2 * summary.seconds))}"
     ending, onwards = {
         "budget": ("The budget is spent", larger),
@@ -90,14 +90,15 @@ def _sum_up(summary: Summary, ledger: Ledger, trained: bool, stderr: bool) -> No
     }[summary.stopped_by]
     if trained:
         width = output.console(stderr).width
-        output.show(*payoff.view(ledger, payoff.select(ledger, ()), "score", width), stderr=stderr)
+        output.show(*payoff.view(state, payoff.select(state, ()), "score", width), stderr=stderr)
         output.show("", evaluation_sheet(counters.latest).table(), "", stderr=stderr)
+    rate = f", {summary.steps_per_second:,.0f} steps/s" if trained else ""
     lines = [
         f"{ending}: {summary.iterations:,} iterations, {summary.steps:,} steps, "
-        f"{summary.seconds:,.1f} s" + f", {summary.steps_per_second:,.0f} steps/s" * trained + "."
+        f"{summary.seconds:,.1f} s{rate}."
     ]
-    if "eval/nash_conv" in counters.latest:
-        lines.append(f"NashConv: {counters.latest['eval/nash_conv']:.4f} (0 is an equilibrium).")
+    if counters.latest and counters.latest.nash_conv is not None:
+        lines.append(f"NashConv: {counters.latest.nash_conv:.4f} (0 is an equilibrium).")
     if counters.truncated:
         lines.append(f"{counters.truncated:,} of {counters.games:,} episodes were truncated.")
     lines += [

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium import Space, spaces
 
-from leaguectl.core.game import Batch
-from leaguectl.core.spaces import choices, flat_size, illegal_rows, parts, stack
+from leaguectl.core.spaces import Batch, choices, flat_size, illegal_rows, parts, stack
 
 
 def as_batch(space: Space, values: Any) -> Batch:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,9 +13,7 @@ if TYPE_CHECKING:
     from gymnasium import Space
 
     from leaguectl.core.policy import Policy
-
-Batch = Any
-"""Values of one space along a first axis: an array, or a dict or tuple of batches."""
+    from leaguectl.core.spaces import Batch
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from leaguectl.core.game import Batch
-from leaguectl.core.spaces import map_batch
+from leaguectl.core.spaces import Batch, map_batch
 
 
 @dataclass(frozen=True)
@@ -18,7 +17,7 @@ class Moves:
     masks: np.ndarray | None
     actions: np.ndarray
     weights: np.ndarray
-    advice: np.ndarray | None = None
+    teacher_logits: np.ndarray | None = None
     """The parameters of the distribution that each action was drawn from, where they are known."""
 
     def take(self, rows: np.ndarray) -> "Moves":

@@ -1,11 +1,15 @@
 """The Policy protocol: observations and legal-action masks in, actions out."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from leaguectl.core.game import Batch
+if TYPE_CHECKING:
+    from leaguectl.core.spaces import Batch
 
 
 @dataclass(frozen=True)

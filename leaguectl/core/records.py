@@ -1,5 +1,6 @@
 """What the league hands out, and what comes back."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -69,3 +70,13 @@ class Outcomes:
             margins, stated = (np.repeat(v[0::2] + v[1::2], 2) for v in (margins, stated))
             stated = np.where(stated == 0, np.nan, stated)
         return np.sign(np.where(np.isnan(stated), margins, stated)).astype(np.int64)
+
+
+def join_outcomes(parts: Sequence[Outcomes]) -> Outcomes:
+    """Of a job that was played in parts, each of which has `stated` and `steps`."""
+    return Outcomes(
+        returns=np.concatenate([part.returns for part in parts]),
+        stated=np.concatenate([part.stated for part in parts]),
+        steps=sum(part.steps or 0 for part in parts),
+        truncated=sum(part.truncated for part in parts),
+    )

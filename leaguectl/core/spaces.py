@@ -8,8 +8,9 @@ import numpy as np
 from gymnasium import Space, spaces
 
 from leaguectl.core.errors import UsageError
-from leaguectl.core.game import Batch, Seat
-from leaguectl.core.limits import MAX_ACTIONS, MAX_OBSERVATION, MAX_SEATS
+
+Batch = Any
+"""Values of one space along a first axis: an array, or a dict or tuple of batches."""
 
 
 def parts(space: Space) -> dict[Any, Space] | None:
@@ -125,36 +126,3 @@ def empty_rows(space: Space, masks: np.ndarray) -> np.ndarray:
 
 def _any_false(rows: np.ndarray) -> np.ndarray:
     return np.asarray(~rows.all(axis=1))
-
-
-def check_seats(game: str, seats: Sequence[Seat]) -> None:
-    """Refuses a game that leaguectl cannot play."""
-    if len(seats) < 2:
-        raise UsageError(
-            f"{game} has fewer than two players, and a league needs two sides. "
-            "Train it with a single-agent library."
-        )
-    if len(seats) > MAX_SEATS:
-        raise UsageError(f"{game} has {len(seats)} seats; the limit is {MAX_SEATS}.")
-    if {seat.side for seat in seats} != {0, 1}:
-        raise UsageError(
-            f"{game} must have two sides, 0 and 1. Group its seats with "
-            'game.sides = [["a", "b"], ["c"]] in the config.'
-        )
-    for seat in seats:
-        where, actions = f"{game}, seat {seat.name}", seat.action_space
-        if (size := flat_size(seat.observation_space)) > MAX_OBSERVATION:
-            raise UsageError(
-                f"{where}: an observation has {size:,} numbers; the limit is "
-                f"{MAX_OBSERVATION:,}. Make it smaller in a wrapper."
-            )
-        if not choices(actions) and not isinstance(actions, spaces.Box):
-            raise UsageError(
-                f"{where}: actions of type {type(actions).__name__} are not supported. "
-                "Use Discrete, MultiDiscrete, MultiBinary or Box."
-            )
-        if (size := sum(choices(actions)) or flat_size(actions)) > MAX_ACTIONS:
-            raise UsageError(
-                f"{where}: there are {size:,} actions; the limit is {MAX_ACTIONS:,}. "
-                "Split a move into a MultiDiscrete or into several turns."
-            )

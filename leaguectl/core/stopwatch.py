@@ -15,3 +15,8 @@ class Stopwatch:
         now = perf_counter()
         self.seconds[account] += now - self._last
         self._last = now
+
+    def restart(self) -> None:
+        """Empties every account, and starts from now."""
+        self.seconds.clear()
+        self._last = perf_counter()

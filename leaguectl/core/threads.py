@@ -16,23 +16,23 @@ from threadpoolctl import threadpool_limits
 T = TypeVar("T")
 
 _LEAST_WORK = 4_000_000  # Multiplications that repay waking a thread.
-_team: ContextVar[tuple[ThreadPoolExecutor, int] | None] = ContextVar("team", default=None)
+_pool: ContextVar[tuple[ThreadPoolExecutor, int] | None] = ContextVar("pool", default=None)
 
 
 @contextmanager
 def use_threads(count: int) -> Iterator[None]:
-    """Within the block, `share_out` uses up to `count` threads, this one included."""
+    """Within the block, `map_shards` uses up to `count` threads, this one included."""
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(max(1, count - 1)) as pool:
-        token = _team.set((pool, count))
+        token = _pool.set((pool, count))
         try:
             yield
         finally:
-            _team.reset(token)
+            _pool.reset(token)
 
 
-def share_out(task: Callable[[slice], T], rows: int, work_per_row: int) -> list[T]:
+def map_shards(task: Callable[[slice], T], rows: int, work_per_row: int) -> list[T]:
     """`task` over slices that cover `rows`. The split never depends on timing."""
-    pool, count = _team.get() or (None, 1)
+    pool, count = _pool.get() or (None, 1)
     parts = min(count, rows, rows * work_per_row // _LEAST_WORK)
     if pool is None or parts < 2:
         return [task(slice(0, rows))]

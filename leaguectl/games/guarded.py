@@ -6,12 +6,13 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from gymnasium import Space, spaces
+from gymnasium import Space
 
 from leaguectl.core.errors import LeagueError, UserCodeError
-from leaguectl.core.game import Batch, Game, Seat, Step
+from leaguectl.core.game import Game, Seat, Step
 from leaguectl.core.policy import Policy
-from leaguectl.core.spaces import mask_size, parts
+from leaguectl.core.spaces import Batch, mask_size
+from leaguectl.games.protocol import checked_array, checked_batch
 from leaguectl.games.sides import Sides, assign_sides
 
 
@@ -35,7 +36,12 @@ class GuardedGame(Game):
         new = own if sides is None else assign_sides(name, [s.name for s in self.seats], sides)
         self.seats = tuple(replace(s, side=side) for s, side in zip(self.seats, new, strict=True))
         # The game states outcomes for its own side 0. They say nothing about regrouped sides.
-        self._outcome_sign = 1 if new == own else -1 if new == [1 - s for s in own] else np.nan
+        if new == own:
+            self._outcome_sign = 1.0
+        elif new == [1 - side for side in own]:
+            self._outcome_sign = -1.0
+        else:
+            self._outcome_sign = np.nan
 
     def reset(self, seeds: np.ndarray) -> None:
         self._episodes = len(seeds)
@@ -109,20 +115,7 @@ class GuardedGame(Game):
             raise UserCodeError.wrap(self._name, error, episode) from error
 
     def _batch(self, what: str, batch: Batch, space: Space, rows: int) -> Batch:
-        if (inner := parts(space)) is None:
-            return self._array(what, batch, (rows, *(space.shape or ())), space.dtype)
-        try:
-            found = {key: batch[key] for key in inner}
-        except (LookupError, TypeError):
-            raise UserCodeError(f"{self._name}: {what} must hold {list(inner)}.") from None
-        checked = {k: self._batch(f"{what}[{k!r}]", found[k], inner[k], rows) for k in inner}
-        return checked if isinstance(space, spaces.Dict) else tuple(checked.values())
+        return checked_batch(f"{self._name}: {what}", batch, space, rows)
 
     def _array(self, what: str, value: Any, shape: tuple[int, ...], dtype: Any) -> np.ndarray:
-        try:
-            array = np.asarray(value, dtype)
-        except (TypeError, ValueError, OverflowError) as error:
-            raise UserCodeError(f"{self._name}: {what} is not an array: {error}") from None
-        if array.shape != shape:
-            raise UserCodeError(f"{self._name}: {what} has shape {array.shape}, not {shape}.")
-        return array
+        return checked_array(f"{self._name}: {what}", value, shape, dtype)

@@ -6,11 +6,11 @@ import sys
 from functools import partial
 from pathlib import PureWindowsPath
 
+from leaguectl.config.settings import GameSettings
 from leaguectl.core.code import is_code, load_code
 from leaguectl.core.errors import UsageError, require, unknown
 from leaguectl.core.game import Game
-from leaguectl.core.settings import GameSettings
-from leaguectl.core.spaces import check_seats
+from leaguectl.core.seats import check_seats
 from leaguectl.games.arguments import construct
 from leaguectl.games.guarded import GuardedGame
 from leaguectl.games.sides import assign_sides
@@ -18,17 +18,11 @@ from leaguectl.games.sides import assign_sides
 _MAX_SLUG = 80
 
 
-def make_game(settings: GameSettings, workers: int = 0) -> Game:
-    """The game that `settings` names, stepped here or in that many worker processes."""
-    if workers < 0:
-        raise UsageError(f"The number of workers must be 0 or more, not {workers}.")
+def make_game(settings: GameSettings) -> Game:
+    """The game that `settings` names."""
     game = _load(settings)
     check_seats(settings.name, game.seats)
-    if workers == 0:
-        return game
-    from leaguectl.games.workers import WorkerGame
-
-    return WorkerGame(game, settings, workers)
+    return game
 
 
 def game_slug(name: str) -> str:

@@ -10,7 +10,7 @@ from gymnasium import spaces
 
 from leaguectl.core.errors import UserCodeError, require
 from leaguectl.core.game import Game, Seat, Step
-from leaguectl.core.spaces import check_seats
+from leaguectl.core.seats import check_seats
 from leaguectl.games.chance import uniforms
 from leaguectl.games.openspiel_setup import load_game, tensor_reader
 from leaguectl.games.sides import Sides, assign_sides

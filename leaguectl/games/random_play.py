@@ -2,7 +2,8 @@
 
 import hashlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -10,9 +11,10 @@ import numpy as np
 from gymnasium import Space
 
 from leaguectl.core.errors import LeagueError, UserCodeError
-from leaguectl.core.game import Batch, Game, Step
+from leaguectl.core.game import Game, Step
 from leaguectl.core.policy import Turn
-from leaguectl.core.spaces import empty_rows, illegal_rows, mask_size, parts
+from leaguectl.core.spaces import Batch, illegal_rows, mask_size, parts
+from leaguectl.games.protocol import BreachError, check_masks, checked_rewards
 from leaguectl.games.uniform import Uniform
 
 T = TypeVar("T")
@@ -93,8 +95,8 @@ class RandomPlay:
         if width := mask_size(space):
             masks = np.ones((len(episodes), width), bool) if masks is None else masks
             self._digest.update(masks.tobytes())
-            stuck = episodes[empty_rows(space, masks)]
-            self._flag("empty_mask", f"{name} must act, with no legal action.", stuck, fatal=True)
+            with self._breaches(episodes):
+                check_masks(f"Seat {name}", self._game.seats[seat], masks)
         if not self.broken:
             actions[episodes] = self._uniform.act(Turn(seat, observations, masks), self._rng)[0]
         return actions
@@ -108,8 +110,8 @@ class RandomPlay:
 
     def _account(self, step: Step) -> None:
         running = self.running
-        wild = np.flatnonzero(running & ~np.isfinite(step.rewards).all(axis=1))
-        self._flag("not_finite_reward", "A reward is NaN or infinite.", wild, fatal=True)
+        with self._breaches(np.arange(len(running))):
+            checked_rewards(f"Move {len(self._history)}", step.rewards, running)
         self.lengths += running
         self.returns[running] += step.rewards[running]
         cut = running & ~step.terminated & (False if step.truncated is None else step.truncated)
@@ -140,6 +142,14 @@ class RandomPlay:
         if len(episodes):
             self._record(kind, message, int(episodes[0]))
             self.broken |= fatal
+
+    @contextmanager
+    def _breaches(self, episodes: np.ndarray) -> Iterator[None]:
+        """Records a check's failure, whose row is an index into `episodes`."""
+        try:
+            yield
+        except BreachError as error:
+            self._flag(error.kind, error.message, episodes[[error.row or 0]], fatal=True)
 
     def _break(self, error: UserCodeError) -> None:
         episode = 0 if len(self.seeds) == 1 else error.row

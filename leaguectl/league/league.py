@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from leaguectl.core.config import resolve
+from leaguectl.config.layers import resolve
+from leaguectl.config.settings import Settings
 from leaguectl.core.errors import UsageError, unknown
 from leaguectl.core.limits import MAX_EPISODES
 from leaguectl.core.records import Job, Match, Outcomes
-from leaguectl.core.settings import Settings
-from leaguectl.league.ledger import Ledger
-from leaguectl.league.matchmaking import RULES, Seeker, draw_opponents
+from leaguectl.league.matchmaking import RULES, MatchContext, draw_opponents
 from leaguectl.league.members import Members
 from leaguectl.league.snapshots import SNAPSHOT_RULES
+from leaguectl.league.state import LeagueState
 from leaguectl.rating.online import Rating, Scale, rate_game
 
 _BATCHES_PER_PHASE = 50
@@ -36,6 +36,7 @@ class League:
     """Players, payoff, ratings and matchmaking, with no weights and no files.
 
     `config` has the keys of a config file. Each active player starts with a snapshot `name@0`.
+    `ledger` is the state of a league to go on with.
 
         league = League({"preset": "alphastar"})
         job = league.next_job()
@@ -43,7 +44,7 @@ class League:
     """
 
     def __init__(
-        self, config: Mapping[str, Any] | Settings | None = None, ledger: Ledger | None = None
+        self, config: Mapping[str, Any] | Settings | None = None, ledger: LeagueState | None = None
     ) -> None:
         if not isinstance(config, Settings):
             config = resolve([{"game": "own"}, dict(config or {})])
@@ -52,9 +53,9 @@ class League:
                 if (rule.rule or key) not in RULES:
                     raise unknown("matchmaking rule", rule.rule or key, RULES)
         self.settings = config
-        self.ledger = ledger or Ledger()
-        self.members = Members(config, self.ledger)
-        if ledger is None:  # A trainer brings a ledger, and enrols references with their weights.
+        self.state = ledger or LeagueState()
+        self.members = Members(config, self.state)
+        if ledger is None:  # A trainer registers references itself, with their weights.
             for name, given in config.references.items():
                 self.members.add_reference(name, source=given.source, matchable=given.train)
         self._batches = {name: config.learner_of(name).batch for name in config.players}
@@ -64,7 +65,7 @@ class League:
         self._due: deque[str] = deque()
         self._open: dict[int, list[int]] = {}
         """The opponents' ids in each job under way. A name may pass to a new version meanwhile."""
-        self.ledger.counters.rounds = self.ledger.counters.iterations
+        self.state.counters.rounds = self.state.counters.iterations
 
     def next_job(self, episodes: int | None = None) -> Job:
         """A job for the next active player that is due: about a batch of steps, or `episodes`."""
@@ -73,14 +74,14 @@ class League:
         if not self._due:
             self._start_round()
         name = self._due.popleft()
-        player, rng = self.settings.players[name], self._rng(self.ledger.counters.jobs)
+        player, rng = self.settings.players[name], self._rng(self.state.counters.jobs)
         if episodes is None:
             episodes = self._episodes_for_a_batch(name)
         unit = 2 if player.side is None else 1
         drawn = draw_opponents(
-            self._seeker(name), player.opponents, math.ceil(episodes / unit), rng
+            self._match_context(name), player.opponents, math.ceil(episodes / unit), rng
         )
-        matches = [Match(self.ledger.roster[i].name, unit * n) for i, n in drawn.items()]
+        matches = [Match(self.state.roster[i].name, unit * n) for i, n in drawn.items()]
         return self._issue(name, matches, rng, player.side, learn=True)
 
     def next_iteration(self) -> list[Job]:
@@ -94,7 +95,7 @@ class League:
         """A job that only measures `player`, over `games` from both sides against each opponent."""
         episodes = 2 * (games if self.settings.game.paired else math.ceil(games / 2))
         matches = [Match(opponent, episodes) for opponent in opponents]
-        return self._issue(player, matches, self._rng(self.ledger.counters.jobs), None, learn=False)
+        return self._issue(player, matches, self._rng(self.state.counters.jobs), None, learn=False)
 
     def finish_job(self, job: Job, outcomes: Outcomes) -> Changes:
         """Records a job's results, once, and then decides on its player's snapshot and reset."""
@@ -103,7 +104,7 @@ class League:
         outcomes = _checked(job, outcomes)
         rng = self._rng(job.number, 1)
         if job.learn:
-            self.ledger.payoff.decay(self.ledger.roster[job.player].id, self.settings.payoff.decay)
+            self.state.payoff.decay(self.state.roster[job.player].id, self.settings.payoff.decay)
         self._record(job, outcomes, rng)
         if not job.learn:
             return Changes()
@@ -112,28 +113,28 @@ class League:
 
     def payoff(self, player: str, opponent: str, recent: bool = False) -> dict[str, float]:
         """The results of `player` against `opponent`. Means are NaN if they never met."""
-        ids = np.array([self.ledger.roster[name].id for name in (player, opponent)])
-        tally = self.ledger.payoff.matrix(ids, recent)
+        ids = np.array([self.state.roster[name].id for name in (player, opponent)])
+        tally = self.state.payoff.matrix(ids, recent)
         fields = ("games", "wins", "draws", "losses", "score", "mean_return", "margin")
         return {field: float(getattr(tally, field)[0, 1]) for field in fields}
 
     def ratings(self) -> dict[str, Rating]:
         """Every player's online rating, best first."""
-        players = sorted(self.ledger.roster, key=lambda player: -player.rating.exposure)
+        players = sorted(self.state.roster, key=lambda player: -player.rating.exposure)
         return {player.name: player.rating for player in players}
 
     def _start_round(self) -> None:
         """The player whose share takes the most jobs is due in every round, the others in some."""
-        done = self.ledger.counters.rounds
+        done = self.state.counters.rounds
         self._due.append(self._lead)
         for name, pace in self._paces.items():
             rate = pace / self._paces[self._lead]
             if name != self._lead and int((done + 1) * rate + 1e-9) > int(done * rate + 1e-9):
                 self._due.append(name)
-        self.ledger.counters.rounds += 1
+        self.state.counters.rounds += 1
 
     def _episodes_for_a_batch(self, name: str) -> int:
-        return math.ceil(self._batches[name] / self.ledger.counters.steps_per_episode.get(name, 16))
+        return math.ceil(self._batches[name] / self.state.counters.steps_per_episode.get(name, 16))
 
     def _issue(
         self,
@@ -144,26 +145,26 @@ class League:
         learn: bool,
     ) -> Job:
         job = Job(
-            self.ledger.counters.jobs, player, tuple(matches), int(rng.integers(2**63)), side, learn
+            self.state.counters.jobs, player, tuple(matches), int(rng.integers(2**63)), side, learn
         )
         if job.episodes > MAX_EPISODES:
             raise UsageError(
                 f"A job would have {job.episodes:,} episodes; the limit is {MAX_EPISODES:,}. "
                 f"Lower {'learner.batch' if learn else 'eval.games'}."
             )
-        self.ledger.counters.jobs += 1
-        self._open[job.number] = [self.ledger.roster[match.opponent].id for match in matches]
+        self.state.counters.jobs += 1
+        self._open[job.number] = [self.state.roster[match.opponent].id for match in matches]
         return job
 
     def _record(self, job: Job, outcomes: Outcomes, rng: np.random.Generator) -> None:
-        roster, paired = self.ledger.roster, self.settings.game.paired
+        roster, paired = self.state.roster, self.settings.game.paired
         me, results = roster[job.player].id, outcomes.results(paired)
         opponents = np.empty(job.episodes, int)
         for opponent, (_, span) in zip(self._open.pop(job.number), job.spans, strict=True):
             opponents[span] = opponent
             if opponent != me:
                 played = job.sides[span], results[span], outcomes.returns[span]
-                self.ledger.payoff.record(me, opponent, *played, weight=0.5 if paired else 1.0)
+                self.state.payoff.record(me, opponent, *played, weight=0.5 if paired else 1.0)
         rated = np.flatnonzero(opponents != me)[:: 2 if paired else 1]
         sample = rng.choice(rated, min(len(rated), self.settings.rating.sample), replace=False)
         ratings = {i: roster[i].rating for i in {me, *opponents[sample].tolist()}}
@@ -173,7 +174,7 @@ class League:
             roster.update(i, mu=rating.mu, sigma=rating.sigma)
 
     def _count(self, job: Job, outcomes: Outcomes) -> None:
-        counters, roster = self.ledger.counters, self.ledger.roster
+        counters, roster = self.state.counters, self.state.roster
         steps = job.episodes if outcomes.steps is None else outcomes.steps
         roster.update(job.player, steps=roster[job.player].steps + steps)
         counters.iterations += job.player == self._lead
@@ -187,7 +188,7 @@ class League:
     def _review(self, name: str, rng: np.random.Generator) -> Changes:
         player = self.settings.players[name]
         phase = player.snapshot_every or _BATCHES_PER_PHASE * self._batches[name]
-        if not SNAPSHOT_RULES[player.snapshot](self._seeker(name), player, phase):
+        if not SNAPSHOT_RULES[player.snapshot](self._match_context(name), player, phase):
             return Changes()
         snapshot = self.members.snapshot(name)
         if snapshot is None:
@@ -197,9 +198,9 @@ class League:
             self.members.reset(name)
         return Changes(snapshot.name, reset)
 
-    def _seeker(self, name: str) -> Seeker:
-        me, settings = self.ledger.roster[name], self.settings
-        return Seeker(me, self.ledger, settings.payoff.min_games, settings.seed)
+    def _match_context(self, name: str) -> MatchContext:
+        me, settings = self.state.roster[name], self.settings
+        return MatchContext(me, self.state, settings.payoff.min_games, settings.seed)
 
     def _rng(self, job: int, purpose: int = 0) -> np.random.Generator:
         return np.random.default_rng([self.settings.seed, job, purpose])

@@ -3,21 +3,21 @@
 from itertools import count
 from typing import Any
 
+from leaguectl.config.settings import Settings
 from leaguectl.core.errors import UsageError
-from leaguectl.core.settings import Settings
-from leaguectl.league.ledger import Ledger
 from leaguectl.league.roster import Player
+from leaguectl.league.state import LeagueState
 
 
 class Members:
-    """Brings a ledger's roster in line with the settings, and changes it from then on."""
+    """Brings a league's roster in line with the settings, and changes it from then on."""
 
-    def __init__(self, settings: Settings, ledger: Ledger) -> None:
-        self._settings, self._ledger, self._roster = settings, ledger, ledger.roster
+    def __init__(self, settings: Settings, state: LeagueState) -> None:
+        self._settings, self._state, self._roster = settings, state, state.roster
         self._pins = {"uniform": 0.0} | settings.rating.pins
         for name, player in settings.players.items():
             if name not in self._roster:
-                self._roster.add(name, "active", role=player.role, **self._newcomer(name))
+                self._roster.add(name, "active", role=player.role, **self._fresh_rating(name))
                 self.snapshot(name)
             elif self._roster[name].role is None:
                 raise UsageError(f"{name!r} is a reference in this league. Use another name.")
@@ -33,18 +33,19 @@ class Members:
                 self._roster.update(member.id, mu=self._pins[member.name], sigma=0.0)
             elif member.sigma == 0:
                 self._roster.update(member.id, sigma=settings.rating.sigma)
-        counters = ledger.counters
-        if counters.best and self._roster[counters.best].parent != ledger.main.name:
-            counters.best, counters.best_value, counters.latest = None, None, {}
-            counters.evaluated = -1  # These figures were of a main that has retired.
+        counters = state.counters
+        if counters.best and self._roster[counters.best].parent != state.main.name:
+            counters.best, counters.best_value, counters.latest = None, None, None
+            counters.evaluated = -1  # That evaluation was of a main that has retired.
 
     def add_reference(self, name: str, **fields: Any) -> Player:
         """Adds a frozen player, and retires any that had the name."""
         self.retire_reference(name)
-        counters = self._ledger.counters
-        if name == "fixed" and "eval/nash_conv" not in counters.latest:
+        counters = self._state.counters
+        is_exact = counters.latest is not None and counters.latest.nash_conv is not None
+        if name == "fixed" and not is_exact:
             counters.best_value = None  # It was a mean over other opponents.
-        return self._roster.add(name, "reference", **self._newcomer(name), **fields)
+        return self._roster.add(name, "reference", **self._fresh_rating(name), **fields)
 
     def retire_reference(self, name: str) -> None:
         """It keeps its results as `name@v1`, or the next such name, and is no longer drawn."""
@@ -56,9 +57,9 @@ class Members:
     def snapshot(self, name: str, matchable: bool = True) -> Player | None:
         """Freezes an active player, unless that has been done in this iteration.
 
-        A snapshot that is not `matchable` is a keepsake: it leaves the player's phase running.
+        One that is not `matchable` is never drawn for training, and leaves the phase running.
         """
-        parent, iteration = self._roster[name], self._ledger.counters.iterations
+        parent, iteration = self._roster[name], self._state.counters.iterations
         if f"{name}@{iteration}" in self._roster:
             return None
         if matchable:
@@ -77,10 +78,10 @@ class Members:
 
     def reset(self, name: str) -> None:
         """Renews an active player's rating and payoff row."""
-        player = self._roster.update(name, **self._newcomer(name))
-        self._ledger.payoff.forget(player.id)
+        player = self._roster.update(name, **self._fresh_rating(name))
+        self._state.payoff.forget(player.id)
 
-    def _newcomer(self, name: str) -> dict[str, Any]:
+    def _fresh_rating(self, name: str) -> dict[str, Any]:
         rating = self._settings.rating
         mu, sigma = (self._pins[name], 0.0) if name in self._pins else (rating.mu, rating.sigma)
-        return {"mu": mu, "sigma": sigma, "iteration": self._ledger.counters.iterations}
+        return {"mu": mu, "sigma": sigma, "iteration": self._state.counters.iterations}

@@ -4,10 +4,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from leaguectl.config.settings import NetworkSettings
 from leaguectl.core.game import Game
-from leaguectl.core.settings import NetworkSettings
 from leaguectl.core.spaces import flat_size
-from leaguectl.core.threads import share_out
+from leaguectl.core.threads import map_shards
 from leaguectl.learning.fused import FusedLoss
 from leaguectl.learning.minibatches import Minibatch, minibatches
 from leaguectl.policies.model import Model
@@ -40,19 +40,19 @@ class ActorCritic(nn.Module):
 
         def shard(span: slice) -> tuple[np.ndarray, np.ndarray]:
             mine, part = rows[span], np.empty_like(out) if span.start else out
-            acting = actor.forward(data.inputs, mine)
-            outputs, gradient = acting.outputs, np.empty_like(acting.outputs)
+            actor_pass = actor.forward(data.inputs, mine)
+            outputs, gradient = actor_pass.outputs, np.empty_like(actor_pass.outputs)
             if critic and data.context is not None:
-                judging = critic.forward(data.context, mine)
-                outputs[:, -1:] = judging.outputs
+                critic_pass = critic.forward(data.context, mine)
+                outputs[:, -1:] = critic_pass.outputs
             sums = loss.write_gradient(outputs, mine, 1 / len(rows), gradient)
             if critic:
-                critic.backward(judging, gradient[:, -1:].copy(), part[actor.size :])
+                critic.backward(critic_pass, gradient[:, -1:].copy(), part[actor.size :])
                 gradient[:, -1] = 0
-            actor.backward(acting, gradient, part)
+            actor.backward(actor_pass, gradient, part)
             return part, sums
 
-        (_, sums), *others = share_out(shard, len(rows), 3 * len(out))
+        (_, sums), *others = map_shards(shard, len(rows), 3 * len(out))
         for part, more in others:
             out += part
             sums += more
@@ -66,7 +66,7 @@ def infer(
     if dense := network.dense():
         return dense.infer(inputs)
     length = sequence if network.state_size else None
-    batches = list(minibatches(np.ones(len(data), bool), data.following, size, length))
+    batches = list(minibatches(np.ones(len(data), bool), data.next_row, size, length))
     with torch.inference_mode():
         outputs = torch.cat([_outputs(network, inputs, data.states, batch) for batch in batches])
     return outputs.cpu().numpy()[np.argsort(np.concatenate([batch.rows for batch in batches]))]
@@ -78,7 +78,7 @@ def _outputs(
     return network(network.tensor(inputs.take(batch.rows, 0)), *batch.memory(network, states))[0]
 
 
-def hidden_sizes(game: Game, critic: str) -> list[int]:
+def privileged_sizes(game: Game, critic: str) -> list[int]:
     """By seat: how many numbers the critic sees that the seat does not."""
     sizes = [flat_size(seat.observation_space) for seat in game.seats]
     if critic == "state" and game.state_space is not None:
@@ -86,12 +86,12 @@ def hidden_sizes(game: Game, critic: str) -> list[int]:
     return [sum(sizes) - size if critic == "opponent" else 0 for size in sizes]
 
 
-def make_critic(model: Model, group: int, hidden: int, seed: int) -> Network | None:
+def make_critic(model: Model, group: int, privileged: int, seed: int) -> Network | None:
     """A network like the actor's dense layers, for the context that the collector records."""
-    if not hidden:
+    if not privileged:
         return None
     actor = model.networks[group]
-    width = len(actor.scaler.mean) + actor.state_size + hidden
+    width = len(actor.scaler.mean) + actor.state_size + privileged
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed + group + 1)
         critic = Network(NetworkSettings(hidden=model.settings.hidden), (width,), 0, 1)

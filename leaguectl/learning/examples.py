@@ -10,6 +10,7 @@ import numpy as np
 from leaguectl.core.limits import MAX_SEATS
 from leaguectl.core.moves import Moves
 from leaguectl.policies.model import Model
+from leaguectl.rollout.trajectory import join
 
 _BLOCKS_MIXED = 32
 
@@ -21,28 +22,28 @@ class Examples:
     inputs: np.ndarray
     moves: np.ndarray
     weights: np.ndarray
-    following: np.ndarray
+    next_row: np.ndarray
     """The row of the seat's next move in the episode, or -1."""
     masks: np.ndarray | None = None
-    advice: np.ndarray | None = None
+    teacher_logits: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.inputs)
 
 
-Lesson = dict[int, Examples]
+ExampleBatch = dict[int, Examples]
 """By the index of the network that is to learn them."""
 
 
-def make_lesson(model: Model, played: Sequence[Moves]) -> Lesson:
+def make_examples(model: Model, played: Sequence[Moves]) -> ExampleBatch:
     groups = defaultdict(list)
     for moves in played:
         groups[model.group_of[moves.seat]].append(moves)
     return {group: _examples(model, group, moves) for group, moves in groups.items()}
 
 
-class Spool:
-    """Lessons in a folder, a block to a file. Text is parsed once, however many epochs follow."""
+class DiskDataset:
+    """Examples in a folder, a block to a file. Text is parsed once, however many epochs follow."""
 
     def __init__(self, folder: Path) -> None:
         folder.mkdir()
@@ -50,43 +51,36 @@ class Spool:
         self._groups: list[int] = []
         self.rows, self.weight = 0, 0.0
 
-    def add(self, lesson: Lesson) -> None:
-        for group, examples in lesson.items():
+    def add(self, batch: ExampleBatch) -> None:
+        for group, examples in batch.items():
             columns = {name: c for name, c in vars(examples).items() if c is not None}
             np.savez_compressed(self._folder / f"{len(self._groups)}.npz", **columns)
             self._groups.append(group)
             self.rows += len(examples)
             self.weight += float(examples.weights.sum())
 
-    def lessons(self, rng: np.random.Generator) -> Iterator[Lesson]:
-        """Every example once. Each lesson mixes a few blocks from anywhere in the spool."""
+    def batches(self, rng: np.random.Generator) -> Iterator[ExampleBatch]:
+        """Every example once. Each batch mixes a few blocks from anywhere in the data set."""
         order = rng.permutation(len(self._groups)).tolist()
         for start in range(0, len(order), _BLOCKS_MIXED):
             groups = defaultdict(list)
             for index in order[start : start + _BLOCKS_MIXED]:
                 with np.load(self._folder / f"{index}.npz", allow_pickle=False) as columns:
                     groups[self._groups[index]].append(Examples(**columns))
-            yield {group: _join(blocks) for group, blocks in groups.items()}
+            yield {group: join(blocks) for group, blocks in groups.items()}
 
 
 def _examples(model: Model, group: int, played: Sequence[Moves]) -> Examples:
     lanes = np.concatenate([moves.episodes * MAX_SEATS + moves.seat for moves in played])
-    order, following = np.argsort(lanes, kind="stable"), np.full(len(lanes), -1)
-    following[order[:-1]] = np.where(np.diff(lanes[order]) == 0, order[1:], -1)
+    order, next_row = np.argsort(lanes, kind="stable"), np.full(len(lanes), -1)
+    next_row[order[:-1]] = np.where(np.diff(lanes[order]) == 0, order[1:], -1)
     return Examples(
         np.concatenate([model.inputs(moves.seat, moves.observations) for moves in played]),
         model.distributions[group].to_moves(np.concatenate([moves.actions for moves in played])),
         np.concatenate([moves.weights for moves in played]),
-        following,
-        **_columns(played, ("masks", "advice")),
+        next_row,
+        **_columns(played, ("masks", "teacher_logits")),
     )
-
-
-def _join(blocks: Sequence[Examples]) -> Examples:
-    columns, sizes = _columns(blocks, list(vars(blocks[0]))), [len(block) for block in blocks]
-    starts = np.repeat(np.cumsum([0, *sizes[:-1]]), sizes)
-    columns["following"] = np.where(columns["following"] < 0, -1, columns["following"] + starts)
-    return Examples(**columns)
 
 
 def _columns(records: Sequence[object], names: Sequence[str]) -> dict[str, np.ndarray]:

@@ -1,7 +1,7 @@
-"""The gradient of the PPO loss for discrete actions on the CPU, in one pass over the rows.
+"""The gradient of the loss for discrete actions on the CPU, in one pass over the rows.
 
 It replaces some sixty small torch operations and their backward passes. With p the policy and
-g = (entropy weight + pull weights) log p - sum of weight * pull's logit, the regularisers'
+g = (entropy weight + KL weights) log p - sum of KL weight * that policy's logit, the regularisers'
 gradient by a logit is p (g - E_p[g]).
 """
 
@@ -13,20 +13,48 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from leaguectl.learning.losses import Objective
+from leaguectl.learning.losses import (
+    LossInputs,
+    entropy_loss,
+    magnet_loss,
+    policy_loss,
+    teacher_loss,
+    value_loss,
+)
 from leaguectl.policies.distributions import Categorical
+
+_KNOWN_TERMS = {policy_loss, value_loss, entropy_loss, magnet_loss, teacher_loss}
 
 
 class FusedLoss:
-    """A stand-in for `TorchLoss`."""
+    """A faster `TorchLoss`, for the inputs that it `supports`."""
 
-    def __init__(self, objective: Objective, distribution: Categorical) -> None:
-        self._objective, self._bounds = objective, distribution.bounds
-        self._legal = distribution.legal(objective.masks, len(objective.moves))
-        self._anchors = np.zeros((0, 0), np.float32)
-        if objective.pulls:
-            self._anchors = reduce(np.add, (weight * pull for weight, pull in objective.pulls))
-        self._heat = objective.entropy_weight + sum(weight for weight, _ in objective.pulls)
+    @staticmethod
+    def supports(inputs: LossInputs) -> bool:
+        return inputs.weights.keys() <= _KNOWN_TERMS and inputs.weights.get(policy_loss) == 1
+
+    def __init__(self, inputs: LossInputs, distribution: Categorical) -> None:
+        weights, self._bounds = inputs.weights, distribution.bounds
+        others = {magnet_loss: inputs.magnet_logits, teacher_loss: inputs.teacher_logits}
+        kl_terms = [
+            (weights[term], logits)
+            for term, logits in others.items()
+            if term in weights and logits is not None
+        ]
+        anchors = np.zeros((0, 0), np.float32)
+        if kl_terms:
+            anchors = reduce(np.add, (weight * logits for weight, logits in kl_terms))
+        legal = distribution.legal(inputs.masks, len(inputs.moves))
+        self._columns = (
+            inputs.moves,
+            legal,
+            inputs.log_probs,
+            inputs.advantages,
+            inputs.targets,
+            anchors,
+        )
+        reg_weight = weights.get(entropy_loss, 0) + sum(weight for weight, _ in kl_terms)
+        self._weights = inputs.clip, weights.get(value_loss, 0), reg_weight
 
     def gradient(self, outputs: Tensor, rows: np.ndarray, scale: float) -> tuple[Tensor, Tensor]:
         gradient = torch.empty_like(outputs)
@@ -36,10 +64,8 @@ class FusedLoss:
     def write_gradient(
         self, outputs: np.ndarray, rows: np.ndarray, scale: float, out: np.ndarray
     ) -> np.ndarray:
-        aim = self._objective
-        columns = aim.moves, self._legal, aim.log_probs, aim.advantages, aim.targets, self._anchors
-        weights = np.array([aim.clip, aim.value_weight, self._heat, scale], np.float32)
-        return _gradient(outputs, rows, columns, self._bounds, weights, out)
+        weights = np.array([*self._weights, scale], np.float32)
+        return _gradient(outputs, rows, self._columns, self._bounds, weights, out)
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
@@ -52,7 +78,7 @@ def _gradient(
     gradient: np.ndarray,
 ) -> np.ndarray:
     moves, legal, log_probs, advantages, targets, anchors = columns
-    clip, value_weight, heat, scale = weights
+    clip, value_weight, reg_weight, scale = weights
     sums = np.zeros(5, np.float32)
     p, g = np.empty((2, bounds[-1]), np.float32)
     zero, one = np.float32(0), np.float32(1)
@@ -66,7 +92,7 @@ def _gradient(
             for a in range(start, end):
                 logit = outputs[i, a] - top
                 p[a] = math.exp(logit) if legal[row, a] else zero
-                g[a] = heat * logit - (anchors[row, a] if len(anchors) else zero)
+                g[a] = reg_weight * logit - (anchors[row, a] if len(anchors) else zero)
                 total += p[a]
                 mean_logit += p[a] * logit
                 mean_g += p[a] * g[a]

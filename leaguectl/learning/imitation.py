@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from leaguectl.core.errors import LeagueError
-from leaguectl.learning.examples import Examples, Lesson
+from leaguectl.learning.examples import ExampleBatch, Examples
 from leaguectl.learning.minibatches import Minibatch, minibatches
 from leaguectl.learning.optimizer import AdamW
 from leaguectl.policies.distributions import Categorical, Distribution
@@ -21,19 +21,19 @@ _NEAR = 0.1
 
 
 @dataclass(frozen=True)
-class Grade:
+class ImitationMetrics:
     """Weighted means over moves."""
 
     loss: float
     agreement: float
-    """How often the likeliest move is the one that was played; given advice, one of its best."""
+    """How often the likeliest move is the one played, or one of the teacher's likeliest."""
 
 
 class Imitator:
     """Trains `model` in place, on
 
-        loss = weight * -log policy(move)       or, where there is advice,
-        loss = weight * KL(advice || policy)
+        loss = weight * -log policy(move)       or, where a teacher's distribution is known,
+        loss = weight * KL(teacher || policy)
 
     A recurrent network learns from whole episodes, starting with an empty memory as in play.
     """
@@ -42,20 +42,20 @@ class Imitator:
         self.model = model.requires_grad_(True)
         self._optimizers = [AdamW(network, 1.0, 0.01) for network in model.networks]
 
-    def absorb(self, lesson: Lesson) -> None:
+    def fit_normaliser(self, by_network: ExampleBatch) -> None:
         """Fits the observation scaling to these inputs too."""
-        for group, examples in lesson.items():
-            self.model.networks[group].scaler.absorb(examples.inputs)
+        for group, examples in by_network.items():
+            self.model.networks[group].scaler.update(examples.inputs)
 
     def learn(
         self,
-        lesson: Lesson,
+        by_network: ExampleBatch,
         rates: tuple[float, float],
         rng: np.random.Generator,
         mean_weight: float = 1.0,
     ) -> None:
         """One pass, with the learning rate going from the first of `rates` to the second."""
-        for group, examples in lesson.items():
+        for group, examples in by_network.items():
             optimizer, batches = self._optimizers[group], list(self._batches(group, examples, rng))
             for batch, rate in zip(batches, np.linspace(*rates, len(batches), False), strict=True):
                 weights = torch.from_numpy(examples.weights[batch.rows] / mean_weight).float()
@@ -66,11 +66,11 @@ class Imitator:
                 raise LeagueError("The weights turned NaN. Try a lower --learning-rate.")
 
     @torch.no_grad()
-    def grade(self, lessons: Iterable[Lesson]) -> Grade | None:
+    def evaluate(self, dataset: Iterable[ExampleBatch]) -> ImitationMetrics | None:
         """None if nothing in them has any weight."""
         sums = np.zeros(3)
-        for lesson in lessons:
-            for group, examples in lesson.items():
+        for by_network in dataset:
+            for group, examples in by_network.items():
                 for batch in self._batches(group, examples, None):
                     losses, policy = self._losses(group, examples, batch)
                     agreed = _agree(
@@ -78,14 +78,14 @@ class Imitator:
                     )
                     columns = np.stack([losses.numpy(), agreed, np.ones(len(agreed))])
                     sums += columns @ examples.weights[batch.rows]
-        return Grade(*(sums[:2] / sums[2]).tolist()) if sums[2] else None
+        return ImitationMetrics(*(sums[:2] / sums[2]).tolist()) if sums[2] else None
 
     def _batches(
         self, group: int, examples: Examples, rng: np.random.Generator | None
     ) -> Iterator[Minibatch]:
         sequence = len(examples) if self.model.networks[group].state_size else None
         size = MINIBATCH if rng is not None else 2 * MINIBATCH
-        return minibatches(np.ones(len(examples), bool), examples.following, size, sequence, rng)
+        return minibatches(np.ones(len(examples), bool), examples.next_row, size, sequence, rng)
 
     def _losses(self, group: int, examples: Examples, batch: Minibatch) -> tuple[Tensor, Tensor]:
         """Each row's loss, and the parameters of the policy's distribution."""
@@ -95,9 +95,9 @@ class Imitator:
         outputs, _ = network(tensor(examples.inputs[rows]), *batch.memory(network, blank))
         masks = None if examples.masks is None else tensor(examples.masks[rows])
         policy = distribution.parameters(outputs, masks)
-        if examples.advice is None:
+        if examples.teacher_logits is None:
             return -distribution.log_prob(policy, tensor(examples.moves[rows])), policy
-        return distribution.kl(tensor(examples.advice[rows]), policy), policy
+        return distribution.kl(tensor(examples.teacher_logits[rows]), policy), policy
 
 
 def _agree(
@@ -105,13 +105,15 @@ def _agree(
 ) -> np.ndarray:
     """[rows] bool."""
     moves = examples.moves[batch.rows]
-    advice = None if examples.advice is None else examples.advice[batch.rows]
+    teacher_logits = (
+        None if examples.teacher_logits is None else examples.teacher_logits[batch.rows]
+    )
     if not isinstance(distribution, Categorical):
-        aims = moves if advice is None else np.hsplit(advice, 2)[0]
+        aims = moves if teacher_logits is None else np.hsplit(teacher_logits, 2)[0]
         return (abs(np.hsplit(policy, 2)[0] - aims) <= _NEAR).all(1)
     starts = distribution.bounds[:-1]
     mine = np.stack([part.argmax(1) for part in np.hsplit(policy, starts[1:])], 1)
-    if advice is None:
+    if teacher_logits is None:
         return np.all(mine == moves, axis=1)
-    best = np.maximum.reduceat(advice, starts, axis=1)
-    return np.all(np.take_along_axis(advice, mine + starts, 1) >= best - 1e-6, axis=1)
+    best = np.maximum.reduceat(teacher_logits, starts, axis=1)
+    return np.all(np.take_along_axis(teacher_logits, mine + starts, 1) >= best - 1e-6, axis=1)

@@ -8,7 +8,8 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from leaguectl.core.settings import LearnerSettings
+from leaguectl.config.settings import LearnerSettings
+from leaguectl.core.metrics import UpdateMetrics
 from leaguectl.learning.actor_critic import ActorCritic, make_critic
 from leaguectl.learning.ppo import PPO
 from leaguectl.policies.model import Model
@@ -17,31 +18,33 @@ from leaguectl.rollout.trajectory import Trajectory
 
 
 class Learner:
-    """`live` collects and takes the gradient steps. `player`, its average, is what others see.
+    """One active player's networks and optimizers: a `PPO` for each group of seats.
 
-    Both start as copies of `initial`. `hidden` is `hidden_sizes` of the game.
+    `online` plays the training episodes and takes the gradient steps. `ema`, its moving average, is
+    the player that others see. Both start as copies of `initial`. `privileged` is the game's
+    `privileged_sizes`.
     """
 
     def __init__(
         self,
         initial: Model,
         settings: LearnerSettings,
-        hidden: Sequence[int],
+        privileged: Sequence[int],
         seed: int,
         bfloat16: bool = False,
         algorithm: Callable[..., PPO] = PPO,
     ) -> None:
         self.settings = settings
-        self.player = copy.deepcopy(initial).requires_grad_(False)
-        self.player.use_bfloat16(False)
-        self.live = copy.deepcopy(initial).requires_grad_(True)
-        self.live.use_bfloat16(bfloat16)
+        self.ema = copy.deepcopy(initial).requires_grad_(False)
+        self.ema.use_bfloat16(False)
+        self.online = copy.deepcopy(initial).requires_grad_(True)
+        self.online.use_bfloat16(bfloat16)
         self.parts = [
             algorithm(
                 ActorCritic(
-                    self.live.networks[g], make_critic(self.live, g, hidden[seats[0]], seed)
+                    self.online.networks[g], make_critic(self.online, g, privileged[seats[0]], seed)
                 ),
-                self.player.networks[g],
+                self.ema.networks[g],
                 initial.distributions[g],
                 settings,
             )
@@ -50,12 +53,11 @@ class Learner:
 
     def update(
         self, unroll: Unroll, progress: float, rng: np.random.Generator, staleness: int = 0
-    ) -> dict[str, float]:
+    ) -> UpdateMetrics:
         """Trains each network on its own moves. `progress` is through the schedules, 0 to 1."""
-        reports = [
-            self.parts[g].update(data, progress, rng, staleness) for g, data in unroll.items()
-        ]
-        return {name: sum(report[name] for report in reports) / len(reports) for name in reports[0]}
+        return UpdateMetrics.mean(
+            [self.parts[g].update(data, progress, rng, staleness) for g, data in unroll.items()]
+        )
 
     def save(self) -> bytes:
         """Weights, average, critic, optimizer, scales and replay memory, as safetensors."""
@@ -65,7 +67,8 @@ class Learner:
             tensors[f"{g}.updates"] = torch.tensor(part.updates)
             for index, data in enumerate(part.replay):
                 for name, column in data.columns().items():
-                    tensors[f"{g}.replay.{index}.{name}"] = torch.from_numpy(column)
+                    key = _STORED_COLUMNS.get(name, name)
+                    tensors[f"{g}.replay.{index}.{key}"] = torch.from_numpy(column)
         copies = {
             name: tensor.to("cpu", copy=True).contiguous() for name, tensor in tensors.items()
         }
@@ -75,7 +78,7 @@ class Learner:
         saved = safetensors.torch.load(data)
         for g, part in enumerate(self.parts):
             part.module.load_state_dict(_under(f"{g}.module.", saved))
-            part.average.load_state_dict(_under(f"{g}.average.", saved))
+            part.ema.load_state_dict(_under(f"{g}.average.", saved))
             for name in _OPTIMIZER:
                 getattr(part.optimizer, name).copy_(saved[f"{g}.optimizer.{name}"])
             part.scale.moments = saved[f"{g}.returns"].numpy()
@@ -83,21 +86,25 @@ class Learner:
             part.replay.clear()
             index = 0
             while columns := _under(f"{g}.replay.{index}.", saved):
+                replayed = Trajectory(**{_COLUMNS.get(k, k): v.numpy() for k, v in columns.items()})
                 # An unroll from before a teacher came or went cannot join the new ones.
-                if ("advice" in columns) == (self.settings.teacher is not None):
-                    part.replay.append(Trajectory(**{k: v.numpy() for k, v in columns.items()}))
+                if (replayed.teacher_logits is None) == (self.settings.teacher is None):
+                    part.replay.append(replayed)
                 index += 1
 
     def _tensors(self) -> dict[str, Tensor]:
         tensors: dict[str, Tensor] = {}
         for g, part in enumerate(self.parts):
             tensors |= part.module.state_dict(prefix=f"{g}.module.")
-            tensors |= part.average.state_dict(prefix=f"{g}.average.")
+            tensors |= part.ema.state_dict(prefix=f"{g}.average.")
             tensors |= {f"{g}.optimizer.{n}": getattr(part.optimizer, n) for n in _OPTIMIZER}
         return tensors
 
 
 _OPTIMIZER = ("momentum", "squares", "steps")
+_STORED_COLUMNS = {"next_row": "following", "loss_mask": "trained", "teacher_logits": "advice"}
+"""The columns of a Trajectory that have another name in a saved state."""
+_COLUMNS = {key: name for name, key in _STORED_COLUMNS.items()}
 
 
 def _under(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:

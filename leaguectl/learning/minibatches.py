@@ -1,5 +1,6 @@
 """Cuts a trajectory into minibatches: of single moves, or of sequences for a recurrent network."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -39,37 +40,37 @@ class Minibatch:
 
 def minibatches(
     included: np.ndarray,
-    following: np.ndarray,
+    next_row: np.ndarray,
     size: int,
     sequence: int | None,
     rng: np.random.Generator | None = None,
 ) -> Iterator[Minibatch]:
     """Each `included` row once, in nearly equal minibatches of about `size` at most.
 
-    With a `sequence` length, rows linked by `following` stay together. `rng` shuffles.
+    With a `sequence` length, rows linked by `next_row` stay together. `rng` shuffles.
     """
     if sequence is None:
         rows = np.flatnonzero(included)
         whole = Minibatch(rows if rng is None else rng.permutation(rows))
     else:
-        starts = _sequence_starts(included, following, sequence)
+        starts = _sequence_starts(included, next_row, sequence)
         starts = starts if rng is None else rng.permutation(starts)
-        whole = Minibatch(*_follow(starts, included, following, sequence))
-    return (part for part in whole.split(-(-len(whole.rows) // size)) if len(part.rows))
+        whole = Minibatch(*_follow(starts, included, next_row, sequence))
+    return (part for part in whole.split(math.ceil(len(whole.rows) / size)) if len(part.rows))
 
 
 @numba.njit(cache=True)
-def _sequence_starts(included: np.ndarray, following: np.ndarray, length: int) -> np.ndarray:
-    time = np.zeros(len(following), np.int64)
-    for row in range(len(following)):
-        if following[row] >= 0 and included[row]:
-            time[following[row]] = (time[row] + 1) % length
+def _sequence_starts(included: np.ndarray, next_row: np.ndarray, length: int) -> np.ndarray:
+    time = np.zeros(len(next_row), np.int64)
+    for row in range(len(next_row)):
+        if next_row[row] >= 0 and included[row]:
+            time[next_row[row]] = (time[row] + 1) % length
     return np.flatnonzero((time == 0) & included)
 
 
 @numba.njit(cache=True)
 def _follow(
-    starts: np.ndarray, included: np.ndarray, following: np.ndarray, length: int
+    starts: np.ndarray, included: np.ndarray, next_row: np.ndarray, length: int
 ) -> tuple[np.ndarray, np.ndarray]:
     rows, times = np.empty((2, included.sum()), np.int64)
     filled = 0
@@ -77,5 +78,5 @@ def _follow(
         time = 0
         while row >= 0 and included[row] and time < length:
             rows[filled], times[filled] = row, time
-            row, time, filled = following[row], time + 1, filled + 1
+            row, time, filled = next_row[row], time + 1, filled + 1
     return rows, times

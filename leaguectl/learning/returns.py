@@ -1,15 +1,15 @@
-"""Advantages and value targets, over rows that are linked by `following`."""
+"""Advantages and value targets, over rows that are linked by `next_row`."""
 
 import numba
 import numpy as np
 
 
 @numba.njit(cache=True, nogil=True)
-def estimate(
+def vtrace(
     rewards: np.ndarray,
     discounts: np.ndarray,
-    following: np.ndarray,
-    trained: np.ndarray,
+    next_row: np.ndarray,
+    loss_mask: np.ndarray,
     values: np.ndarray,
     ratios: np.ndarray,
     trace: float,
@@ -20,12 +20,12 @@ def estimate(
         advantage_t = min(1, ratio_t) (delta_t + d_t trace advantage_next)
         target_t    = V_t + advantage_t
 
-    All arrays are [rows]. A row that is not `trained` only lends its value, and has advantage 0.
+    All arrays are [rows]. A row outside `loss_mask` only lends its value, and has advantage 0.
     """
     advantages = np.zeros(len(rewards), np.float32)
     for row in range(len(rewards) - 1, -1, -1):
-        if trained[row]:
-            after = following[row]
+        if loss_mask[row]:
+            after = next_row[row]
             future = values[after] + trace * advantages[after] if after >= 0 else 0.0
             error = rewards[row] + discounts[row] * future - values[row]
             advantages[row] = min(1.0, ratios[row]) * error
@@ -33,7 +33,7 @@ def estimate(
 
 
 class ReturnScale:
-    """The mean and deviation of all returns so far: the unit in which a learner thinks."""
+    """The mean and deviation of all returns so far: the unit of values and advantages."""
 
     def __init__(self) -> None:
         self.moments = np.zeros(3)
@@ -48,7 +48,7 @@ class ReturnScale:
         deviation = float(np.sqrt(self.moments[2]))
         return deviation if deviation > 1e-6 * abs(self.mean) else abs(self.mean) or 1.0
 
-    def absorb(self, returns: np.ndarray) -> None:
+    def update(self, returns: np.ndarray) -> None:
         count, mean, variance = self.moments
         returns = returns.astype(np.float64)
         share, gap = len(returns) / (count + len(returns)), returns.mean() - mean

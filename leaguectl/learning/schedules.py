@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from leaguectl.core.settings import LearnerSettings
+from leaguectl.config.settings import LearnerSettings
 from leaguectl.policies.distinct import distinct_rows
 from leaguectl.rollout.trajectory import Trajectory
 
@@ -32,7 +32,7 @@ def tune(settings: LearnerSettings, data: Trajectory, progress: float, staleness
     magnet damps them, so it grows with `staleness`.
     """
     damping = min(1 + staleness, _MOST_DAMPING) if settings.average else 0
-    length = math.sqrt(len(data) / (len(data) - np.count_nonzero(data.following >= 0)))
+    length = math.sqrt(len(data) / (len(data) - np.count_nonzero(data.next_row >= 0)))
     trace = min(max(1 - 1 / length, 0.5), 0.95) if settings.trace is None else settings.trace
     return Tuning(
         entropy=_entropy(settings.entropy, data, progress) / length,
@@ -47,7 +47,7 @@ def linear(schedule: tuple[float, float], progress: float) -> float:
 
 
 def averaging_rate(kept: float, updates: int) -> float:
-    """The average spans the last fifteenth of the updates so far, and at most 1 / (1 - kept)."""
+    """The step of the EMA, so that it spans the last 1/15 of the updates, or 1 / (1 - kept)."""
     return max(1 - kept, min(1.0, 1 / (_AVERAGED_PART * updates)))
 
 

@@ -213,12 +213,12 @@ def _blame(culprit: str) -> Iterator[None]:
 @contextmanager
 def _seeded_globals(rng: np.random.Generator) -> Iterator[None]:
     """Makes a bot that draws from `random` or `np.random` repeatable, and leaves both as found."""
-    saved, saved_numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
+    checkpoint, saved_numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
     seed = int(rng.integers(2**32))
     random.seed(seed)
     np.random.seed(seed)  # noqa: NPY002
     try:
         yield
     finally:
-        random.setstate(saved)
+        random.setstate(checkpoint)
         np.random.set_state(saved_numpy)  # noqa: NPY002

@@ -5,8 +5,8 @@ from functools import partial
 
 from leaguectl.core.errors import UsageError
 from leaguectl.core.game import Game
+from leaguectl.core.lru_cache import LRUCache
 from leaguectl.core.policy import Policy
-from leaguectl.core.shelf import Shelf
 from leaguectl.core.trust import check_trust
 from leaguectl.games.uniform import Uniform
 from leaguectl.league.roster import Player
@@ -28,7 +28,7 @@ class PolicyCache:
         trust: bool = False,
     ) -> None:
         self._game, self._fetch, self._device, self._trust = game, fetch, device, trust
-        self._models: Shelf[tuple[Model, int]] = Shelf.of_megabytes(megabytes, lambda m: m[1])
+        self._models: LRUCache[tuple[Model, int]] = LRUCache.of_megabytes(megabytes, lambda m: m[1])
         self._scripted: dict[str, Policy | None] = {"uniform": Uniform(game.seats)}
 
     def policy(self, player: Player, temperature: float = 1.0) -> Policy:

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numba
 import numpy as np
 
-from leaguectl.core.threads import share_out
+from leaguectl.core.threads import map_shards
 from leaguectl.policies.distinct import distinct_rows
-from leaguectl.policies.scaler import LIMIT
+from leaguectl.policies.running_norm import LIMIT
 
 _NUMBERS_AT_ONCE = 2**20
 
@@ -45,7 +45,7 @@ class Dense:
                 rows = np.arange(start, min(start + block, span.stop))
                 outputs[start : start + len(rows)] = self.forward(inputs, rows).outputs
 
-        share_out(fill, len(inputs), self.size)
+        map_shards(fill, len(inputs), self.size)
         return outputs
 
     def forward(self, inputs: np.ndarray, rows: np.ndarray) -> Pass:

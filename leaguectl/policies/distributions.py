@@ -27,11 +27,17 @@ class Categorical:
         self.size = int(self.bounds[-1])
 
     def sample(
-        self, outputs: np.ndarray, masks: np.ndarray | None, rng: np.random.Generator, heat: float
+        self,
+        outputs: np.ndarray,
+        masks: np.ndarray | None,
+        rng: np.random.Generator,
+        temperature: float,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Moves and their log-probabilities at temperature `heat`; at 0, the likeliest moves."""
+        """Moves and their log-probabilities at `temperature`; at 0, the likeliest moves."""
         draws = rng.random((len(outputs), len(self.choices)), np.float32)
-        return _sample(outputs, self.legal(masks, len(outputs)), self.bounds, draws, float(heat))
+        return _sample(
+            outputs, self.legal(masks, len(outputs)), self.bounds, draws, float(temperature)
+        )
 
     def legal(self, masks: np.ndarray | None, rows: int) -> np.ndarray:
         return np.ones((rows, self.size), bool) if masks is None else masks
@@ -72,11 +78,17 @@ class Gaussian:
         self.size = 2 * len(low)
 
     def sample(
-        self, outputs: np.ndarray, masks: np.ndarray | None, rng: np.random.Generator, heat: float
+        self,
+        outputs: np.ndarray,
+        masks: np.ndarray | None,
+        rng: np.random.Generator,
+        temperature: float,
     ) -> tuple[np.ndarray, np.ndarray]:
         parameters = self.parameters(torch.from_numpy(outputs), None)
         mean, log_deviation = (part.numpy() for part in parameters.chunk(2, 1))
-        moves = mean + heat * np.exp(log_deviation) * rng.standard_normal(mean.shape, np.float32)
+        moves = mean + temperature * np.exp(log_deviation) * rng.standard_normal(
+            mean.shape, np.float32
+        )
         return moves, self.log_prob(parameters, torch.from_numpy(moves)).numpy()
 
     def to_actions(self, moves: np.ndarray) -> np.ndarray:
@@ -118,12 +130,12 @@ def distribution_of(space: Space) -> Distribution:
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
 def _sample(
-    logits: np.ndarray, legal: np.ndarray, bounds: np.ndarray, draws: np.ndarray, heat: float
+    logits: np.ndarray, legal: np.ndarray, bounds: np.ndarray, draws: np.ndarray, temperature: float
 ) -> tuple[np.ndarray, np.ndarray]:
     rows, parts = draws.shape
     moves, log_probs = np.zeros((rows, parts), np.int64), np.zeros(rows, np.float32)
     running = np.empty(bounds[-1], np.float32)
-    cold = np.float32(1 / heat if heat > 0 else 1)
+    inverse_temperature = np.float32(1 / temperature if temperature > 0 else 1)
     for row in range(rows):
         for part in range(parts):
             start, end = bounds[part], bounds[part + 1]
@@ -132,15 +144,15 @@ def _sample(
                 top = max(top, logits[row, a] if legal[row, a] else top)
             for a in range(start, end):
                 if legal[row, a]:
-                    total += math.exp((logits[row, a] - top) * cold)
+                    total += math.exp((logits[row, a] - top) * inverse_temperature)
                 running[a] = total
             choice = start
-            if heat > 0:
+            if temperature > 0:
                 for a in range(start, end - 1):
                     choice += running[a] <= draws[row, part] * total
             else:
                 while choice < end - 1 and not (legal[row, choice] and logits[row, choice] == top):
                     choice += 1
             moves[row, part] = choice - start
-            log_probs[row] += (logits[row, choice] - top) * cold - math.log(total)
+            log_probs[row] += (logits[row, choice] - top) * inverse_temperature - math.log(total)
     return moves, log_probs

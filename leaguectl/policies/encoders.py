@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor, nn
 
+from leaguectl.config.settings import NetworkSettings
 from leaguectl.core.code import load_code
 from leaguectl.core.errors import UsageError, UserCodeError
-from leaguectl.core.settings import NetworkSettings
 
 
 class ResNet(nn.Module):

@@ -9,11 +9,11 @@ import torch
 from gymnasium import spaces
 from torch import nn
 
+from leaguectl.config.settings import NetworkSettings
 from leaguectl.core.errors import UsageError
-from leaguectl.core.game import Batch, Seat
+from leaguectl.core.game import Seat
 from leaguectl.core.limits import MAX_PARAMETERS
-from leaguectl.core.settings import NetworkSettings
-from leaguectl.core.spaces import flat_dtype, flat_size, flatten
+from leaguectl.core.spaces import Batch, flat_dtype, flat_size, flatten
 from leaguectl.policies.distributions import Distribution, distribution_of
 from leaguectl.policies.lines import Lines
 from leaguectl.policies.network import Network

@@ -7,10 +7,10 @@ from typing import Any
 import safetensors.torch
 from safetensors import SafetensorError
 
+from leaguectl.config.settings import NetworkSettings
 from leaguectl.core.code import find_moved
 from leaguectl.core.errors import DamagedError, LeagueError, UsageError
 from leaguectl.core.seats import seats_from_json, seats_to_json
-from leaguectl.core.settings import NetworkSettings
 from leaguectl.core.trust import check_trust
 from leaguectl.policies.model import Model
 

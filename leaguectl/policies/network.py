@@ -9,10 +9,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from leaguectl.core.settings import NetworkSettings
+from leaguectl.config.settings import NetworkSettings
 from leaguectl.policies.dense import Dense
 from leaguectl.policies.encoders import make_encoder
-from leaguectl.policies.scaler import Scaler
+from leaguectl.policies.running_norm import RunningNorm
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,9 @@ class Network(nn.Module):
         self, settings: NetworkSettings, shape: tuple[int, ...], extras: int, outputs: int
     ) -> None:
         super().__init__()
-        self.shape = shape
+        self.shape, self._is_dense = shape, settings.is_dense
         width = math.prod(shape)
-        self.scaler = Scaler(width + extras)
+        self.scaler = RunningNorm(width + extras)
         self.encoder = None
         if settings.encoder != "none":
             self.encoder, width = make_encoder(settings, shape)
@@ -68,8 +68,8 @@ class Network(nn.Module):
         else:
             x = self._trunk(x)
         if state is not None:
-            recalled, state = self._recall(x, state, layout)
-            x = x + recalled
+            remembered, state = self._rnn(x, state, layout)
+            x = x + remembered
         return self.head(x), state
 
     def tensor(self, array: np.ndarray) -> Tensor:
@@ -82,7 +82,7 @@ class Network(nn.Module):
     def dense(self) -> Dense | None:
         """This network for NumPy, if it is nothing but dense layers in float32 on the CPU."""
         first = self.head.weight
-        if self.encoder is not None or self.state_size or self.in_bfloat16 or not first.is_cpu:
+        if not self._is_dense or self.in_bfloat16 or not first.is_cpu:
             return None
         # Copying or flattening a network moves its parameters, and leaves the old views behind.
         if self._dense is None or self._dense.layers[-1][0].ctypes.data != first.data_ptr():
@@ -104,7 +104,7 @@ class Network(nn.Module):
             x = functional.relu(layer(x), inplace=True)
         return x
 
-    def _recall(self, x: Tensor, state: Tensor, layout: Layout | None) -> tuple[Tensor, Tensor]:
+    def _rnn(self, x: Tensor, state: Tensor, layout: Layout | None) -> tuple[Tensor, Tensor]:
         assert self.memory is not None
         if layout is None:
             padded = x[None]

@@ -37,7 +37,7 @@ class NeuralPolicy(Policy):
         return decision.actions, decision.state
 
     def decide(self, turn: Turn, rng: np.random.Generator) -> Decision:
-        inputs, outputs, state = self.think(turn)
+        inputs, outputs, state = self.forward(turn)
         distribution = self.model.distributions[self.model.group_of[turn.seat]]
         moves, log_probs = distribution.sample(outputs, turn.masks, rng, self.temperature)
         if np.isnan(log_probs.sum()):
@@ -48,7 +48,7 @@ class NeuralPolicy(Policy):
             )
         return Decision(inputs, outputs, moves, log_probs, distribution.to_actions(moves), state)
 
-    def think(self, turn: Turn) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    def forward(self, turn: Turn) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
         """The network's inputs, its outputs and its next state."""
         network = self.model.networks[self.model.group_of[turn.seat]]
         inputs = self.model.inputs(turn.seat, turn.observations)
@@ -61,7 +61,7 @@ class NeuralPolicy(Policy):
 
     def probabilities(self, turn: Turn) -> np.ndarray:
         """[rows, actions] for discrete actions, at this policy's temperature."""
-        return self.probabilities_of(self.think(turn)[1], turn)
+        return self.probabilities_of(self.forward(turn)[1], turn)
 
     def probabilities_of(self, outputs: np.ndarray, turn: Turn) -> np.ndarray:
         distribution = self.model.distributions[self.model.group_of[turn.seat]]

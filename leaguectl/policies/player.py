@@ -41,7 +41,7 @@ class LoadedPlayer:
         if not choices(self._seat(seat).action_space):
             raise UsageError("Continuous actions have no table of probabilities. Use act().")
         turn, policy = self._turn(observations, masks, seat), NeuralPolicy(self._model)
-        _, outputs, self._states[seat] = policy.think(turn)
+        _, outputs, self._states[seat] = policy.forward(turn)
         return policy.probabilities_of(outputs, turn)
 
     def act(

@@ -60,3 +60,13 @@ def verdict(interval: Interval | None, even: float) -> Verdict:
     if interval is None or interval[0] <= even <= interval[1]:
         return "not yet decidable"
     return "better" if interval[0] > even else "worse"
+
+
+def stakes_vary(margins: np.ndarray, leads: np.ndarray) -> bool:
+    """Whether some wins are worth more than others, as in poker.
+
+    Both arrays have a sum for each of some sets of games: of the margins, and of wins less losses.
+    With one stake for all games, the first is a multiple of the second.
+    """
+    stake = margins @ leads / max(leads @ leads, 1e-9)
+    return bool(np.linalg.norm(margins - stake * leads) > 1e-4 * np.linalg.norm(margins))

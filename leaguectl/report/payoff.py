@@ -9,8 +9,8 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from leaguectl.core.errors import UsageError, unknown
-from leaguectl.league.ledger import Ledger
 from leaguectl.league.roster import Player
+from leaguectl.league.state import LeagueState
 from leaguectl.report.sheet import Column, Sheet, text
 
 MAX_PLAYERS_SHOWN = 2000
@@ -19,27 +19,27 @@ _NAME_WIDTH, _CELL_WIDTH = 21, 5
 _KINDS = ("active", "reference", "historical")
 
 
-def select(ledger: Ledger, patterns: Sequence[str]) -> list[Player]:
+def select(state: LeagueState, patterns: Sequence[str]) -> list[Player]:
     """The players that match any name or glob, or everyone; active first, snapshots last."""
-    chosen = {} if patterns else {player.id: player for player in ledger.roster}
+    chosen = {} if patterns else {player.id: player for player in state.roster}
     for pattern in patterns:
-        if pattern in ledger.roster or pattern == "best":
-            matches = [ledger.find(pattern)]
-        elif not (matches := [p for p in ledger.roster if fnmatchcase(p.name, pattern)]):
-            raise unknown("player", pattern, (player.name for player in ledger.roster))
+        if pattern in state.roster or pattern == "best":
+            matches = [state.find(pattern)]
+        elif not (matches := [p for p in state.roster if fnmatchcase(p.name, pattern)]):
+            raise unknown("player", pattern, (player.name for player in state.roster))
         chosen |= {player.id: player for player in matches}
     return sorted(chosen.values(), key=lambda player: (_KINDS.index(player.kind), player.id))
 
 
-def matrices(ledger: Ledger, players: Sequence[Player]) -> dict[str, np.ndarray]:
+def matrices(state: LeagueState, players: Sequence[Player]) -> dict[str, np.ndarray]:
     """Row against column, NaN where they never met. Games are totals; means are decayed."""
     if len(players) > MAX_PLAYERS_SHOWN:
         raise UsageError(
             f"That is {len(players):,} players, and a matrix holds up to {MAX_PLAYERS_SHOWN:,}. "
             "Choose some with --players PATTERN."
         )
-    rows, columns, total = ledger.payoff.among(np.array([player.id for player in players]))
-    recent = ledger.payoff.among(np.array([player.id for player in players]), recent=True)[2]
+    rows, columns, total = state.payoff.among(np.array([player.id for player in players]))
+    recent = state.payoff.among(np.array([player.id for player in players]), recent=True)[2]
     result = {}
     for name in METRICS.values():
         values = getattr(total, name)
@@ -50,13 +50,13 @@ def matrices(ledger: Ledger, players: Sequence[Player]) -> dict[str, np.ndarray]
     return result
 
 
-def document(ledger: Ledger, players: Sequence[Player]) -> dict[str, Any]:
-    tables = {name: _lists(m, name == "games") for name, m in matrices(ledger, players).items()}
+def document(state: LeagueState, players: Sequence[Player]) -> dict[str, Any]:
+    tables = {name: _lists(m, name == "games") for name, m in matrices(state, players).items()}
     return {"players": [player.name for player in players], **tables}
 
 
-def sheet(ledger: Ledger, players: Sequence[Player], metric: str) -> Sheet:
-    values = _lists(matrices(ledger, players)[METRICS[metric]], metric == "games")
+def sheet(state: LeagueState, players: Sequence[Player], metric: str) -> Sheet:
+    values = _lists(matrices(state, players)[METRICS[metric]], metric == "games")
     columns = [Column("player"), *(Column(player.name, "") for player in players)]
     return Sheet(
         columns, [[player.name, *row] for player, row in zip(players, values, strict=True)]
@@ -64,15 +64,15 @@ def sheet(ledger: Ledger, players: Sequence[Player], metric: str) -> Sheet:
 
 
 def view(
-    ledger: Ledger, players: Sequence[Player], metric: str, width: int, everyone: bool = False
+    state: LeagueState, players: Sequence[Player], metric: str, width: int, everyone: bool = False
 ) -> Iterator[RenderableType]:
     """Columns carry their row's number. If they do not all fit, snapshots are thinned out."""
     label = min(_NAME_WIDTH, max(len(player.name) for player in players))
     digits = len(str(len(players))) if everyone else 2
     cell = _CELL_WIDTH + (metric == "return")
     room = max(2, (width - label - digits - 1) // cell)
-    shown = list(players) if everyone else _thinned(ledger, players, room)
-    values = matrices(ledger, shown)[METRICS[metric]]
+    shown = list(players) if everyone else _thinned(state, players, room)
+    values = matrices(state, shown)[METRICS[metric]]
     middle = {"score": 0.5, "return": 0.0}.get(metric)
     reach = 0.5 if metric == "score" else float(np.nanmax(np.abs(values), initial=1e-9))
 
@@ -91,9 +91,9 @@ def view(
         yield Text(f"{len(shown)} of {len(players)} players. See --players and --all.", "dim")
 
 
-def _thinned(ledger: Ledger, players: Sequence[Player], room: int) -> list[Player]:
+def _thinned(state: LeagueState, players: Sequence[Player], room: int) -> list[Player]:
     """Everyone but snapshots first, then `best`, then snapshots evenly over time."""
-    first = [p for p in players if p.kind != "historical" or p.name == ledger.counters.best][:room]
+    first = [p for p in players if p.kind != "historical" or p.name == state.counters.best][:room]
     rest = [player for player in players if player not in first]
     picks = np.linspace(len(rest) - 1, 0, min(len(rest), room - len(first))).round().astype(int)
     kept = {player.id for player in (*first, *(rest[i] for i in picks))}

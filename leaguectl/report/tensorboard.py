@@ -1,4 +1,4 @@
-"""Training's figures as TensorBoard events."""
+"""Training's metrics as TensorBoard events."""
 
 import time
 
@@ -8,7 +8,7 @@ from leaguectl.training.events import Event
 
 
 class TensorBoard:
-    """A listener that writes figures only once they are committed.
+    """A listener that writes metrics only once they are committed.
 
     What a crash loses was then never shown, so each curve's steps rise strictly across runs.
     """

@@ -1,93 +1,131 @@
-"""The learner at the table: it plays, and hands on what it can learn from."""
+"""Collecting experience: a job is played, and its player's moves come out as unrolls."""
 
-from collections.abc import Callable
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
 from gymnasium import Space
 
-from leaguectl.core.game import Batch, Step
-from leaguectl.core.policy import Turn
-from leaguectl.core.settings import LearnerSettings
-from leaguectl.core.spaces import flat_dtype, flatten
+from leaguectl.config.settings import GameSettings, LearnerSettings
+from leaguectl.core.game import Game, Step
+from leaguectl.core.policy import Policy, Turn
+from leaguectl.core.records import Job, Outcomes
+from leaguectl.core.spaces import Batch, flat_dtype, flatten
+from leaguectl.core.stopwatch import Stopwatch
 from leaguectl.policies.neural import NeuralPolicy
-from leaguectl.rollout.table import Observer, Table
-from leaguectl.rollout.trajectory import Tape, Trajectory
+from leaguectl.rollout.episodes import EpisodeBatch, Observer
+from leaguectl.rollout.play import EnvironmentLoop
+from leaguectl.rollout.trajectory import Trajectory, TrajectoryBuilder
 
 Unroll = dict[int, Trajectory]
 """What was collected between two updates, by the index of the network that played it."""
 
 
-class Collector(NeuralPolicy, Observer):
-    """Pass it to `play` both as the job's player and as an observer, then call `flush`.
+class Rollout:
+    """Plays a job, and yields its player's moves: all at the end, or every `settings.unroll` moves.
 
-    `sink` gets each unroll, and may change the policy's weights. A `teacher` follows the same
-    episodes with a memory of its own, kept beside the student's.
+    Play waits at each yield, and goes on with whatever weights the player's policy has by then.
     """
 
     def __init__(
         self,
-        policy: NeuralPolicy,
+        game: Game,
+        rules: GameSettings,
+        job: Job,
+        policies: Mapping[str, Policy],
         settings: LearnerSettings,
-        sink: Callable[[Unroll], None],
         teacher: NeuralPolicy | None = None,
+        stopwatch: Stopwatch | None = None,
     ) -> None:
+        policy = policies[job.player]
+        assert isinstance(policy, NeuralPolicy)
+        self._unroll, self._stopwatch = settings.unroll, stopwatch or Stopwatch()
+        self._collector = Collector(policy, settings.gamma, teacher)
+        seated = {**policies, job.player: self._collector}
+        self._loop = EnvironmentLoop(game, rules, job, seated, [self._collector], self._stopwatch)
+
+    def __iter__(self) -> Iterator[Unroll]:
+        for batch in self._loop:
+            if self._unroll and batch.tick % self._unroll == 0 and batch.live.any():
+                self._collector.bootstrap(batch.acting)
+                yield from self._cut()
+        yield from self._cut()
+
+    @property
+    def is_over(self) -> bool:
+        """Whether every episode has ended, which is known by the last yield."""
+        return self._loop.outcomes is not None
+
+    @property
+    def outcomes(self) -> Outcomes:
+        assert self._loop.outcomes is not None
+        return self._loop.outcomes
+
+    def _cut(self) -> Iterator[Unroll]:
+        unroll = self._collector.cut()
+        self._stopwatch.charge("learner_inference")
+        if unroll:
+            yield unroll
+        self._stopwatch.charge("update")
+
+
+class Collector(NeuralPolicy, Observer):
+    """Acts as `policy` does, and records each move with the rewards that follow it.
+
+    A `teacher` follows the same episodes with a memory of its own, kept beside the student's.
+    """
+
+    def __init__(self, policy: NeuralPolicy, gamma: float, teacher: NeuralPolicy | None) -> None:
         super().__init__(policy.model)
-        self._policy, self._teacher, self._sink = policy, teacher, sink
-        self._unroll = settings.unroll
-        self._tapes = [Tape(group, settings.gamma) for group in self.model.groups]
+        self._policy, self._teacher = policy, teacher
+        self._builders = [TrajectoryBuilder(group, gamma) for group in self.model.groups]
 
     def initial_state(self, seat: int, episodes: int) -> np.ndarray | None:
         theirs = self._teacher.initial_state(seat, episodes) if self._teacher else None
         return _side_by_side(self._policy.initial_state(seat, episodes), theirs)
 
     def act(self, turn: Turn, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray | None]:
-        return self._record(turn, rng, trained=True)
+        return self._record(turn, rng, loss_mask=True)
 
-    def started(self, table: Table) -> None:
-        self._table = table
-        for tape in self._tapes:
-            tape.start(len(table.seeds))
+    def started(self, batch: EpisodeBatch) -> None:
+        self._batch = batch
+        for builder in self._builders:
+            builder.start(len(batch.seeds))
 
-    def stepped(self, table: Table, step: Step) -> None:
-        for tape in self._tapes:
-            tape.credit(step)
+    def stepped(self, batch: EpisodeBatch, step: Step) -> None:
+        for builder in self._builders:
+            builder.credit(step)
         if step.truncated is not None and step.truncated.any():
-            self._bootstrap(np.broadcast_to(step.truncated[:, None], table.acting.shape))
-        table.stopwatch.charge("learner_inference")
-        if self._unroll and table.tick % self._unroll == 0 and table.live.any():
-            self._bootstrap(table.acting)
-            self.flush()
+            self.bootstrap(np.broadcast_to(step.truncated[:, None], batch.acting.shape))
+        batch.stopwatch.charge("learner_inference")
 
-    def flush(self) -> None:
-        cuts = {index: tape.cut() for index, tape in enumerate(self._tapes)}
-        self._table.stopwatch.charge("learner_inference")
-        if unroll := {index: cut for index, cut in cuts.items() if cut is not None}:
-            self._sink(unroll)
-        self._table.stopwatch.charge("update")
+    def cut(self) -> Unroll:
+        """The moves since the last cut. It is empty if none of them can be learned from yet."""
+        cuts = {index: builder.cut() for index, builder in enumerate(self._builders)}
+        return {index: cut for index, cut in cuts.items() if cut is not None}
 
-    def _bootstrap(self, lanes: np.ndarray) -> None:
+    def bootstrap(self, lanes: np.ndarray) -> None:
         """Ends these [episodes, seats] with a row that holds the value of where they stand."""
         for seat, group in self.model.group_of.items():
-            if len(
-                episodes := np.flatnonzero(lanes[:, seat] & self._tapes[group].open_lanes(seat))
-            ):
-                turn = self._table.turn(0, seat, episodes)
+            episodes = np.flatnonzero(lanes[:, seat] & self._builders[group].open_lanes(seat))
+            if len(episodes):
+                turn = self._batch.turn(0, seat, episodes)
                 masks = None if turn.masks is None else np.ones_like(turn.masks)
-                self._record(replace(turn, masks=masks), np.random.default_rng(0), trained=False)
+                self._record(replace(turn, masks=masks), np.random.default_rng(0), loss_mask=False)
 
     def _record(
-        self, turn: Turn, rng: np.random.Generator, trained: bool
+        self, turn: Turn, rng: np.random.Generator, loss_mask: bool
     ) -> tuple[np.ndarray, np.ndarray | None]:
         assert turn.episodes is not None
         group = self.model.group_of[turn.seat]
-        mine = theirs = advice = None
+        mine = theirs = teacher_logits = None
         if turn.state is not None:
             size = self.model.networks[group].state_size
-            mine, theirs = (part if part.size else None for part in np.hsplit(turn.state, [size]))
+            mine = turn.state[:, :size] if size else None
+            theirs = turn.state[:, size:] if size < turn.state.shape[1] else None
         decision = self._policy.decide(turn if theirs is None else replace(turn, state=mine), rng)
         if self._teacher is not None:
-            _, advice, theirs = self._teacher.think(replace(turn, state=theirs))
+            _, teacher_logits, theirs = self._teacher.forward(replace(turn, state=theirs))
         columns = {
             "inputs": decision.inputs,
             "moves": decision.moves,
@@ -95,28 +133,28 @@ class Collector(NeuralPolicy, Observer):
             "values": decision.outputs[:, -1].copy(),
             "masks": turn.masks,
             "states": mine,
-            "context": self._context(turn.seat, turn.episodes, decision.inputs, mine),
-            "advice": advice,
+            "context": self._critic_input(turn.seat, turn.episodes, decision.inputs, mine),
+            "teacher_logits": teacher_logits,
         }
         kept = {name: column for name, column in columns.items() if column is not None}
-        self._tapes[group].append(turn.seat, turn.episodes, trained, **kept)
+        self._builders[group].append(turn.seat, turn.episodes, loss_mask, **kept)
         return decision.actions, _side_by_side(decision.state, theirs)
 
-    def _context(
+    def _critic_input(
         self, seat: int, episodes: np.ndarray, inputs: np.ndarray, state: np.ndarray | None
     ) -> np.ndarray | None:
         """The critic's input: the player's own, its memory, and what the player cannot see."""
-        game, critic = self._table.game, self.model.settings.critic
+        game, critic = self._batch.game, self.model.settings.critic
         if critic == "state" and game.state_space is not None:
             return _side_by_side(inputs, state, _compact(game.state_space, game.state(episodes)))
         if critic != "opponent":
             return None
-        hidden = [
-            _compact(other.observation_space, self._table.observe(index, episodes)[0])
+        privileged = [
+            _compact(other.observation_space, self._batch.observe(index, episodes)[0])
             for index, other in enumerate(game.seats)
             if index != seat
         ]
-        return _side_by_side(inputs, state, *hidden)
+        return _side_by_side(inputs, state, *privileged)
 
 
 def _compact(space: Space, batch: Batch) -> np.ndarray:

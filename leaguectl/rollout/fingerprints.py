@@ -5,7 +5,7 @@ import numpy as np
 from leaguectl.core.game import Step
 from leaguectl.core.policy import Turn
 from leaguectl.core.spaces import flatten
-from leaguectl.rollout.table import Observer, Table
+from leaguectl.rollout.episodes import EpisodeBatch, Observer
 
 
 class Fingerprints(Observer):
@@ -19,17 +19,17 @@ class Fingerprints(Observer):
     def values(self) -> np.ndarray:
         return np.concatenate(self._waves)
 
-    def started(self, table: Table) -> None:
-        self._waves.append(np.zeros(len(table.seeds), np.uint64))
+    def started(self, batch: EpisodeBatch) -> None:
+        self._waves.append(np.zeros(len(batch.seeds), np.uint64))
 
-    def acted(self, table: Table, player: str, turn: Turn, actions: np.ndarray) -> None:
+    def acted(self, batch: EpisodeBatch, player: str, turn: Turn, actions: np.ndarray) -> None:
         who = self._players.setdefault(player, len(self._players))
         self._mix(turn.episodes, np.tile([who, turn.seat], (len(actions), 1)))
         self._mix(turn.episodes, actions.reshape(len(actions), -1))
-        space = table.game.seats[turn.seat].observation_space
+        space = batch.game.seats[turn.seat].observation_space
         self._mix(turn.episodes, flatten(space, turn.observations))
 
-    def stepped(self, table: Table, step: Step) -> None:
+    def stepped(self, batch: EpisodeBatch, step: Step) -> None:
         paid = np.flatnonzero(step.rewards.any(axis=1))
         self._mix(paid, step.rewards[paid])
 

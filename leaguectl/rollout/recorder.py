@@ -7,17 +7,17 @@ import numpy as np
 from leaguectl.core.moves import Moves
 from leaguectl.core.policy import Turn
 from leaguectl.core.spaces import map_batch
-from leaguectl.rollout.table import Observer, Table
+from leaguectl.rollout.episodes import EpisodeBatch, Observer
 
-Adviser = Callable[[Turn], np.ndarray]
+TeacherLogits = Callable[[Turn], np.ndarray]
 
 
 class Recorder(Observer):
-    """Watches one job, and numbers its episodes from 0. `adviser` gives each move's `advice`."""
+    """Watches one job, and numbers its episodes from 0. `teacher` gives each move's logits."""
 
-    def __init__(self, player: str, adviser: Adviser | None = None) -> None:
+    def __init__(self, player: str, teacher: TeacherLogits | None = None) -> None:
         self.moves: list[Moves] = []
-        self._player, self._adviser = player, adviser
+        self._player, self._teacher_logits = player, teacher
         self._waves: list[np.ndarray] = []
         self._first = 0
 
@@ -26,11 +26,11 @@ class Recorder(Observer):
         """[episodes, seats]."""
         return np.concatenate(self._waves)
 
-    def started(self, table: Table) -> None:
+    def started(self, batch: EpisodeBatch) -> None:
         self._first = sum(map(len, self._waves))
-        self._waves.append(table.returns)
+        self._waves.append(batch.returns)
 
-    def acted(self, table: Table, player: str, turn: Turn, actions: np.ndarray) -> None:
+    def acted(self, batch: EpisodeBatch, player: str, turn: Turn, actions: np.ndarray) -> None:
         if player != self._player:
             return
         assert turn.episodes is not None
@@ -42,6 +42,6 @@ class Recorder(Observer):
                 turn.masks,
                 actions,
                 np.ones(len(actions)),
-                self._adviser(turn) if self._adviser else None,
+                self._teacher_logits(turn) if self._teacher_logits else None,
             )
         )

@@ -1,11 +1,20 @@
-"""A learner's moves, and the tape on which they are put together."""
+"""A learner's moves, and how they are linked to the rewards that follow them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol, TypeVar
 
 import numpy as np
 
 from leaguectl.core.game import Step
+
+
+class _HasLinks(Protocol):
+    @property
+    def next_row(self) -> np.ndarray: ...
+
+
+Linked = TypeVar("Linked", bound=_HasLinks)
 
 
 @dataclass(frozen=True)
@@ -21,35 +30,37 @@ class Trajectory:
     """Everything that the seat earned until its next move, discounted to this one."""
     discounts: np.ndarray
     """The discount over that wait; 0 if the episode terminated or the seat left."""
-    following: np.ndarray
+    next_row: np.ndarray
     """The row of the seat's next move in the episode, or -1."""
-    trained: np.ndarray
+    loss_mask: np.ndarray
     """False for a row that is only there to bootstrap from."""
     masks: np.ndarray | None = None
     states: np.ndarray | None = None
     """A recurrent network's memory before the move."""
     context: np.ndarray | None = None
     """The input of a critic that sees more than the player."""
-    advice: np.ndarray | None = None
+    teacher_logits: np.ndarray | None = None
     """The teacher's outputs."""
 
     def __len__(self) -> int:
         return len(self.inputs)
 
     def columns(self) -> dict[str, np.ndarray]:
-        return {name: column for name, column in vars(self).items() if column is not None}
+        return _columns(self)
 
 
-def join(parts: Sequence[Trajectory]) -> Trajectory:
+def join(parts: Sequence[Linked]) -> Linked:
+    """Dataclasses of columns, one after another. Links in `next_row` keep to their own part."""
     if len(parts) == 1:
         return parts[0]
-    columns = _concatenate([part.columns() for part in parts])
-    starts = np.repeat(np.cumsum([0, *map(len, parts[:-1])]), [len(part) for part in parts])
-    columns["following"] = np.where(columns["following"] < 0, -1, columns["following"] + starts)
-    return Trajectory(**columns)
+    columns = _concatenate([_columns(part) for part in parts])
+    sizes = [len(part.next_row) for part in parts]
+    starts = np.repeat(np.cumsum([0, *sizes[:-1]]), sizes)
+    columns["next_row"] = np.where(columns["next_row"] < 0, -1, columns["next_row"] + starts)
+    return type(parts[0])(**columns)
 
 
-class Tape:
+class TrajectoryBuilder:
     """Links each move to the rewards that follow it, for the seats of one network.
 
     A lane is one seat in one episode. Its last row stays open, collecting rewards, until the seat
@@ -75,13 +86,16 @@ class Tape:
         lane = self._seats.index(seat)
         return (self._last[lane] >= 0) & (self._discount[lane] > 0)
 
-    def append(self, seat: int, episodes: np.ndarray, trained: bool, **columns: np.ndarray) -> None:
-        """Adds a row for each episode. One not `trained` ends its lane, as its bootstrap."""
+    def append(
+        self, seat: int, episodes: np.ndarray, loss_mask: bool, **columns: np.ndarray
+    ) -> None:
+        """Adds a row for each episode. Outside `loss_mask`, it is its lane's bootstrap."""
         lane, rows = self._seats.index(seat), np.arange(self._rows, self._rows + len(episodes))
         last, owed, discount = self._last[lane], self._owed[lane], self._discount[lane]
         self._links.append((last[episodes], owed[episodes], discount[episodes], rows))
-        last[episodes], owed[episodes], discount[episodes] = rows if trained else -1, 0, 1
-        self._chunks.append(columns | {"trained": np.full(len(rows), trained)})
+        last[episodes] = rows if loss_mask else -1
+        owed[episodes], discount[episodes] = 0, 1
+        self._chunks.append(columns | {"loss_mask": np.full(len(rows), loss_mask)})
         self._rows += len(rows)
 
     def credit(self, step: Step) -> None:
@@ -99,22 +113,23 @@ class Tape:
         if not self._chunks:
             return None
         columns = _concatenate(self._chunks)
-        rows, rewards, discounts, following = map(np.concatenate, zip(*self._links, strict=True))
+        rows, rewards, discounts, next_row = map(np.concatenate, zip(*self._links, strict=True))
         # Row -1 stands for "no earlier move", and lands in a spare slot at the end.
         linked = np.zeros((2, self._rows + 1), np.float32)
         linked[0][rows], linked[1][rows] = rewards, discounts
         successors = np.full(self._rows + 1, -1)
-        successors[rows] = following
+        successors[rows] = next_row
 
         waiting = self._last >= 0
         held = self._last[waiting]
         self._chunks = [{name: c[held] for name, c in columns.items()}] if len(held) else []
-        self._links, self._rows, self._last[waiting] = [], len(held), np.arange(len(held))
-        columns["trained"][held] = False
-        if not columns["trained"].any():
+        self._links, self._rows = [], len(held)
+        self._last[waiting] = np.arange(len(held))
+        columns["loss_mask"][held] = False
+        if not columns["loss_mask"].any():
             return None
         return Trajectory(
-            rewards=linked[0, :-1], discounts=linked[1, :-1], following=successors[:-1], **columns
+            rewards=linked[0, :-1], discounts=linked[1, :-1], next_row=successors[:-1], **columns
         )
 
     def _close_ended(self) -> None:
@@ -122,6 +137,10 @@ class Tape:
         rows, none = self._last.ravel()[ended], np.full(len(ended), -1)
         self._links.append((rows, self._owed.ravel()[ended], np.zeros(len(ended)), none))
         self._last.ravel()[ended] = -1
+
+
+def _columns(record: object) -> dict[str, np.ndarray]:
+    return {name: column for name, column in vars(record).items() if column is not None}
 
 
 def _concatenate(chunks: Sequence[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:

@@ -13,10 +13,11 @@ import numpy as np
 
 from leaguectl.core.errors import DamagedError, LeagueError
 from leaguectl.core.limits import MAX_PLAYERS
-from leaguectl.league.ledger import Counters, Ledger
 from leaguectl.league.payoff import CELL, Payoff
 from leaguectl.league.roster import Player, Roster
-from leaguectl.store.integrity import check_ledger, check_settings, check_types
+from leaguectl.league.state import Counters, LeagueState
+from leaguectl.store.integrity import check_numbers, check_settings, check_state, check_types
+from leaguectl.store.tags import evaluation_from_tags, evaluation_to_tags
 
 FORMAT = 1
 
@@ -34,32 +35,40 @@ _SCHEMA = (
     f"PRAGMA user_version = {FORMAT}",
 )
 _BAD_VALUES = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError)
+_META = {
+    "settings": "settings",
+    "seats": "seats",
+    "learners": "learners",
+    "teachers": "teachers",
+    "device_config": "choices",
+}
+"""Each field of a Checkpoint, with its key in the table `meta`."""
 _PLAYER_COLUMNS = [column.name for column in dataclasses.fields(Player)]
 
 
 @dataclass
-class Saved:
+class Checkpoint:
     """One commit of a league. Weights are named by their keys."""
 
     settings: dict[str, Any]
     """The resolved config. It stays plain data, so that reading it imports nothing."""
     seats: list[dict[str, Any]]
-    ledger: Ledger = field(default_factory=Ledger)
+    state: LeagueState = field(default_factory=LeagueState)
     learners: dict[str, str] = field(default_factory=dict)
     """The training state of each active player."""
     teachers: dict[str, str] = field(default_factory=dict)
     """A copy of each teacher, by its source."""
-    choices: dict[str, Any] = field(default_factory=dict)
+    device_config: dict[str, Any] = field(default_factory=dict)
     """What was chosen automatically: device, precision and threads."""
 
     def keys(self) -> set[str]:
-        models = {player.weights for player in self.ledger.roster if player.weights}
+        models = {player.weights for player in self.state.roster if player.weights}
         return models | {*self.learners.values(), *self.teachers.values()}
 
 
 @dataclass(frozen=True)
 class Entry:
-    """Figures from one moment of training, by TensorBoard tag."""
+    """A row of the history: the metrics of one moment of training, by TensorBoard tag."""
 
     iterations: int
     steps: int
@@ -67,7 +76,7 @@ class Entry:
     figures: dict[str, float]
 
 
-def read(file: Path) -> Saved | None:
+def read(file: Path) -> Checkpoint | None:
     """The last commit; None if there has been none."""
     with _transaction(file) as db:
         if not _has_schema(db, file):
@@ -81,13 +90,13 @@ def read(file: Path) -> Saved | None:
         ages = {int(player): float(age) for player, age in meta.pop("ages").items()}
         if not rows == end == len(cells):
             raise ValueError("rows of its payoff are missing")
-        ledger = Ledger(Roster(players), Payoff(cells, ages), Counters(**meta.pop("counters")))
-        saved = Saved(ledger=ledger, **meta)
-        for records in ([saved], [ledger.counters], players):
+        state = LeagueState(Roster(players), Payoff(cells, ages), _counters(meta["counters"]))
+        checkpoint = Checkpoint(state=state, **{name: meta[key] for name, key in _META.items()})
+        for records in ([checkpoint], [state.counters], players):
             check_types(records)
-        check_settings(saved.settings)
-        check_ledger(ledger)
-        return saved
+        check_settings(checkpoint.settings)
+        check_state(state)
+        return checkpoint
 
 
 def read_history(file: Path) -> list[Entry]:
@@ -99,11 +108,13 @@ def read_history(file: Path) -> list[Entry]:
         return entries
 
 
-def write(file: Path, saved: Saved, history: Sequence[Entry]) -> None:
+def write(file: Path, checkpoint: Checkpoint, history: Sequence[Entry]) -> None:
     """Stores what has changed, in one transaction."""
-    roster, payoff = saved.ledger.roster, saved.ledger.payoff
-    meta = vars(saved) | {"counters": vars(saved.ledger.counters), "ages": payoff.ages}
-    del meta["ledger"]
+    roster, payoff = checkpoint.state.roster, checkpoint.state.payoff
+    counters = checkpoint.state.counters
+    meta = {key: getattr(checkpoint, name) for name, key in _META.items()}
+    meta["counters"] = vars(counters) | {"latest": evaluation_to_tags(counters.latest)}
+    meta["ages"] = payoff.ages
     with _transaction(file, write=True) as db:
         for statement in () if _has_schema(db, file) else _SCHEMA:
             db.execute(statement)
@@ -122,6 +133,11 @@ def write(file: Path, saved: Saved, history: Sequence[Entry]) -> None:
         )
     roster.changed.clear()
     payoff.changed.clear()
+
+
+def _counters(stored: dict[str, Any]) -> Counters:
+    check_numbers(stored["latest"])
+    return Counters(latest=evaluation_from_tags(stored.pop("latest")), **stored)
 
 
 def _has_schema(db: sqlite3.Connection, file: Path) -> bool:

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 
 from leaguectl.core.errors import DamagedError, UsageError
 from leaguectl.store import database
-from leaguectl.store.database import Entry, Saved
+from leaguectl.store.database import Checkpoint, Entry
 
 if TYPE_CHECKING:
+    from leaguectl.config.settings import Settings
     from leaguectl.core.game import Seat
-    from leaguectl.core.settings import Settings
 
 HOME = Path("checkpoints")
 """Where leagues go by default."""
@@ -38,48 +38,52 @@ class Folder:
             raise DamagedError(f"{path} is a link out of the league. Put the file itself there.")
         return path
 
-    def last_commit(self) -> Saved | None:
+    def last_commit(self) -> Checkpoint | None:
         file = self.inside("league.db")
         was_committed = self.inside("config.toml").exists() and self.inside("weights").is_dir()
-        saved = database.read(file) if file.is_file() else None
-        if saved is None and was_committed:
+        checkpoint = database.read(file) if file.is_file() else None
+        if checkpoint is None and was_committed:
             raise database.damaged_database(file, "it is missing or empty")
-        return saved
+        return checkpoint
 
-    def read(self, hold: Callable[[Saved], Iterable[str | None]] = lambda saved: ()) -> Saved:
+    def read(
+        self, hold: Callable[[Checkpoint], Iterable[str | None]] = lambda checkpoint: ()
+    ) -> Checkpoint:
         """The last commit. The weights that `hold` picks are read before a trainer drops them."""
         previous = None
         while True:
-            if (saved := self.last_commit()) is None:
+            if (checkpoint := self.last_commit()) is None:
                 raise UsageError(
                     f"There is no league in {self.path}. Start one with `leaguectl train GAME`."
                 )
             try:
-                self._held = {key: self.weights(key) for key in hold(saved) if key}
+                self._held = {key: self.weights(key) for key in hold(checkpoint) if key}
             except DamagedError as error:
                 if error.key == previous:
-                    return saved  # Really damaged: whoever needs those weights will hear of it.
+                    return (
+                        checkpoint  # Really damaged: whoever needs those weights will hear of it.
+                    )
                 previous = error.key
             else:
-                return saved
+                return checkpoint
 
-    def settings(self, saved: Saved) -> "Settings":
-        from leaguectl.core.config import validate
-        from leaguectl.core.settings import Settings
+    def settings(self, checkpoint: Checkpoint) -> "Settings":
+        from leaguectl.config.layers import validate
+        from leaguectl.config.settings import Settings
 
         with self._blaming_the_database():
-            settings = validate(Settings, saved.settings)
+            settings = validate(Settings, checkpoint.settings)
             for name in settings.players:
                 settings.learner_of(name)
             if not settings.budget.model_dump(exclude_none=True):
                 raise ValueError("it has no budget")
             return settings
 
-    def seats(self, saved: Saved) -> tuple["Seat", ...]:
+    def seats(self, checkpoint: Checkpoint) -> tuple["Seat", ...]:
         from leaguectl.core.seats import seats_from_json
 
         with self._blaming_the_database():
-            return seats_from_json(saved.seats)
+            return seats_from_json(checkpoint.seats)
 
     def history(self) -> list[Entry]:
         return database.read_history(self.inside("league.db"))

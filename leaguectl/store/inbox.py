@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from leaguectl.store.folder import Folder, key_of
-from leaguectl.store.writer import explain_os_errors, write_atomically
+from leaguectl.store.outputs import write_atomically
+from leaguectl.store.writer import explain_os_errors
 
 
 @dataclass(frozen=True)
-class Applicant:
+class PendingReference:
     """A reference player that is not in the league yet. `model` is None for a bot."""
 
     name: str
@@ -23,13 +24,13 @@ def file_for(folder: Folder, name: str) -> Path:
     return folder.inside("inbox", f"{key_of(name.encode())}.player")
 
 
-def post(folder: Folder, applicant: Applicant) -> Path:
+def post(folder: Folder, pending: PendingReference) -> Path:
     """Leaves one file: a line of JSON, then the model."""
-    about = json.dumps({k: v for k, v in vars(applicant).items() if k != "model"})
-    file = file_for(folder, applicant.name)
+    about = json.dumps({k: v for k, v in vars(pending).items() if k != "model"})
+    file = file_for(folder, pending.name)
     with explain_os_errors(folder.path):
         file.parent.mkdir(exist_ok=True)
-        write_atomically(file, about.encode() + b"\n" + (applicant.model or b""))
+        write_atomically(file, about.encode() + b"\n" + (pending.model or b""))
     return file
 
 
@@ -37,7 +38,7 @@ def waiting(folder: Folder) -> list[Path]:
     return [folder.inside("inbox", f.name) for f in sorted(folder.path.glob("inbox/*.player"))]
 
 
-def read(file: Path) -> Applicant:
+def read(file: Path) -> PendingReference:
     """Raises ValueError or TypeError if `post` did not write the file."""
     about, _, model = file.read_bytes().partition(b"\n")
-    return Applicant(**json.loads(about), model=model or None)
+    return PendingReference(**json.loads(about), model=model or None)

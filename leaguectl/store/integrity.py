@@ -7,8 +7,8 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 import numpy as np
 
-from leaguectl.league.ledger import Ledger
 from leaguectl.league.payoff import RETURNS
+from leaguectl.league.state import LeagueState
 
 _LARGEST = 1e100  # Squares and sums of smaller numbers stay finite.
 
@@ -18,6 +18,11 @@ def check_types(records: Sequence[Any]) -> None:
     for name, annotation in get_type_hints(type(records[0])).items() if records else ():
         if not all(map(_test_for(annotation), (getattr(record, name) for record in records))):
             raise ValueError(f"a value of {name} is of the wrong kind")
+
+
+def check_numbers(tagged: Any) -> None:
+    if not _test_for(dict[str, float])(tagged):
+        raise ValueError("a metric is not a number")
 
 
 def check_settings(settings: dict[str, Any]) -> None:
@@ -35,22 +40,22 @@ def check_settings(settings: dict[str, Any]) -> None:
         raise ValueError("its settings are out of range")
 
 
-def check_ledger(ledger: Ledger) -> None:
-    roster, best = ledger.roster, ledger.counters.best
+def check_state(state: LeagueState) -> None:
+    roster, best = state.roster, state.counters.best
     if (
         any(player.id != i or roster[player.name].id != i for i, player in enumerate(roster))
         or not all(0 <= p.sigma < _LARGEST and abs(p.mu) < _LARGEST for p in roster)
         or not any(player.kind == "active" and player.role == "main" for player in roster)
         or any(name not in roster for name in ("uniform", "initial", best) if name is not None)
-        or ledger.counters.jobs < 0
-        or min(ledger.counters.steps_per_episode.values(), default=1) <= 0
+        or state.counters.jobs < 0
+        or min(state.counters.steps_per_episode.values(), default=1) <= 0
     ):
         raise ValueError("its players do not agree")
-    cells, ages = ledger.payoff.cells, np.zeros(len(roster))
+    cells, ages = state.payoff.cells, np.zeros(len(roster))
     first, second = cells["first"], cells["second"]
-    if not all(0 <= player < len(roster) for player in ledger.payoff.ages):
+    if not all(0 <= player < len(roster) for player in state.payoff.ages):
         raise ValueError("its players and payoff do not agree")
-    ages[list(ledger.payoff.ages)] = list(ledger.payoff.ages.values())
+    ages[list(state.payoff.ages)] = list(state.payoff.ages.values())
     if not (
         ((first >= 0) & (first < second) & (second < len(roster))).all()
         and (np.abs(ages) < _LARGEST).all()

@@ -1,8 +1,8 @@
-"""Files that commands write for the user, outside any league."""
+"""Writing files: checks beforehand, and writes that survive a crash."""
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -26,14 +26,35 @@ def check_model_output(file: Path) -> None:
 
 
 @contextmanager
-def stream_atomically(file: Path) -> Iterator[BinaryIO]:
-    """Like `write_atomically`, for more than fits in memory. An exception keeps the old file."""
+def open_atomically(file: Path) -> Iterator[BinaryIO]:
+    """A stream that replaces `file` when the block ends well. Readers never find a part of it."""
     partial = file.with_name(f".{file.name}.{os.getpid()}.partial")
     try:
-        with partial.open("wb") as stream:
+        partial.unlink(missing_ok=True)
+        with open_synced(partial) as stream:
+            yield stream
+        partial.replace(file)
+    except OSError as error:
+        if error.filename != str(partial):
+            raise
+        raise OSError(error.errno, error.strerror, str(file)) from error
+    finally:
+        with suppress(OSError):
+            partial.unlink(missing_ok=True)
+
+
+def write_atomically(file: Path, data: bytes) -> None:
+    with open_atomically(file) as stream:
+        stream.write(data)
+
+
+@contextmanager
+def open_synced(file: Path) -> Iterator[BinaryIO]:
+    """A stream whose bytes are on the disk when the block ends. Its errors name the file."""
+    try:
+        with file.open("wb") as stream:
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
-        partial.replace(file)
-    finally:
-        partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, error.filename or str(file)) from error

@@ -18,7 +18,7 @@ from leaguectl.core.moves import Moves
 from leaguectl.core.seats import seats_from_json, seats_to_json
 from leaguectl.core.spaces import map_batch
 from leaguectl.store.episodes import EpisodeParser
-from leaguectl.store.outputs import stream_atomically
+from leaguectl.store.outputs import open_atomically
 
 FORMAT, VERSION = "leaguectl-episodes", 1
 MAX_LINE_BYTES = 32_000_000
@@ -73,7 +73,7 @@ class RecordingWriter:
 @contextmanager
 def write_recording(file: Path, header: Header) -> Iterator[RecordingWriter]:
     """The file appears when the block ends. The same episodes always give the same bytes."""
-    with stream_atomically(file) as raw, gzip.GzipFile("", "wb", 6, raw, mtime=0) as stream:
+    with open_atomically(file) as raw, gzip.GzipFile("", "wb", 6, raw, mtime=0) as stream:
         writer = RecordingWriter(stream)
         about = {"game": header.game, "seats": seats_to_json(header.seats)}
         writer.write({"format": FORMAT, "version": VERSION, **about})

@@ -11,8 +11,9 @@ from filelock import FileLock, Timeout
 
 from leaguectl.core.errors import LeagueError, UsageError
 from leaguectl.store import database
-from leaguectl.store.database import Entry, Saved
+from leaguectl.store.database import Checkpoint, Entry
 from leaguectl.store.folder import KEY, Folder, key_of
+from leaguectl.store.outputs import open_synced, write_atomically
 
 _OURS = {"league.db", "league.db-journal", "trainer.lock", "weights", "lost+found"}
 _CONFIG_NOTE = (
@@ -25,7 +26,7 @@ class BusyError(UsageError):
 
 
 class Writer(Folder):
-    """Holds the league's lock within a `with` block. `saved` is the commit that it found there.
+    """Holds the league's lock within a `with` block. `checkpoint` is the commit that it found.
 
     A commit writes new tensor files, syncs them, makes one transaction, and then deletes what that
     replaced. Whenever it is cut short, the folder holds the old commit or the new one.
@@ -49,8 +50,8 @@ class Writer(Folder):
                 raise BusyError(
                     f"A trainer is running on {self.path}. Stop it, or use another folder with -l."
                 ) from None
-            self.saved = self.last_commit()
-            self._stored = self.saved.keys() if self.saved else set()
+            self.checkpoint = self.last_commit()
+            self._stored = self.checkpoint.keys() if self.checkpoint else set()
             self._sweep()
             self._release = stack.pop_all()
         return self
@@ -68,11 +69,11 @@ class Writer(Folder):
     def bytes_held(self) -> int:
         return sum(map(len, self._held.values()))
 
-    def commit(self, saved: Saved, history: Sequence[Entry] = ()) -> None:
-        keys = saved.keys()
+    def commit(self, checkpoint: Checkpoint, history: Sequence[Entry] = ()) -> None:
+        keys = checkpoint.keys()
         with explain_os_errors(self.path):
             self._write_weights(keys - self._stored)
-            database.write(self.inside("league.db"), saved, history)
+            database.write(self.inside("league.db"), checkpoint, history)
             replaced, self._stored, self._held = self._stored - keys, keys, {}
             for key in replaced:
                 # Windows refuses while a reader has it open; the next writer sweeps it up.
@@ -90,7 +91,8 @@ class Writer(Folder):
         folder.mkdir(exist_ok=True)
         try:
             for key in keys:
-                _write_synced(self.weights_file(key), self._held[key])
+                with open_synced(self.weights_file(key)) as stream:
+                    stream.write(self._held[key])
         except OSError:
             self._sweep()
             raise
@@ -106,27 +108,14 @@ class Writer(Folder):
         for file in self.inside("weights").glob("*.safetensors"):
             if KEY.fullmatch(file.stem) and file.stem not in self._stored:
                 file.unlink()
-        _partial(self.path / "config.toml").unlink(missing_ok=True)
+        for file in self.path.glob(".config.toml*.partial"):
+            file.unlink()
 
     def _remove_if_unused(self) -> None:
         if {entry.name for entry in self.path.iterdir()} <= {"trainer.lock"}:
             with contextlib.suppress(OSError):
                 (self.path / "trainer.lock").unlink(missing_ok=True)
                 self.path.rmdir()
-
-
-def write_atomically(file: Path, data: bytes) -> None:
-    """Readers find the old file or the new one, never a part."""
-    partial = _partial(file)
-    try:
-        partial.unlink(missing_ok=True)
-        _write_synced(partial, data)
-        partial.replace(file)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(file)) from error
-    finally:
-        with contextlib.suppress(OSError):
-            partial.unlink(missing_ok=True)
 
 
 @contextlib.contextmanager
@@ -139,17 +128,3 @@ def explain_os_errors(league: Path) -> Iterator[None]:
             "intact. Free some space, or move the league to a folder that you can write to, and "
             "run the command again."
         ) from error
-
-
-def _partial(file: Path) -> Path:
-    return file.with_name(f".{file.name}.partial")
-
-
-def _write_synced(file: Path, data: bytes) -> None:
-    try:
-        with file.open("wb") as stream:
-            stream.write(data)
-            stream.flush()
-            os.fsync(stream.fileno())
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(file)) from error

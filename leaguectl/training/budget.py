@@ -1,7 +1,7 @@
 """How much of the budget is spent, and how far the schedules have come."""
 
-from leaguectl.core.settings import Budget
-from leaguectl.league.ledger import Counters
+from leaguectl.config.settings import Budget
+from leaguectl.league.state import Counters
 
 
 def spent(budget: Budget, counters: Counters) -> float:

@@ -4,7 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
+from leaguectl.core.metrics import Metrics
+
 Kind = Literal["progress", "evaluation", "snapshot", "notice", "commit"]
+StopReason = Literal["budget", "stop_rule", "interrupt"]
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,8 @@ class Event:
     """For `progress` and `evaluation`: numbers by TensorBoard tag."""
     text: str = ""
     """For `snapshot`, its name. For `notice`, a sentence for the user."""
+    metrics: Metrics = field(default_factory=Metrics, repr=False)
+    """The records that `figures` were made from. They are not part of the public API."""
 
 
 Listener = Callable[[Event], None]
@@ -34,4 +39,4 @@ class Summary:
     games: int
     seconds: float
     steps_per_second: float
-    stopped_by: Literal["budget", "stop_rule", "interrupt"]
+    stopped_by: StopReason

@@ -1,60 +1,111 @@
-"""The training loop."""
+"""The training loop: how a job becomes a gradient step, and what happens between iterations.
 
-import math
-from collections.abc import Callable, Sequence
+A job is some episodes for one player against sampled opponents. Iterating its rollout plays them,
+and yields the player's moves as unrolls (`rollout/collector.py`). The learner cuts each unroll into
+minibatches, and takes a gradient step on each (`learning/ppo.py`).
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from time import perf_counter
-from typing import Any, Literal
+
+import numpy as np
 
 from leaguectl.core.errors import DamagedError
-from leaguectl.core.stopwatch import Stopwatch
+from leaguectl.core.metrics import Metrics
+from leaguectl.core.records import Job
+from leaguectl.core.retry import retry
 from leaguectl.policies.model_file import encode_model
 from leaguectl.store.database import Entry
+from leaguectl.store.tags import to_tags
 from leaguectl.training import budget
-from leaguectl.training.crew import Crew, Report
-from leaguectl.training.events import Event, Kind, Listener, Summary
-from leaguectl.training.journal import Journal
-from leaguectl.training.newcomers import Newcomers
-from leaguectl.training.referee import Referee
-from leaguectl.training.setup import Venue
+from leaguectl.training.context import TrainingContext
+from leaguectl.training.evaluator import Evaluator
+from leaguectl.training.events import Event, Kind, Listener, StopReason, Summary
+from leaguectl.training.metrics import MetricsAccumulator
+from leaguectl.training.references import ReferenceLoader
+from leaguectl.training.runner import JobResult, LocalRunner, PipelinedRunner
 
 _POLL_SECONDS = 0.25
 _MOST_BYTES_UNCOMMITTED = 16_000_000
 
 
 class Trainer:
-    """Commits fall between iterations, and only they follow the clock: a run that is killed and
-    started again repeats the iterations that it lost, exactly."""
+    """Trains a league until its budget is spent.
 
-    def __init__(self, venue: Venue, hire: Callable[[Venue, Stopwatch], Crew], trust: bool) -> None:
-        self.venue, self.ledger = venue, venue.league.ledger
+    Commits fall between iterations. Unless the budget is a time, or Ray is asynchronous, a run that
+    is killed and started again repeats the iterations that it lost, exactly.
+    """
+
+    def __init__(
+        self,
+        context: TrainingContext,
+        runner: LocalRunner | PipelinedRunner,
+        references: ReferenceLoader,
+    ) -> None:
+        self.context, self.runner, self._references = context, runner, references
+        self._notices = references.notices
+        self.league, self.state = context.league, context.league.state
         self._listeners: Sequence[Listener] = ()
         self._history: list[Entry] = []
-        self._notices: list[str] = []
         self._interrupted = False
-        self._stopwatch = Stopwatch()
-        self._newcomers = Newcomers(venue, trust, self._notices.append)
-        self.crew = hire(venue, self._stopwatch)
 
     def run(self, listeners: Sequence[Listener] = ()) -> Summary:
-        counters, limits = self.ledger.counters, self.venue.settings.budget
-        steps, seconds = counters.steps, counters.seconds
         self._start(listeners)
         reason = None
         while reason is None:
             try:
                 if (reason := self._between_iterations()) is None:
-                    for report in self.crew.train(budget.progress(limits, counters)):
-                        self._finish(report)
+                    self._train_iteration()
             except DamagedError as error:
-                self._bench(error)
-        if counters.steps == steps:
-            counters.seconds = seconds
-        self._commit()
-        self.venue.store.publish_config(self.venue.saved.settings)
+                self._drop_damaged_snapshot(error)
+        return self._stop(reason)
 
-        rate = (counters.steps - steps) / max(perf_counter() - self._zero - seconds, 1e-9)
-        totals = counters.iterations, counters.steps, counters.games, counters.seconds
-        return Summary(str(self.venue.store.path), *totals, rate, reason)
+    def _train_iteration(self) -> None:
+        """One job for each active player that is due."""
+        progress = budget.progress(self.context.settings.budget, self.state.counters)
+        if isinstance(self.runner, LocalRunner):
+            for job in self.league.next_iteration():
+                self._finish_job(retry(partial(self._train_job, self.runner, job, progress)))
+        else:  # On Ray, the steps of `_train_job` run on actors, for several jobs at once.
+            for result in self.runner.train(progress):
+                self._finish_job(result)
+
+    def _train_job(self, runner: LocalRunner, job: Job, progress: float) -> JobResult:
+        """Plays the job, and takes PPO's gradient steps on each unroll as it comes."""
+        rng = np.random.default_rng([job.seed, 1])
+        with runner.learner(job.player) as learner:
+            rollout = runner.roll_out(job, learner)
+            updates = [learner.update(unroll, progress, rng) for unroll in rollout]
+        return JobResult(job, rollout.outcomes, updates)
+
+    def _finish_job(self, result: JobResult) -> None:
+        """The league records the outcomes, and may ask for a snapshot and a reset."""
+        changes = self.league.finish_job(result.job, result.outcomes)
+        self._metrics.add(result)
+        if changes.snapshot:
+            self._save_snapshot(result.job.player, changes.snapshot)
+        if changes.reset:
+            self.runner.reset(result.job.player)
+
+    def _between_iterations(self) -> StopReason | None:
+        """Evaluates, logs and commits when they are due. Returns the reason to stop, if any."""
+        self.state.counters.seconds = perf_counter() - self._zero
+        spent = self._spent() >= 1
+        someone_joined = self._poll_references()
+        self._evaluator.rate_new_players()
+        if self._evaluator.is_due(last_chance=spent):
+            self._evaluate()
+        reason = self._stop_reason(spent)
+        self.runner.stopwatch.charge("bookkeeping")
+        if self._metrics.is_due(last_chance=reason is not None):
+            self._log("progress", self._metrics.read(self.runner.metrics()))
+        while self._notices:
+            self._emit("notice", text=self._notices.pop(0))
+        if reason is None and (someone_joined or self._commit_is_due()):
+            self._commit()
+        return reason
 
     def interrupt(self) -> None:
         """Ends the run after the iteration under way. Safe in a signal handler."""
@@ -62,104 +113,102 @@ class Trainer:
 
     def _start(self, listeners: Sequence[Listener]) -> None:
         self._listeners = listeners
-        self._referee = Referee(self.venue, self.crew)
-        self._stopwatch.charge("bookkeeping")
-        self._journal = Journal(self.ledger, self._stopwatch)
-        if "fixed" not in self.ledger.roster:
+        self._evaluator = Evaluator(self.context, self.runner)
+        self.runner.stopwatch.charge("bookkeeping")
+        self._metrics = MetricsAccumulator(self.state, self.runner.stopwatch)
+        if "fixed" not in self.state.roster:
             self._notices.append(
                 "This game has no fixed policy, so evaluation is against uniform and initial. "
                 "game.fixed can name a bot."
             )
         self._commit()
-        self.venue.store.publish_config(self.venue.saved.settings)
-        self._zero = perf_counter() - self.ledger.counters.seconds
+        self.context.store.publish_config(self.context.checkpoint.settings)
+        counters = self.state.counters
+        self._steps_before, self._seconds_before = counters.steps, counters.seconds
         self._polled = perf_counter()
+        self._zero = self._polled - counters.seconds
 
-    def _finish(self, report: Report) -> None:
-        changes = self.venue.league.finish_job(report.job, report.outcomes)
-        self._journal.note(report)
-        if changes.snapshot:
-            self._freeze(report.job.player, changes.snapshot)
-        if changes.reset:
-            self.crew.reset(report.job.player)
+    def _stop_reason(self, spent: bool) -> StopReason | None:
+        if self._evaluator.stop_rule_met():
+            return "stop_rule"
+        if spent:
+            return "budget"
+        return "interrupt" if self._interrupted else None
 
-    def _between_iterations(self) -> Literal["budget", "stop_rule", "interrupt"] | None:
-        """Does whatever is due, and says why training should stop, if it should."""
-        counters, now = self.ledger.counters, perf_counter()
-        counters.seconds = now - self._zero
-        spent = budget.spent(self.venue.settings.budget, counters) >= 1
-        joined = False
-        if now - self._polled > _POLL_SECONDS:
-            self._polled, joined = now, self._newcomers.poll()
-        self._referee.place_newcomers()
-        if self._referee.is_due(last_chance=spent):
-            self._evaluate()
-        reason: Literal["budget", "stop_rule", "interrupt"] | None = None
-        if self._referee.stop_rule_met():
-            reason = "stop_rule"
-        elif spent or self._interrupted:
-            reason = "budget" if spent else "interrupt"
+    def _stop(self, reason: StopReason) -> Summary:
+        counters, store = self.state.counters, self.context.store
+        steps = counters.steps - self._steps_before
+        if not steps:
+            counters.seconds = self._seconds_before
+        self._commit()
+        store.publish_config(self.context.checkpoint.settings)
+        seconds = perf_counter() - self._zero - self._seconds_before
+        totals = counters.iterations, counters.steps, counters.games, counters.seconds
+        return Summary(str(store.path), *totals, steps / max(seconds, 1e-9), reason)
 
-        self._stopwatch.charge("bookkeeping")
-        if self._journal.is_due(last_chance=reason is not None):
-            self._log("progress", self._journal.figures() | self.crew.gauges())
-        while self._notices:
-            self._tell("notice", text=self._notices.pop(0))
-        waited = now - self._committed >= self.venue.settings.machine.commit_every
-        if not reason and (
-            waited or joined or self.venue.store.bytes_held > _MOST_BYTES_UNCOMMITTED
-        ):
-            self._commit()
-        return reason
+    def _poll_references(self) -> bool:
+        if perf_counter() - self._polled <= _POLL_SECONDS:
+            return False
+        self._polled = perf_counter()
+        return self._references.poll()
 
     def _evaluate(self) -> None:
-        counters, main = self.ledger.counters, self.ledger.main.name
-        figures = self._referee.evaluate()
-        self._log("evaluation", figures | (self._journal.ratings() if not counters.steps else {}))
-        merit = self._referee.merit()
-        if counters.best_value is None or merit >= counters.best_value:
-            if keepsake := self.venue.league.members.snapshot(main, matchable=False):
-                self._freeze(main, keepsake.name)
-                self._referee.place_newcomers()
+        """Evaluates the mains, and keeps the first as `best` if it scores highest so far."""
+        counters, main = self.state.counters, self.state.main.name
+        metrics = self._evaluator.evaluate()
+        if not counters.steps:  # The rating curves start here.
+            metrics = replace(metrics, ratings=self._metrics.ratings())
+        self._log("evaluation", metrics)
+        score = self._evaluator.selection_score()
+        if counters.best_value is None or score >= counters.best_value:
+            if best_snapshot := self.league.members.snapshot(main, matchable=False):
+                self._save_snapshot(main, best_snapshot.name)
+                self._evaluator.rate_new_players()
             name = f"{main}@{counters.iterations}"
-            if self.ledger.roster[name].weights == self._put(main):  # It differs after a reset.
-                counters.best, counters.best_value = name, merit
+            if self.state.roster[name].weights == self._put_model(main):  # Not after a reset.
+                counters.best, counters.best_value = name, score
 
-    def _freeze(self, player: str, snapshot: str) -> None:
-        self.ledger.roster.update(snapshot, weights=self._put(player))
-        self._tell("snapshot", text=snapshot)
+    def _save_snapshot(self, player: str, snapshot: str) -> None:
+        self.state.roster.update(snapshot, weights=self._put_model(player))
+        self._emit("snapshot", text=snapshot)
 
-    def _bench(self, error: DamagedError) -> None:
+    def _drop_damaged_snapshot(self, error: DamagedError) -> None:
         """A damaged snapshot is no longer drawn. Damage to anything else ends the run."""
-        owners = [p for p in self.ledger.roster if error.key and p.weights == error.key]
+        owners = [p for p in self.state.roster if error.key and p.weights == error.key]
         if not (drawn := [p for p in owners if p.kind == "historical" and p.matchable]):
             raise error
         for player in drawn:
-            self.ledger.roster.update(player.id, matchable=False)
+            self.state.roster.update(player.id, matchable=False)
             self._notices.append(f"Warning: training goes on without {player.name}. {error}")
 
+    def _commit_is_due(self) -> bool:
+        waited = perf_counter() - self._committed >= self.context.settings.machine.commit_every
+        return waited or self.context.store.bytes_held > _MOST_BYTES_UNCOMMITTED
+
     def _commit(self) -> None:
-        saved, store = self.venue.saved, self.venue.store
-        for name in self.venue.settings.players:
-            self.ledger.roster.update(name, weights=self._put(name))
-            saved.learners[name] = store.put(self.crew.state(name))
-        store.commit(saved, self._history)
+        checkpoint, store = self.context.checkpoint, self.context.store
+        for name in self.context.settings.players:
+            self.state.roster.update(name, weights=self._put_model(name))
+            checkpoint.learners[name] = store.put(self.runner.learner_state(name))
+        store.commit(checkpoint, self._history)
         self._history, self._committed = [], perf_counter()
-        self._newcomers.committed()
-        self._tell("commit")
+        self._references.committed()
+        self._emit("commit")
 
-    def _put(self, player: str) -> str:
-        return self.venue.store.put(encode_model(self.crew.model(player)))
+    def _put_model(self, player: str) -> str:
+        return self.context.store.put(encode_model(self.runner.model(player)))
 
-    def _log(self, kind: Kind, figures: dict[str, float]) -> None:
-        counters = self.ledger.counters
-        figures = {tag: value for tag, value in figures.items() if math.isfinite(value)}
-        self._history.append(Entry(counters.iterations, counters.steps, counters.seconds, figures))
-        self._tell(kind, figures=figures)
+    def _spent(self) -> float:
+        return budget.spent(self.context.settings.budget, self.state.counters)
 
-    def _tell(self, kind: Kind, **details: Any) -> None:
-        counters = self.ledger.counters
-        spent = budget.spent(self.venue.settings.budget, counters)
-        event = Event(kind, counters.iterations, counters.steps, counters.seconds, spent, **details)
+    def _log(self, kind: Kind, metrics: Metrics) -> None:
+        event = self._emit(kind, metrics)
+        self._history.append(Entry(event.iterations, event.steps, event.seconds, event.figures))
+
+    def _emit(self, kind: Kind, metrics: Metrics | None = None, text: str = "") -> Event:
+        counters, metrics = self.state.counters, metrics or Metrics()
+        moment = counters.iterations, counters.steps, counters.seconds, self._spent()
+        event = Event(kind, *moment, to_tags(metrics), text, metrics)
         for listener in self._listeners:
             listener(event)
+        return event

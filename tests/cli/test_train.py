@@ -75,7 +75,7 @@ def test_a_league_goes_on_with_another_learning_rate_and_roster(cli):
     train(cli)
     changes = ["learner.learning_rate=0.125", "players.b.role=main", "players.main_exploiter="]
     assert train(cli, *(f"--set={change}" for change in changes), iterations=5).status == 0
-    roster, figures = Folder(Path("league")).read().ledger.roster, {}
+    roster, figures = Folder(Path("league")).read().state.roster, {}
     for entry in Folder(Path("league")).history():
         figures |= entry.figures
     assert figures["learner/main/learning_rate"] == pytest.approx(0.125)

@@ -8,14 +8,14 @@ from gymnasium import spaces
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from leaguectl.core.config_file import parse_assignment, parse_config, read_config
+from leaguectl.config.parsing import parse_assignment, parse_config, read_config
+from leaguectl.config.settings import NetworkSettings
 from leaguectl.core.errors import LeagueError, UsageError
 from leaguectl.core.game import Seat
 from leaguectl.core.seats import seats_from_json, seats_to_json
-from leaguectl.core.settings import NetworkSettings
 from leaguectl.policies.model import Model
 from leaguectl.policies.model_file import decode_model, encode_model
-from tests.core.junk import mutations
+from tests.config.junk import mutations
 
 KEY = st.text("abc_-1", min_size=1, max_size=4)
 VALUE = st.integers() | st.floats(allow_nan=False) | st.booleans() | st.text()

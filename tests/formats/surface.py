@@ -6,6 +6,7 @@ After a release, add the new lines to that file. None is ever removed.
 import dataclasses
 import inspect
 import re
+from pathlib import Path
 from typing import get_args
 
 import typer
@@ -13,11 +14,12 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import leaguectl
 from leaguectl.cli.main import app
-from leaguectl.core.config import PRESETS, section_of
-from leaguectl.core.settings import Settings
+from leaguectl.config.layers import PRESETS, section_of
+from leaguectl.config.settings import Settings
 from leaguectl.games.builtin import BUILT_IN
 from leaguectl.league.matchmaking import RULES
 
+RELEASED = Path(__file__).with_name("surface.txt").read_text().splitlines()
 CONFIG = """
 game = "kuhn_poker"
 network.hidden = [8]

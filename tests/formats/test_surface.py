@@ -1,11 +1,8 @@
 """A program written against a release keeps working: the surface may grow, and never shrinks."""
 
 import io
-from pathlib import Path
 
 from tests.formats import surface
-
-RELEASED = Path(__file__).with_name("surface.txt").read_text().splitlines()
 
 
 def test_all_that_was_released_is_still_there(cli, tmp_path, monkeypatch):
@@ -13,4 +10,6 @@ def test_all_that_was_released_is_still_there(cli, tmp_path, monkeypatch):
     present = {*surface.flags(), *surface.config(), *surface.outputs(cli, tmp_path)}
     present |= {*surface.python("main.safetensors")}
     on_a_cluster = "tag ray/"  # The tests on real Ray look for these.
-    assert [line for line in RELEASED if line not in present and on_a_cluster not in line] == []
+    assert [
+        line for line in surface.RELEASED if line not in present and on_a_cluster not in line
+    ] == []

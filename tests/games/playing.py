@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from leaguectl.config.settings import GameSettings
 from leaguectl.core.policy import MixedStrategy, Turn
-from leaguectl.core.settings import GameSettings
 from leaguectl.games.builtin import BUILT_IN
 
 STALE = 99
@@ -55,7 +55,7 @@ def look(game, seat, episode=0):
     return observations[0], masks[0]
 
 
-def advice(game):
+def fixed_odds(game):
     """The fixed policy's probabilities in episode 0."""
     seat = int(game.acting()[0].argmax())
     return game.fixed_policy().probabilities(Turn(seat, *game.observe(seat, np.array([0]))))[0]

@@ -4,15 +4,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from leaguectl.config.settings import GameSettings
 from leaguectl.core.policy import Turn
-from leaguectl.core.settings import GameSettings
 from leaguectl.core.spaces import flatten, map_batch
-from leaguectl.games.loading import make_game
 from leaguectl.games.uniform import Uniform
+from leaguectl.games.workers import make_parallel_game
 
 
 def load(name, workers=0, **settings):
-    return make_game(GameSettings(name=name, **settings), workers)
+    return make_parallel_game(GameSettings(name=name, **settings), workers)
 
 
 @dataclass

@@ -5,7 +5,7 @@ from gymnasium import spaces
 from pettingzoo.utils import wrappers
 
 from leaguectl.core.errors import UserCodeError
-from leaguectl.games.pettingzoo.tables import make_table
+from leaguectl.games.pettingzoo.adapters import make_adapter
 from tests.games.random_episodes import load, play
 from tests.games.toy_games import HERE
 
@@ -166,6 +166,6 @@ def test_only_outermost_checking_wrappers_are_peeled():
         pass
 
     env = pettingzoo.make("aec", "classic/tictactoe-v3")
-    assert make_table(env).env is env.unwrapped
+    assert make_adapter(env).env is env.unwrapped
     changed = Changed(env)
-    assert make_table(wrappers.OrderEnforcingWrapper(changed)).env is changed
+    assert make_adapter(wrappers.OrderEnforcingWrapper(changed)).env is changed

@@ -148,7 +148,7 @@ def test_small_built_in_games_need_no_heavy_library():
     script = """
 import sys
 sys.modules.update(dict.fromkeys(["pyspiel", "scipy", "numba", "torch"]))
-from leaguectl.core.settings import GameSettings
+from leaguectl.config.settings import GameSettings
 from leaguectl.games.builtin import BUILT_IN
 from leaguectl.games.tree import tree_of
 for name in ("zero_sum", "kuhn_poker"):

@@ -81,9 +81,10 @@ def test_nothing_outlives_an_unguarded_script_killed_while_a_worker_is_stuck(tmp
     script.write_text(f"""
 import sys, numpy as np
 sys.modules["torch"] = None  # Shows in any worker that imports this script.
-from leaguectl.games.loading import GameSettings, make_game
+from leaguectl.config.settings import GameSettings
+from leaguectl.games.workers import make_parallel_game
 args = {{"fault": "hang", "victim": 1, "marker": {str(marker)!r}}}
-game = make_game(GameSettings(name={FAULTY!r}, args=args), workers=2)
+game = make_parallel_game(GameSettings(name={FAULTY!r}, args=args), workers=2)
 game.reset(np.arange(2))
 print(game.render(1, 0), flush=True)
 while True:

@@ -3,8 +3,8 @@
 import numpy as np
 
 from leaguectl import League, Outcomes
-from leaguectl.core.settings import RuleSettings
-from leaguectl.league.matchmaking import RULES, Seeker
+from leaguectl.config.settings import RuleSettings
+from leaguectl.league.matchmaking import RULES, MatchContext
 
 
 def league_of(players=None, **config):
@@ -30,16 +30,16 @@ def play(league, result=0, episodes=16):
 def add_snapshots(league, player, count):
     names = []
     for _ in range(count):
-        league.ledger.counters.iterations += 1
+        league.state.counters.iterations += 1
         names.append(league.members.snapshot(player).name)
     return names
 
 
 def odds(league, player, rule, **settings):
     """Each candidate's chance under one rule."""
-    roster = league.ledger.roster
+    roster = league.state.roster
     ids, weights = RULES[rule](
-        Seeker(roster[player], league.ledger, 8, 0), RuleSettings(**settings)
+        MatchContext(roster[player], league.state, 8, 0), RuleSettings(**settings)
     )
     weights = np.ones(len(ids)) if weights is None else weights
     return {roster[i].name: w / weights.sum() for i, w in zip(ids, weights, strict=True) if w}

@@ -8,7 +8,7 @@ import pytest
 from pytest import approx
 
 from leaguectl import Outcomes
-from leaguectl.core.config import PRESETS
+from leaguectl.config.layers import PRESETS
 from leaguectl.core.errors import UsageError
 from leaguectl.core.limits import MAX_PLAYERS
 from leaguectl.league.league import League
@@ -20,7 +20,7 @@ AGAINST_UNIFORM = {"player": {"name": "uniform"}}
 
 
 def steps_at_snapshots(league, name):
-    return [player.steps for player in league.ledger.roster if player.parent == name]
+    return [player.steps for player in league.state.roster if player.parent == name]
 
 
 def test_a_league_alone_needs_no_torch_and_no_files(tmp_path):
@@ -42,7 +42,7 @@ assert league.ratings()["main_exploiter"].mu > 0 and "torch" not in sys.modules
     [("league", 3), ("alphastar", 3), ("selfplay", 1), ("window", 1)],
 )
 def test_every_active_player_starts_with_a_snapshot(preset, active):
-    roster = league_of(preset=preset).ledger.roster
+    roster = league_of(preset=preset).state.roster
     names = ["main", "main_exploiter", "league_exploiter"][:active]
     assert [p.name for p in roster if p.kind == "active"] == names
     assert [(p.name, p.parent) for p in roster if p.parent] == [(f"{n}@0", n) for n in names]
@@ -80,7 +80,7 @@ def test_self_play_changes_no_rating_and_no_payoff():
     league = league_of(preset="selfplay")
     before = league.ratings()
     assert [match.opponent for match in play(league, result=1)[0].matches] == ["main"]
-    assert league.ratings() == before and not len(league.ledger.payoff.cells)
+    assert league.ratings() == before and not len(league.state.payoff.cells)
 
 
 def test_the_window_preset_saves_swaps_and_forgets_on_time():
@@ -89,7 +89,7 @@ def test_the_window_preset_saves_swaps_and_forgets_on_time():
     league = league_of({"main": main}, preset="window", references={"bot": "bot.py:act"})
     met, kept = Counter(), []
     for _ in range(20):
-        recent = [p.name for p in league.ledger.roster if p.parent == "main"][-3:]
+        recent = [p.name for p in league.state.roster if p.parent == "main"][-3:]
         matches = [match for _ in range(4) for match in play(league, episodes=200)[0].matches]
         (past,) = {match.opponent for match in matches} - {"main", "bot"}
         kept.append(recent.index(past))
@@ -113,12 +113,12 @@ def test_shares_divide_the_steps_whatever_the_batches():
         "idle": {"role": "main_exploiter", "share": 0},
     }
     league = league_of(players)
-    league.ledger.counters.steps_per_episode = dict.fromkeys(players, 1.0)
+    league.state.counters.steps_per_episode = dict.fromkeys(players, 1.0)
     for _ in range(80):
         for job in league.next_iteration():
             league.finish_job(job, Outcomes(np.zeros((job.episodes, 2))))
-    assert [league.ledger.roster[name].steps for name in players] == [16_000, 8_000, 4_000, 0]
-    assert league.ledger.counters.iterations == 80
+    assert [league.state.roster[name].steps for name in players] == [16_000, 8_000, 4_000, 0]
+    assert league.state.counters.iterations == 80
 
 
 @pytest.mark.parametrize("role", ["main", "main_exploiter", "league_exploiter"])
@@ -170,7 +170,7 @@ def test_pins_hold_and_can_be_lifted():
     ratings = league.ratings()
     assert (ratings["uniform"], ratings["main@0"]) == (Rating(0, 0), Rating(10, 0))
     assert ratings["main"].mu > 25 and next(iter(ratings)) == "main"
-    assert League({}, league.ledger).ratings()["main@0"].sigma > 0
+    assert League({}, league.state).ratings()["main@0"].sigma > 0
 
 
 @pytest.mark.parametrize(
@@ -189,8 +189,8 @@ def test_each_rating_setting_matters_even_at_zero(change):
 @pytest.mark.parametrize("start", [(0, 0), (-323, -48)])
 def test_lopsided_results_leave_finite_ratings(results, start):
     league = league_of()
-    league.ledger.roster.update("main", mu=start[0], sigma=3)
-    league.ledger.roster.update("main@0", mu=start[1], sigma=2)
+    league.state.roster.update("main", mu=start[0], sigma=3)
+    league.state.roster.update("main@0", mu=start[1], sigma=2)
     league.finish_job(
         league.test_job("main", ["main@0"], sum(results)), Outcomes(returns(*results))
     )
@@ -207,7 +207,7 @@ def test_nothing_is_inferred_from_a_name():
         )
         for _ in range(40):
             play(league, result=1)
-        return [(p.kind, p.role, p.rating, p.steps) for p in league.ledger.roster]
+        return [(p.kind, p.role, p.rating, p.steps) for p in league.state.roster]
 
     assert history(["a", "b", "c"]) == history(["main_exploiter", "a-historical-0", "main"])
 
@@ -246,7 +246,7 @@ def test_bad_outcomes_are_refused_and_the_job_stays_open():
         league.finish_job(job, Outcomes(good))
     with pytest.raises(UsageError, match="at least one"):
         league.next_job(0)
-    assert league.ledger.counters.games == 2
+    assert league.state.counters.games == 2
 
 
 @pytest.mark.parametrize("preset", PRESETS)
@@ -254,7 +254,7 @@ def test_a_job_runs_no_more_python_among_a_thousand_snapshots(preset):
     def calls_per_job(snapshots):
         league, calls = league_of(preset=preset), Counter()
         for _ in range(snapshots):
-            league.ledger.counters.iterations += 1
+            league.state.counters.iterations += 1
             meet(league, "main", league.members.snapshot("main").name, 0.5, games=2)
         sys.setprofile(lambda frame, event, _: calls.update([event]))
         try:
@@ -262,7 +262,7 @@ def test_a_job_runs_no_more_python_among_a_thousand_snapshots(preset):
                 play(league)
         finally:
             sys.setprofile(None)
-        assert len(league.ledger.payoff.cells) < snapshots + 100  # Only pairs that have met.
+        assert len(league.state.payoff.cells) < snapshots + 100  # Only pairs that have met.
         return calls.total()
 
     assert calls_per_job(1000) < 1.3 * calls_per_job(10)

@@ -116,7 +116,7 @@ def test_nash_mixes_a_cycle_and_drops_the_dominated(league):
 
 def test_near_takes_the_closest_ratings(league):
     for name, mu in {"main": 10, "main@0": 9, "main@1": 30, "main@2": 12}.items():
-        league.ledger.roster.update(name, mu=mu)
+        league.state.roster.update(name, mu=mu)
     assert odds(league, "main", "near", size=2) == {"main@0": 0.5, "main@2": 0.5}
 
 
@@ -126,7 +126,7 @@ def test_every_rule_finds_an_opponent(rule, score):
     opponents = {rule: {"name": "uniform", "swap_every": 16}}
     league = league_of({"main": {"role": "main", "opponents": opponents}})
     if score is None:
-        league.ledger.roster.update("main@0", matchable=False)
+        league.state.roster.update("main@0", matchable=False)
     else:
         meet(league, "main", "main@0", score)
     with np.errstate(all="raise"):

@@ -8,15 +8,27 @@ import pytest
 import torch
 from gymnasium.spaces import MultiDiscrete
 
-from leaguectl.core.settings import GameSettings
+from leaguectl.config.settings import GameSettings
 from leaguectl.core.threads import use_threads
 from leaguectl.games.loading import make_game
+from leaguectl.learning import losses
 from leaguectl.learning.fused import FusedLoss
-from leaguectl.learning.losses import Objective, TorchLoss
+from leaguectl.learning.losses import LossInputs, TorchLoss
 from leaguectl.learning.minibatches import Minibatch
 from leaguectl.learning.optimizer import EPSILON, AdamW
+from leaguectl.learning.ppo import PPO
 from leaguectl.policies.distributions import Categorical
-from tests.scripted import Script, collect, new_learner, new_model, self_play
+from leaguectl.policies.network import Network
+from tests.scripted import (
+    Quiz,
+    Script,
+    collect,
+    new_learner,
+    new_model,
+    nothing,
+    self_play,
+    two_seats,
+)
 
 
 @pytest.mark.parametrize(("choices", "spread"), [([7], 1), ([2, 3, 5], 1), ([5000], 300)])
@@ -32,15 +44,24 @@ def test_the_fused_loss_has_autograds_gradient(choices, spread):
     masks[:, distribution.bounds[1:] - 2] = True
     moves, log_probs = distribution.sample(outputs, masks, rng, 1.0)
     assert np.take_along_axis(masks, moves + distribution.bounds[:-1], 1).all()
-    pulls = [(0.3, noise(*outputs.shape)), (0.1, noise(*outputs.shape))]
+    magnet, teacher = noise(*outputs.shape), noise(*outputs.shape)
     before = log_probs + noise(rows) / 3
-    aim = Objective(moves, masks, before, noise(rows), noise(rows), pulls, 0.2, 0.5, 0.05)
+    weights = {
+        losses.policy_loss: 1,
+        losses.value_loss: 0.5,
+        losses.entropy_loss: 0.05,
+        losses.magnet_loss: 0.3,
+        losses.teacher_loss: 0.1,
+    }
+    inputs = LossInputs(
+        weights, 0.2, moves, masks, before, noise(rows), noise(rows), magnet, teacher
+    )
 
     order = rng.permutation(rows)
     arguments = torch.from_numpy(outputs[order]), order, 0.5
     network = new_model(Script([])).networks[0]
-    plain, plain_sums = TorchLoss(aim, distribution, network).gradient(*arguments)
-    fused, fused_sums = FusedLoss(aim, distribution).gradient(*arguments)
+    plain, plain_sums = TorchLoss(inputs, distribution, network).gradient(*arguments)
+    fused, fused_sums = FusedLoss(inputs, distribution).gradient(*arguments)
     assert plain.isfinite().all() and 0 < plain_sums[-1] < rows
     torch.testing.assert_close(fused, plain, atol=1e-4, rtol=1e-3)
     torch.testing.assert_close(fused_sums, plain_sums, atol=1e-3, rtol=1e-3)
@@ -52,14 +73,19 @@ def test_the_fused_loss_has_autograds_gradient(choices, spread):
 )
 def test_numpy_gives_torchs_outputs_and_gradient(name, critic, threads):
     game = make_game(GameSettings(name=name))
-    learner = new_learner(game, {"hidden": [96, 64], "critic": critic}, magnet=0.2, average=0.5)
+    learner = new_learner(
+        game, {"hidden": [96, 64], "critic": critic}, magnet=0.2, average=0.5, entropy=0.1
+    )
     self_play(game, learner, jobs=2)
-    data, ppo = collect(game, learner.live, 300)[0][0][0], learner.parts[0]
-    aim = replace(ppo.objective(data, 0, off_policy=False), entropy_weight=0.1)
+    data, ppo = collect(game, learner.online, 300)[0][0][0], learner.parts[0]
+    inputs = ppo.loss_inputs(data, 0, off_policy=False)
     batch, gradients = Minibatch(np.arange(len(data))[::-1].copy()), []
     with use_threads(threads):
         outputs = ppo.module.actor.dense().infer(data.inputs)
-        for loss in FusedLoss(aim, ppo.distribution), TorchLoss(aim, ppo.distribution, ppo.average):
+        for loss in (
+            FusedLoss(inputs, ppo.distribution),
+            TorchLoss(inputs, ppo.distribution, ppo.ema),
+        ):
             ppo.backpropagate(data, batch, loss)
             gradients.append(ppo.optimizer.gradient.clone())
             ppo.optimizer.gradient.zero_()
@@ -67,6 +93,31 @@ def test_numpy_gives_torchs_outputs_and_gradient(name, critic, threads):
     torch.testing.assert_close(torch.from_numpy(outputs), expected, atol=1e-5, rtol=1e-4)
     assert gradients[1].norm() > 0.01
     torch.testing.assert_close(*gradients, atol=1e-6, rtol=1e-3)
+
+
+def test_a_new_term_takes_effect_on_the_cpu(monkeypatch):
+    def second_action_loss(prediction):
+        return -prediction.policy[:, 1]
+
+    def with_the_term(*arguments):
+        inputs = loss_inputs(*arguments)
+        return replace(inputs, weights=inputs.weights | {second_action_loss: 10})
+
+    loss_inputs = PPO.loss_inputs
+    game = Quiz(two_seats(), nothing, lambda cue, action, _: action == 0)
+    assert self_play(game, new_learner(game), jobs=10) > 0.9
+    monkeypatch.setattr(PPO, "loss_inputs", with_the_term)
+    assert self_play(game, new_learner(game), jobs=10) < 0.2
+
+
+def test_a_discrete_game_trains_end_to_end_through_autograd(cli, monkeypatch):
+    """With no fast path, as on a GPU."""
+    monkeypatch.setattr(FusedLoss, "supports", lambda inputs: False)
+    monkeypatch.setattr(FusedLoss, "write_gradient", None)
+    monkeypatch.setattr(Network, "dense", lambda network: None)
+    sizes = "--set=learner.batch=2048", "--set=learner.minibatch=512"
+    assert cli("train", "kuhn_poker", "--preset=selfplay", "--steps=200000", *sizes).status == 0
+    assert cli("exploit", "--json").json["nash_conv"] < 0.15
 
 
 def test_the_flat_optimizer_is_torchs_adamw_with_clipping():
@@ -90,9 +141,7 @@ def test_bfloat16_barely_changes_the_probabilities():
     game = make_game(GameSettings(name="connect_four"))
     learner = new_learner(game, {"hidden": [64, 64]}, bfloat16=True)
     self_play(game, learner, jobs=3, episodes=32)
-    inputs = torch.from_numpy(collect(game, learner.live, 32)[0][0][0].inputs)
-    half, full = (
-        m.networks[0](inputs)[0][:, :7].softmax(1) for m in (learner.live, learner.player)
-    )
+    inputs = torch.from_numpy(collect(game, learner.online, 32)[0][0][0].inputs)
+    half, full = (m.networks[0](inputs)[0][:, :7].softmax(1) for m in (learner.online, learner.ema))
     assert full.max() > 0.2
     assert 0 < (half - full).abs().max() < 0.02

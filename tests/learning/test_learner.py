@@ -6,9 +6,10 @@ import torch
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tuple
 
 from leaguectl import Seat, Turn
+from leaguectl.config.settings import GameSettings
 from leaguectl.core.errors import LeagueError
-from leaguectl.core.settings import GameSettings
 from leaguectl.games.loading import make_game
+from leaguectl.learning.losses import magnet_loss
 from leaguectl.learning.minibatches import minibatches
 from leaguectl.policies.model_file import decode_model, encode_model
 from leaguectl.policies.neural import NeuralPolicy
@@ -118,8 +119,8 @@ def test_a_users_module_is_trained_and_saved(tmp_path):
     network = {"hidden": [], "encoder": f"{tmp_path}/net.py:Product"}
     learner = new_learner(game, network, learning_rate=0.05)
     assert self_play(game, learner) > 0.9
-    loaded = decode_model(encode_model(learner.player), "it", trust=True)
-    assert loaded.networks[0].encoder.gain == learner.live.networks[0].encoder.gain != 1
+    loaded = decode_model(encode_model(learner.ema), "it", trust=True)
+    assert loaded.networks[0].encoder.gain == learner.online.networks[0].encoder.gain != 1
 
 
 @pytest.mark.parametrize("unroll", [None, 2])
@@ -128,7 +129,7 @@ def test_a_truncated_games_value_tends_to_the_endless_sum(unroll):
     game.observe = lambda seat, episodes: (np.ones((len(episodes), 1), np.float32), None)
     learner = new_learner(game, gamma=0.9, unroll=unroll)
     self_play(game, learner, jobs=100, episodes=4)
-    values, scale = collect(game, learner.live)[0][0][0].values, learner.parts[0].scale
+    values, scale = collect(game, learner.online)[0][0][0].values, learner.parts[0].scale
     assert scale.mean + scale.deviation * values == pytest.approx(10, abs=0.3)
 
 
@@ -137,21 +138,19 @@ def test_every_ratio_is_one_before_the_first_step(network):
     game = make_game(GameSettings(name="leduc_poker"))
     learner = new_learner(game, network, sequence=2)
     self_play(game, learner, jobs=3)
-    data, ppo = collect(game, learner.live, 64)[0][0][0], learner.parts[0]
-    assert ppo.objective(data, 0, off_policy=True).log_probs == pytest.approx(
+    data, ppo = collect(game, learner.online, 64)[0][0][0], learner.parts[0]
+    assert ppo.loss_inputs(data, 0, off_policy=True).log_probs == pytest.approx(
         data.log_probs, abs=1e-5
     )
     ppo.settings = ppo.settings.model_copy(update={"learning_rate": (0, 0)})
-    statistics = ppo.update(data, 0, np.random.default_rng(0))
-    assert abs(statistics["kl"]) < 1e-6 and statistics["clip_fraction"] == 0
+    metrics = ppo.update(data, 0, np.random.default_rng(0))
+    assert abs(metrics.kl) < 1e-6 and metrics.clip_fraction == 0
 
 
 @pytest.mark.parametrize("sequence", [None, 3])
 def test_minibatches_are_even_and_hold_each_row_once(sequence):
-    following = np.where(np.arange(65) < 60, np.arange(65) + 5, -1)
-    batches = list(
-        minibatches(np.ones(65, bool), following, 64, sequence, np.random.default_rng(0))
-    )
+    next_row = np.where(np.arange(65) < 60, np.arange(65) + 5, -1)
+    batches = list(minibatches(np.ones(65, bool), next_row, 64, sequence, np.random.default_rng(0)))
     assert sorted(np.concatenate([batch.rows for batch in batches])) == list(range(65))
     assert all(30 <= len(batch.rows) <= 35 for batch in batches)
 
@@ -160,9 +159,9 @@ def test_stale_data_is_valued_as_the_present_policy_would_fare():
     game = Quiz(two_seats(), nothing, lambda cue, action, _: action)
     old, learner = new_learner(game), new_learner(game)
     self_play(game, learner)
-    data, ppo = collect(game, old.live, 2000)[0][0][0], learner.parts[0]
+    data, ppo = collect(game, old.online, 2000)[0][0][0], learner.parts[0]
     naive, corrected = (
-        ppo.scale.mean + ppo.scale.deviation * ppo.objective(data, 0, stale).targets.mean()
+        ppo.scale.mean + ppo.scale.deviation * ppo.loss_inputs(data, 0, stale).targets.mean()
         for stale in (False, True)
     )
     assert naive == pytest.approx(0.5, abs=0.05)
@@ -175,18 +174,18 @@ def test_a_recurrent_teacher_teaches_what_no_reward_does():
     self_play(game, expert, jobs=25, episodes=64)
     unpaid = Quiz(two_seats(), cue_at_the_start, lambda cue, *_: 0 * cue, length=4)
     student = new_learner(unpaid, {"memory": "lstm"}, teacher_weight=(1.0, 0.5))
-    self_play(unpaid, student, jobs=25, episodes=64, teacher=NeuralPolicy(expert.player))
-    assert collect(game, student.player, 200)[1].returns.mean() > 0.9
+    self_play(unpaid, student, jobs=25, episodes=64, teacher=NeuralPolicy(expert.ema))
+    assert collect(game, student.ema, 200)[1].returns.mean() > 0.9
 
 
 def test_a_snapshot_never_changes_and_keeps_its_scaling():
     game = Quiz(two_seats(), lambda cue, *_: 100 + 9 * cue[:, None], name_the_cue)
     learner, turn = new_learner(game, average=0.5), Turn(0, np.array([[100], [109]]), None)
     self_play(game, learner, jobs=6)
-    then = NeuralPolicy(learner.player).probabilities(turn)
-    snapshot = decode_model(encode_model(learner.player), "it")
+    then = NeuralPolicy(learner.ema).probabilities(turn)
+    snapshot = decode_model(encode_model(learner.ema), "it")
     self_play(game, learner, jobs=6)
-    assert np.abs(NeuralPolicy(learner.player).probabilities(turn) - then).max() > 0.01
+    assert np.abs(NeuralPolicy(learner.ema).probabilities(turn) - then).max() > 0.01
     np.testing.assert_allclose(NeuralPolicy(snapshot).probabilities(turn), then, atol=1e-6)
 
 
@@ -203,7 +202,7 @@ def test_a_saved_learner_goes_on_exactly():
 
 def test_a_nan_loss_stops_training():
     game = recall_game()
-    learner, data = new_learner(game), collect(game, new_learner(game).live)[0][0][0]
+    learner, data = new_learner(game), collect(game, new_learner(game).online)[0][0][0]
     with pytest.raises(LeagueError, match="turned NaN"):
         learner.update({0: replace(data, values=data.values * np.nan)}, 0, np.random.default_rng(0))
 
@@ -211,7 +210,7 @@ def test_a_nan_loss_stops_training():
 def test_a_nan_observation_is_named():
     game = Quiz(two_seats(), lambda cue, *_: np.full((len(cue), 1), np.nan), name_the_cue)
     with pytest.raises(LeagueError, match="observation is not finite"):
-        collect(game, new_learner(game).live)
+        collect(game, new_learner(game).online)
 
 
 def test_weight_decay_shrinks_the_weights():
@@ -226,5 +225,6 @@ def test_weight_decay_shrinks_the_weights():
 def test_the_magnet_pulls_harder_on_stale_data():
     game = Quiz(two_seats(), nothing, name_the_cue)
     learner = new_learner(game, magnet=0.25, average=0.9)
-    data, ppo = collect(game, learner.live)[0][0][0], learner.parts[0]
-    assert [ppo.objective(data, 0, True, age).pulls[0][0] for age in (0, 1, 9)] == [0.25, 0.5, 1]
+    data, ppo = collect(game, learner.online)[0][0][0], learner.parts[0]
+    weights = [ppo.loss_inputs(data, 0, True, age).weights[magnet_loss] for age in (0, 1, 9)]
+    assert weights == [0.25, 0.5, 1]

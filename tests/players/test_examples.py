@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from pettingzoo.test import api_test
 
+from leaguectl.commands.check import check_game
+from leaguectl.config.settings import GameSettings
 from leaguectl.core.code import load_code
 from leaguectl.core.policy import Policy, Turn
-from leaguectl.core.settings import GameSettings
-from leaguectl.games.check import check_game
 from leaguectl.policies.bots import load_bot
 from tests.games.random_episodes import load, play
 

@@ -5,7 +5,7 @@ import torch
 from gymnasium import spaces
 
 from leaguectl import Game, Seat, Step
-from leaguectl.core.settings import NetworkSettings
+from leaguectl.config.settings import NetworkSettings
 from leaguectl.core.spaces import stack
 from leaguectl.policies.model import Model
 
@@ -37,7 +37,7 @@ def opinionated(seats, **network):
     for group, net in zip(model.groups, model.networks, strict=True):
         net.head.weight *= 100
         for seat in group:
-            net.scaler.absorb(model.inputs(seat, observations(seats[seat], 50)))
+            net.scaler.update(model.inputs(seat, observations(seats[seat], 50)))
     return model
 
 

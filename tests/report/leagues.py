@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from leaguectl.league.league import League
-from leaguectl.store.database import Entry, Saved
+from leaguectl.store.database import Checkpoint, Entry
 from leaguectl.store.writer import Writer
 
 HOSTILE = [
@@ -24,7 +24,7 @@ def simulate(players, top=30.0, games=256, peers=2, names=(), config=None, stake
     `names` are references of middling strength. Returns are drawn from `stakes`.
     """
     rng, league = np.random.default_rng(0), League(config)
-    roster, payoff = league.ledger.roster, league.ledger.payoff
+    roster, payoff = league.state.roster, league.state.payoff
     for name in names:
         league.members.add_reference(name, source="bot.py:act")
     truth = [top / 2 * (player.name in names) for player in roster]
@@ -41,7 +41,7 @@ def simulate(players, top=30.0, games=256, peers=2, names=(), config=None, stake
     for player in set(frozen) - {uniform}:
         play(player, uniform)
     while len(roster) < players:
-        league.ledger.counters.iterations += 50
+        league.state.counters.iterations += 50
         truth[main] = top * ((len(roster) + 1) / players) ** 0.7
         truth.append(truth[main])
         new = league.members.snapshot("main").id
@@ -69,5 +69,5 @@ def store(path, league, entries=()):
     """Commits `league`, without weights."""
     settings = league.settings.model_dump(mode="json", exclude_none=True)
     with Writer(path) as writer:
-        writer.commit(Saved(settings, [], league.ledger), list(entries))
+        writer.commit(Checkpoint(settings, [], league.state), list(entries))
     return path

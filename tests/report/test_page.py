@@ -68,12 +68,12 @@ def test_every_part_is_drawn_and_names_stay_text(visit, file):
 
 
 def test_hovering_over_the_payoff_gives_the_counts(visit, file, folder):
-    page, ledger = visit(file), folder.read().ledger
+    page, state = visit(file), folder.read().state
     page.fill("#payoff input", "uniform, onerror")
     width = page.locator("canvas").bounding_box()["width"]
     page.hover("canvas", position={"x": 0.4 * width, "y": 0.6 * width})
-    first, second, tally = ledger.payoff.pairs()
-    at = (first == ledger.roster["uniform"].id) & (second == ledger.roster[HOSTILE[1]].id)
+    first, second, tally = state.payoff.pairs()
+    at = (first == state.roster["uniform"].id) & (second == state.roster[HOSTILE[1]].id)
     counts = f"{tally.losses[at][0]:.0f} won, {tally.draws[at][0]:.0f} drawn"
     assert page.inner_text("#tip").startswith(f"{HOSTILE[1]} against uniform\n{counts}")
 

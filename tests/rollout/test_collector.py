@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from leaguectl import Seat
-from leaguectl.learning.returns import estimate
+from leaguectl.learning.returns import vtrace
 from tests.scripted import Quiz, Script, collect, new_model, two_seats
 
 
@@ -23,7 +23,7 @@ def test_a_loss_on_the_opponents_move_ends_the_last_transition():
 def test_a_seat_may_move_twice_running():
     data = moves_of_a(Script([("a", (2, 0)), ("a", (0, 0)), ("b", (-1, 1))]), gamma=1)
     assert data.rewards.tolist() == [2, -1]
-    assert (data.discounts.tolist(), data.following.tolist()) == ([1, 0], [1, -1])
+    assert (data.discounts.tolist(), data.next_row.tolist()) == ([1, 0], [1, -1])
 
 
 def test_rewards_during_a_wait_are_discounted_as_is_the_bootstrap():
@@ -38,11 +38,11 @@ def test_only_truncation_bootstraps(truncate, first_return):
     (unroll,), _ = collect(game, new_model(game), 3, "uniform", side=0, gamma=0.9)
     data = unroll[0]
     tens, ones = np.full(len(data), 10.0), np.ones(len(data))
-    _, targets = estimate(
-        data.rewards, data.discounts, data.following, data.trained, tens, ones, 1.0
+    _, targets = vtrace(
+        data.rewards, data.discounts, data.next_row, data.loss_mask, tens, ones, 1.0
     )
     assert targets[:3] == pytest.approx([first_return] * 3)
-    assert data.inputs[~data.trained, 0].tolist() == ([5] * 3 if truncate else [])
+    assert data.inputs[~data.loss_mask, 0].tolist() == ([5] * 3 if truncate else [])
 
 
 def test_a_frozen_opponents_moves_are_not_data_but_self_play_gives_both_sides():
@@ -61,7 +61,7 @@ def test_a_seat_that_left_gets_nothing_more_and_no_bootstrap():
     )
     (unroll,), _ = collect(game, new_model(game, share="none"), 1, "uniform", side=0, gamma=1)
     assert (unroll[0].rewards.tolist(), unroll[0].discounts.tolist()) == ([1], [0])
-    assert unroll[1].trained.tolist() == [True, True, False]
+    assert unroll[1].loss_mask.tolist() == [True, True, False]
 
 
 def test_a_game_that_reuses_its_array_gives_the_same_data():
@@ -94,8 +94,8 @@ def transitions(unrolls):
     return [
         (d.inputs[r, 0], d.rewards[r], d.discounts[r], d.inputs[f, 0] if f >= 0 else None)
         for d in (unroll[0] for unroll in unrolls)
-        for r, f in enumerate(d.following)
-        if d.trained[r]
+        for r, f in enumerate(d.next_row)
+        if d.loss_mask[r]
     ]
 
 
@@ -116,7 +116,7 @@ def test_memory_starts_empty_and_stays_with_its_episode_and_seat():
     game = Quiz(two_seats(), lambda cue, t, _: cue[:, None] * (t == 0), lambda c, *_: c, length=2)
     (unroll,), _ = collect(game, new_model(game, memory="gru"), 16)
     data = unroll[0]
-    first = np.flatnonzero(data.following >= 0)
+    first = np.flatnonzero(data.next_row >= 0)
     assert len(first) == 32 and not data.states[first].any()
-    pairs = np.hstack([data.inputs[first], data.states[data.following[first]].round(5)])
+    pairs = np.hstack([data.inputs[first], data.states[data.next_row[first]].round(5)])
     assert len(np.unique(pairs, axis=0)) == len(np.unique(pairs[:, 3:], axis=0)) == 4

@@ -15,7 +15,7 @@ import leaguectl
 from benchmarks.kills import CONFIG, state, strays
 from leaguectl.core.errors import DamagedError, LeagueError, UsageError
 from leaguectl.store.folder import Folder
-from tests.core.junk import JSON, mutations
+from tests.config.junk import JSON, mutations
 from tests.small import NOISY_GAME, files_of, train
 
 READING = (["status"], ["payoff"], ["eval", "--games=2"])
@@ -42,7 +42,7 @@ def sql(league, statement, *parameters):
 
 
 def weights_of(league, name):
-    return Folder(league).weights_file(Folder(league).read().ledger.roster[name].weights)
+    return Folder(league).weights_file(Folder(league).read().state.roster[name].weights)
 
 
 def assert_refused(cli, league, commands, *phrases):

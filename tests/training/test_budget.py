@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from leaguectl.core.settings import Budget
-from leaguectl.league.ledger import Counters
+from leaguectl.config.settings import Budget
+from leaguectl.league.state import Counters
 from leaguectl.training.budget import change_budget, progress, spent
 
 

@@ -33,15 +33,15 @@ def test_a_faulty_bot_can_be_replaced_or_retired(cli, tmp_path, remedy):
     (tmp_path / "bots.py").write_text(BOTS)
     assert "illegal move 7" in train(cli, "--set=references.bot=bots.py:bad").err
     assert train(cli, f"--set={remedy}").json["iterations"] == 3
-    roster = Folder(tmp_path / "league").read().ledger.roster
+    roster = Folder(tmp_path / "league").read().state.roster
     assert "bot@v1" in roster and ("bot" in roster) == remedy.endswith("good")
 
 
 def test_best_is_judged_anew_against_a_new_fixed():
     league = leaguectl.League()
-    league.ledger.counters.best_value = 0.97
+    league.state.counters.best_value = 0.97
     league.members.add_reference("fixed", source="bots.py:good")
-    assert league.ledger.counters.best_value is None
+    assert league.state.counters.best_value is None
 
 
 def test_a_job_under_way_is_credited_to_the_version_that_it_played():
@@ -91,7 +91,7 @@ def test_a_job_lost_between_unrolls_leaves_no_update_behind(cli, tmp_path, monke
 def test_an_endless_observation_stops_training_before_it_reaches_the_player(value):
     game = Quiz(two_seats(), lambda cue, *_: np.where(cue, value, 0)[:, None], lambda c, a, _: a)
     learner = new_learner(game)
-    (unroll,), _ = collect(game, learner.live, 16)
+    (unroll,), _ = collect(game, learner.online, 16)
     with pytest.raises(LeagueError, match="observation is NaN, infinite"):
         learner.update(unroll, 0, np.random.default_rng(0))
-    assert all(tensor.isfinite().all() for tensor in learner.player.state_dict().values())
+    assert all(tensor.isfinite().all() for tensor in learner.ema.state_dict().values())

@@ -14,8 +14,8 @@ class KilledError(Exception):
 
 
 def weights(league):
-    saved = Folder(league).read()
-    return saved.learners, [(p.name, p.weights, p.mu) for p in saved.ledger.roster]
+    checkpoint = Folder(league).read()
+    return checkpoint.learners, [(p.name, p.weights, p.mu) for p in checkpoint.state.roster]
 
 
 @pytest.mark.parametrize(

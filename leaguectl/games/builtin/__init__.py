@@ -4,9 +4,9 @@ import importlib
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from leaguectl.config.settings import GameSettings
 from leaguectl.core.errors import UsageError
 from leaguectl.core.game import Game
-from leaguectl.core.settings import GameSettings
 
 
 @dataclass(frozen=True)

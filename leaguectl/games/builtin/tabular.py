@@ -42,7 +42,7 @@ P = TypeVar("P", bound=Position)
 
 
 @dataclass(frozen=True)
-class Table:
+class TransitionTable:
     """Every reachable position, a row each. The first `starts` rows are equally likely."""
 
     positions: list[Any]
@@ -108,7 +108,7 @@ class TabularGame(Game, Generic[P]):
 class TablePolicy(MixedStrategy):
     """A strategy looked up by observation, whose bits are read as one integer."""
 
-    def __init__(self, table: Table, strategy: Callable[[Any], Sequence[float]]) -> None:
+    def __init__(self, table: TransitionTable, strategy: Callable[[Any], Sequence[float]]) -> None:
         rows, movers = np.nonzero(table.acting)
         self._keys, first = np.unique(as_keys(table.observations[movers, rows]), return_index=True)
         rows = rows[first]
@@ -126,7 +126,9 @@ def as_keys(observations: np.ndarray) -> np.ndarray:
 
 
 @cache
-def _tabulate(starts: Callable[[], Iterable[Any]], shape: tuple[int, ...], actions: int) -> Table:
+def _tabulate(
+    starts: Callable[[], Iterable[Any]], shape: tuple[int, ...], actions: int
+) -> TransitionTable:
     """Walks the game breadth first. Move orders that meet in one position share its row."""
     positions: list[Position] = list(starts())
     first = len(positions)
@@ -150,6 +152,6 @@ def _tabulate(starts: Callable[[], Iterable[Any]], shape: tuple[int, ...], actio
         ones = [row * size + one for row, p in enumerate(positions) for one in p.ones(seat)]
         observations[seat].put(ones, 1)
     payoffs = np.outer(won, (1, -1)).astype(np.float32)
-    return Table(
+    return TransitionTable(
         positions, first, acting, ended, masks, np.array(successors), payoffs, observations
     )

@@ -7,10 +7,11 @@ import numpy as np
 from gymnasium import Space, spaces
 
 from leaguectl.core.errors import LeagueError, UsageError, UserCodeError
-from leaguectl.core.game import Batch, Game, Seat, Step
-from leaguectl.core.spaces import check_seats, stack
+from leaguectl.core.game import Game, Seat, Step
+from leaguectl.core.seats import check_seats
+from leaguectl.core.spaces import Batch, stack
+from leaguectl.games.pettingzoo.adapters import Agent, EnvAdapter, make_adapter
 from leaguectl.games.pettingzoo.observations import Reader, blank, detach, misfit
-from leaguectl.games.pettingzoo.tables import Agent, Table, make_table
 from leaguectl.games.sides import Sides, assign_sides
 
 _OUTCOMES = {"win": 1, "draw": 0, "loss": -1, 1: 1, 0: 0, -1: -1}
@@ -27,7 +28,7 @@ class PettingZooGame(Game):
         self.pulse: Callable[[], None] = lambda: None
         """Called as work on each episode begins, so that a watcher can tell slow from hung."""
         self._name, self._make = name, make
-        self._tables = [make_table(first)]
+        self._adapters = [make_adapter(first)]
         self._running: list[int] = []
         if not hasattr(first, "possible_agents"):
             raise UsageError(f"{name} has no `possible_agents`. List there all who may ever play.")
@@ -41,7 +42,7 @@ class PettingZooGame(Game):
             bare = [reader.space for reader in self._readers]
             self.seats = tuple(map(Seat, names, assign_sides(name, names, sides), bare, actions))
             check_seats(name, self.seats)
-            self.state_space = _state_space(self._tables[0])
+            self.state_space = _state_space(self._adapters[0])
         except Exception as error:
             raise self._blame(error) from error
 
@@ -53,11 +54,11 @@ class PettingZooGame(Game):
         try:
             for episode, seed in enumerate(seeds.tolist()):
                 self.pulse()
-                if episode == len(self._tables):
-                    self._tables.append(self._new_table())
-                table = self._tables[episode]
-                table.reset(seed)
-                for agent in table.movers:
+                if episode == len(self._adapters):
+                    self._adapters.append(self._new_adapter())
+                adapter = self._adapters[episode]
+                adapter.reset(seed)
+                for agent in adapter.movers:
                     self._acting[episode, self._seat_of[agent]] = True
         except Exception as error:
             raise self._blame(error, episode) from error
@@ -71,10 +72,10 @@ class PettingZooGame(Game):
         try:
             for episode in episodes.tolist():
                 self.pulse()
-                table = self._tables[episode]
-                if (raw := table.observe(agent)) is not None:
-                    value, mask = reader.split(raw, table.infos.get(agent))
-                elif agent in table.movers:
+                adapter = self._adapters[episode]
+                if (raw := adapter.observe(agent)) is not None:
+                    value, mask = reader.split(raw, adapter.infos.get(agent))
+                elif agent in adapter.movers:
                     raise UserCodeError(f"{self._name}: {agent} must act, and has no observation.")
                 else:
                     value, mask = blank(reader.space), None
@@ -99,21 +100,21 @@ class PettingZooGame(Game):
         try:
             for episode in self._running:
                 self.pulse()
-                table = self._tables[episode]
-                before = table.live
-                for agent, reward in table.step({a: moves[a][episode] for a in table.movers}):
+                adapter = self._adapters[episode]
+                before = adapter.live
+                for agent, reward in adapter.step({a: moves[a][episode] for a in adapter.movers}):
                     if reward != 0:
                         rewards[episode, seat_of[agent]] += reward
-                for agent in table.movers:
+                for agent in adapter.movers:
                     acting[episode, seat_of[agent]] = True
-                if table.live != before:
+                if adapter.live != before:
                     self._note_departures(episode, before)
-                if not table.live:
-                    (truncated if table.cut else terminated)[episode] = True
+                if not adapter.live:
+                    (truncated if adapter.cut else terminated)[episode] = True
         except Exception as error:
             raise self._blame(error, episode) from error
         self._acting = acting
-        self._running = [episode for episode in self._running if self._tables[episode].live]
+        self._running = [episode for episode in self._running if self._adapters[episode].live]
         return Step(rewards, terminated, truncated, self._left, self._outcomes)
 
     def state(self, episodes: np.ndarray) -> Batch:
@@ -122,14 +123,14 @@ class PettingZooGame(Game):
         try:
             for episode in episodes.tolist():
                 self.pulse()
-                states.append(detach(self._tables[episode].env.state()))
+                states.append(detach(self._adapters[episode].env.state()))
         except Exception as error:
             raise self._blame(error, episode) from error
         return self._stack("state()", self.state_space, states, episodes)
 
     def render(self, episode: int, seat: int) -> str | None:
         """The game's "ansi" rendering, which PettingZoo makes the same for every seat."""
-        env = self._tables[episode].env
+        env = self._adapters[episode].env
         if "ansi" not in getattr(env, "metadata", {}).get("render_modes", ()):
             return None
         core, mode = env.unwrapped, getattr(env.unwrapped, "render_mode", None)
@@ -143,26 +144,26 @@ class PettingZooGame(Game):
 
     def close(self) -> None:
         try:
-            while self._tables:
-                self._tables.pop().env.close()
+            while self._adapters:
+                self._adapters.pop().env.close()
         except Exception as error:
             raise self._blame(error) from error
 
-    def _new_table(self) -> Table:
-        table = make_table(self._make())
-        if self._tables and table.env is self._tables[0].env:
+    def _new_adapter(self) -> EnvAdapter:
+        adapter = make_adapter(self._make())
+        if self._adapters and adapter.env is self._adapters[0].env:
             raise UsageError(f"{self._name} must make a new environment each time it is called.")
-        return table
+        return adapter
 
     def _note_departures(self, episode: int, before: list[Agent]) -> None:
         """Records who is out, and the outcome if those who just finished state one."""
-        table, stated = self._tables[episode], []
-        playing = table.live or table.cut
+        adapter, stated = self._adapters[episode], []
+        playing = adapter.live or adapter.cut
         for agent in (*before, *playing):
             self._left[episode, self._seat_of[agent]] = agent not in playing
         for agent, seat in self._seat_of.items():
-            outcome = (table.infos.get(agent) or {}).get("outcome")
-            if outcome is None or agent in table.live:
+            outcome = (adapter.infos.get(agent) or {}).get("outcome")
+            if outcome is None or agent in adapter.live:
                 continue
             if outcome not in _OUTCOMES:
                 raise UserCodeError(
@@ -199,12 +200,12 @@ def _native(seat: Seat, actions: np.ndarray) -> Any:
     return actions.astype(seat.action_space.dtype)
 
 
-def _state_space(table: Table) -> Space | None:
+def _state_space(adapter: EnvAdapter) -> Space | None:
     """The declared space of `state()`, or one that fits it; None if the game has no state."""
-    declared = getattr(table.env, "state_space", None)
+    declared = getattr(adapter.env, "state_space", None)
     try:
-        table.reset(0)
-        state = table.env.state()
+        adapter.reset(0)
+        state = adapter.env.state()
     except Exception:  # A faulty reset is reported when it is played, with its seed.
         return None
     if isinstance(declared, Space):

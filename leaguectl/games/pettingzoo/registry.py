@@ -8,8 +8,8 @@ from importlib.util import find_spec
 
 import pettingzoo
 
+from leaguectl.config.settings import GameSettings
 from leaguectl.core.errors import UsageError, UserCodeError, unknown
-from leaguectl.core.settings import GameSettings
 from leaguectl.games.arguments import construct
 from leaguectl.games.pettingzoo.game import PettingZooGame
 

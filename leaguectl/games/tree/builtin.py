@@ -4,7 +4,7 @@ import numpy as np
 
 from leaguectl.core.policy import Turn
 from leaguectl.games.builtin.matrix import MatrixGame
-from leaguectl.games.builtin.tabular import Table, as_keys
+from leaguectl.games.builtin.tabular import TransitionTable, as_keys
 from leaguectl.games.tree.graph import NOBODY, Graph
 
 
@@ -26,7 +26,7 @@ def matrix_graph(game: MatrixGame) -> Graph:
     )
 
 
-def table_graph(table: Table) -> Graph:
+def table_graph(table: TransitionTable) -> Graph:
     """The root deals, and position k is node k + 1. An observation is all that a seat knows."""
     owners = np.full(1 + len(table.positions), NOBODY)
     rows = np.zeros_like(owners)

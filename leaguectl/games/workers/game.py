@@ -8,17 +8,26 @@ from typing import Any
 
 import numpy as np
 
+from leaguectl.config.settings import GameSettings
 from leaguectl.core.errors import LeagueError, UsageError
-from leaguectl.core.game import Batch, Game, Step
+from leaguectl.core.game import Game, Step
 from leaguectl.core.policy import Policy
-from leaguectl.core.settings import GameSettings
-from leaguectl.core.spaces import map_batch
-from leaguectl.games.workers.board import board_bytes, lay_out
+from leaguectl.core.spaces import Batch, map_batch
+from leaguectl.games.loading import make_game
+from leaguectl.games.workers.buffers import buffer_bytes, lay_out
 from leaguectl.games.workers.server import Assignment
 from leaguectl.games.workers.worker import SPAWN, Worker
 
 _MAX_SHARED_BYTES = 2**28
 _MAX_WORKERS = 256
+
+
+def make_parallel_game(settings: GameSettings, workers: int) -> Game:
+    """The game that `settings` names, stepped in that many processes; with 0, in this one."""
+    if workers < 0:
+        raise UsageError(f"The number of workers must be 0 or more, not {workers}.")
+    game = make_game(settings)
+    return WorkerGame(game, settings, workers) if workers else game
 
 
 class WorkerGame(Game):
@@ -39,12 +48,12 @@ class WorkerGame(Game):
         """The same game in this process."""
         self.seats, self.state_space = local.seats, local.state_space
         capacity = local.max_episodes
-        while capacity > workers and board_bytes(local, capacity) > _MAX_SHARED_BYTES:
+        while capacity > workers and buffer_bytes(local, capacity) > _MAX_SHARED_BYTES:
             capacity //= 2
         self.max_episodes = capacity
         # This memory has no name in the file system, so it goes with its last process.
-        memory = SPAWN.RawArray(ctypes.c_byte, board_bytes(local, capacity))
-        self._board = lay_out(local, capacity, memory)
+        memory = SPAWN.RawArray(ctypes.c_byte, buffer_bytes(local, capacity))
+        self._buffers = lay_out(local, capacity, memory)
         self.workers: list[Worker] = []
         self._close_workers = weakref.finalize(self, _close_all, self.workers)
         for index in range(workers):
@@ -58,26 +67,32 @@ class WorkerGame(Game):
         self._call({index: ("reset", seeds[index::count]) for index in self._active()})
 
     def acting(self) -> np.ndarray:
-        return self._board.acting[: len(self._running)].copy()
+        return self._buffers.acting[: len(self._running)].copy()
 
     def observe(self, seat: int, episodes: np.ndarray) -> tuple[Batch, np.ndarray | None]:
-        board = self._board
-        self._call_for(episodes[~board.seen[episodes, seat]], "observe", seat)
-        masks = board.masks[seat][episodes] if board.masked[episodes, seat].any() else None
-        return map_batch(itemgetter(episodes), board.observations[seat]), masks
+        buffers = self._buffers
+        self._call_for(episodes[~buffers.seen[episodes, seat]], "observe", seat)
+        masks = buffers.masks[seat][episodes] if buffers.masked[episodes, seat].any() else None
+        return map_batch(itemgetter(episodes), buffers.observations[seat]), masks
 
     def step(self, actions: Sequence[np.ndarray]) -> Step:
-        board, rows = self._board, slice(len(self._running))
-        for shared, given in zip(board.actions, actions, strict=True):
+        buffers, rows = self._buffers, slice(len(self._running))
+        for shared, given in zip(buffers.actions, actions, strict=True):
             shared[rows] = given
         self._call(dict.fromkeys(self._active(), ("step",)))
-        self._running &= ~(board.terminated[rows] | board.truncated[rows])
-        fields = board.rewards, board.terminated, board.truncated, board.left, board.outcomes
+        self._running &= ~(buffers.terminated[rows] | buffers.truncated[rows])
+        fields = (
+            buffers.rewards,
+            buffers.terminated,
+            buffers.truncated,
+            buffers.left,
+            buffers.outcomes,
+        )
         return Step(*(field[rows].copy() for field in fields))
 
     def state(self, episodes: np.ndarray) -> Batch:
         self._call_for(episodes, "state")
-        return map_batch(itemgetter(episodes), self._board.state)
+        return map_batch(itemgetter(episodes), self._buffers.state)
 
     def fixed_policy(self) -> Policy | None:
         return self.local.fixed_policy()

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from leaguectl.config.settings import GameSettings
 from leaguectl.core.errors import LeagueError, UserCodeError
-from leaguectl.core.settings import GameSettings
 from leaguectl.games.loading import make_game
-from leaguectl.games.workers.board import lay_out, write
+from leaguectl.games.workers.buffers import lay_out, write
 from leaguectl.games.workers.lifetime import live_with_parent
 
 
@@ -23,7 +23,7 @@ class Assignment:
     count: int
     capacity: int
     memory: Any
-    """The shared bytes under the board."""
+    """The shared bytes under the buffers."""
 
 
 def serve(assignment: Assignment, pulse: Any, pipe: Connection) -> None:
@@ -52,12 +52,12 @@ def _attempt(assignment: Assignment, function: Any, *arguments: Any) -> Any:
 
 
 class _Server:
-    """Episodes are numbered within this worker, and `board` holds only its rows."""
+    """Episodes are numbered within this worker, and `buffers` holds only its rows."""
 
     def __init__(self, assignment: Assignment, pulse: Any) -> None:
         self._game = game = make_game(assignment.settings)
         share = slice(assignment.index, None, assignment.count)
-        self._board = lay_out(game, assignment.capacity, assignment.memory, share)
+        self._buffers = lay_out(game, assignment.capacity, assignment.memory, share)
         self._pulse = pulse
         self.render, self.action_name, self.close = game.render, game.action_name, game.close
         if hasattr(game, "pulse"):
@@ -69,33 +69,33 @@ class _Server:
         self._show_position()
 
     def step(self) -> None:
-        board, rows = self._board, slice(len(self._running))
-        step = self._game.step([actions[rows].copy() for actions in board.actions])
-        board.rewards[rows] = step.rewards
-        board.terminated[rows] = step.terminated
-        board.truncated[rows] = False if step.truncated is None else step.truncated
-        board.left[rows] = False if step.left is None else step.left
-        board.outcomes[rows] = np.nan if step.outcomes is None else step.outcomes
-        self._running &= ~(board.terminated[rows] | board.truncated[rows])
+        buffers, rows = self._buffers, slice(len(self._running))
+        step = self._game.step([actions[rows].copy() for actions in buffers.actions])
+        buffers.rewards[rows] = step.rewards
+        buffers.terminated[rows] = step.terminated
+        buffers.truncated[rows] = False if step.truncated is None else step.truncated
+        buffers.left[rows] = False if step.left is None else step.left
+        buffers.outcomes[rows] = np.nan if step.outcomes is None else step.outcomes
+        self._running &= ~(buffers.terminated[rows] | buffers.truncated[rows])
         self._show_position()
 
     def observe(self, episodes: np.ndarray, seat: int) -> None:
-        board = self._board
+        buffers = self._buffers
         observations, masks = self._game.observe(seat, episodes)
-        write(board.observations[seat], episodes, observations)
-        board.masks[seat][episodes] = True if masks is None else masks
-        board.masked[episodes, seat] = masks is not None
-        board.seen[episodes, seat] = True
+        write(buffers.observations[seat], episodes, observations)
+        buffers.masks[seat][episodes] = True if masks is None else masks
+        buffers.masked[episodes, seat] = masks is not None
+        buffers.seen[episodes, seat] = True
 
     def state(self, episodes: np.ndarray) -> None:
-        write(self._board.state, episodes, self._game.state(episodes))
+        write(self._buffers.state, episodes, self._game.state(episodes))
 
     def _show_position(self) -> None:
         """Observes for the seats that must act, which saves the trainer a call for each policy."""
         self._beat()
         acting = self._game.acting() & self._running[:, None]
-        self._board.acting[: len(acting)] = acting
-        self._board.seen[: len(acting)] = False
+        self._buffers.acting[: len(acting)] = acting
+        self._buffers.seen[: len(acting)] = False
         for seat in np.flatnonzero(acting.any(axis=0)).tolist():
             self.observe(np.flatnonzero(acting[:, seat]), seat)
 

@@ -11,7 +11,7 @@ from leaguectl.core.errors import UsageError
 from leaguectl.report.page.content import content
 from leaguectl.report.sheet import to_json
 from leaguectl.store.folder import Folder
-from leaguectl.store.writer import write_atomically
+from leaguectl.store.outputs import write_atomically
 
 _SCRIPTS = ("elements.js", "charts.js", "heatmap.js", "page.js")
 

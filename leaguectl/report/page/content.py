@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import tomli_w
 
-from leaguectl.league.ledger import Ledger
+from leaguectl.league.fitting import standings
 from leaguectl.league.payoff import OPPONENT_RETURNS, RETURNS
-from leaguectl.league.standings import standings
+from leaguectl.league.state import LeagueState
 from leaguectl.rating.intervals import Z95
 from leaguectl.rating.standings import Standings
-from leaguectl.report.standings import document
-from leaguectl.store.database import Entry, Saved
+from leaguectl.report.leaderboard import document
+from leaguectl.store.database import Checkpoint, Entry
 
 MOST_POINTS = 400
 _OPPONENT_POINTS = 80
@@ -25,25 +25,25 @@ Log = dict[str, dict[int, float]]
 """By tag, then by step."""
 
 
-def content(saved: Saved, history: Sequence[Entry], candidates: int) -> dict[str, Any]:
-    ledger, log = saved.ledger, _by_tag(history)
-    table = standings(ledger, saved.settings["rating"], "fit", candidates)
-    learners = [p.name for p in ledger.roster if p.role and p.parent is None]
+def content(checkpoint: Checkpoint, history: Sequence[Entry], candidates: int) -> dict[str, Any]:
+    state, log = checkpoint.state, _by_tag(history)
+    table = standings(state, checkpoint.settings["rating"], "fit", candidates)
+    learners = [p.name for p in state.roster if p.role and p.parent is None]
     totals = ("iterations", "steps", "games", "seconds", "best")
     return {
-        "game": saved.settings["game"]["name"],
-        "main": ledger.main.name,
+        "game": checkpoint.settings["game"]["name"],
+        "main": state.main.name,
         "learners": learners,
-        "totals": {key: getattr(ledger.counters, key) for key in totals},
+        "totals": {key: getattr(state.counters, key) for key in totals},
         "standings": document(table),
-        "fitted": _fitted(ledger, table),
+        "fitted": _fitted(state, table),
         "online": _online(log, [*learners, "initial"]),
         "scores": _evaluations(log, "/score"),
         "returns": _evaluations(log, "/return"),
-        "exploitability": _exploitability(log, ledger.main.name, learners),
+        "exploitability": _exploitability(log, state.main.name, learners),
         "opponents": _opponents(log, learners),
-        "payoff": _payoff(ledger),
-        "config": tomli_w.dumps(saved.settings),
+        "payoff": _payoff(state),
+        "config": tomli_w.dumps(checkpoint.settings),
     }
 
 
@@ -68,11 +68,11 @@ def _logged(name: str, values: dict[int, float], **more: Sequence[float]) -> Cur
     return _curve(name, MOST_POINTS, x=list(values), y=list(values.values()), **more)
 
 
-def _fitted(ledger: Ledger, table: Standings) -> list[Curve]:
+def _fitted(state: LeagueState, table: Standings) -> list[Curve]:
     """Each learner's snapshots, by iteration."""
     rows = {row.name: row for row in table.players if row.group is not None}
     lines = defaultdict(list)
-    for player in ledger.roster:
+    for player in state.roster:
         if player.kind == "historical" and player.parent and (row := rows.get(player.name)):
             lines[player.parent].append((player.iteration, row.mu, Z95 * row.sigma))
     columns = {name: zip(*line, strict=True) for name, line in lines.items()}
@@ -122,10 +122,10 @@ def _shares(groups: Log) -> list[Curve]:
     return [_curve(n, _OPPONENT_POINTS, x=steps, y=y) for n, y in zip(names, shares, strict=True)]
 
 
-def _payoff(ledger: Ledger) -> dict[str, Any]:
+def _payoff(state: LeagueState) -> dict[str, Any]:
     """A column for each figure of the pairs that met. As in `payoff`, means are the recent ones."""
-    first, second, total = ledger.payoff.pairs()
-    recent = ledger.payoff.pairs(recent=True)[2]
+    first, second, total = state.payoff.pairs()
+    recent = state.payoff.pairs(recent=True)[2]
     met, fresh = total.games > 0, np.isfinite(recent.score)
     sums = np.where(fresh[:, None], recent.sums, total.sums)[met]
     games = np.where(fresh, recent.games, total.games)[met]
@@ -139,5 +139,5 @@ def _payoff(ledger: Ledger) -> dict[str, Any]:
         "firstReturn": sums[:, RETURNS] / games,
         "secondReturn": sums[:, OPPONENT_RETURNS] / games,
     }
-    players = [{"name": p.name, "kind": p.kind, "parent": p.parent} for p in ledger.roster]
+    players = [{"name": p.name, "kind": p.kind, "parent": p.parent} for p in state.roster]
     return {"players": players} | {key: column.round(4).tolist() for key, column in columns.items()}

@@ -2,7 +2,7 @@ import numpy as np
 import pettingzoo
 import pytest
 
-from tests.games.playing import Uniform, advice, built_in, look, replay, returns, ticks
+from tests.games.playing import Uniform, built_in, fixed_odds, look, replay, returns, ticks
 
 LAST_SQUARE = {
     "tic_tac_toe": "012345768",
@@ -60,9 +60,19 @@ def test_a_full_board_without_a_line_is_a_draw(name):
 
 
 def test_minimax_is_uniform_over_the_optimal_moves():
-    assert advice(after("tic_tac_toe", "")[0]) == pytest.approx([1 / 9] * 9)
-    assert advice(after("tic_tac_toe", "0")[0]).tolist() == [0, 0, 0, 0, 1, 0, 0, 0, 0]
-    assert advice(after("tic_tac_toe", "4")[0]).tolist() == [0.25, 0, 0.25, 0, 0, 0, 0.25, 0, 0.25]
+    assert fixed_odds(after("tic_tac_toe", "")[0]) == pytest.approx([1 / 9] * 9)
+    assert fixed_odds(after("tic_tac_toe", "0")[0]).tolist() == [0, 0, 0, 0, 1, 0, 0, 0, 0]
+    assert fixed_odds(after("tic_tac_toe", "4")[0]).tolist() == [
+        0.25,
+        0,
+        0.25,
+        0,
+        0,
+        0,
+        0.25,
+        0,
+        0.25,
+    ]
 
 
 @pytest.mark.parametrize(
@@ -76,12 +86,12 @@ def test_minimax_is_uniform_over_the_optimal_moves():
     ],
 )
 def test_the_connect_four_player(moves, columns):
-    assert np.flatnonzero(advice(after("connect_four", moves)[0])).tolist() == columns
+    assert np.flatnonzero(fixed_odds(after("connect_four", moves)[0])).tolist() == columns
 
 
 def test_the_connect_four_player_prefers_the_centre_and_beats_uniform():
     game, _ = after("connect_four", "")
-    assert advice(game).argmax() == 3
+    assert fixed_odds(game).argmax() == 3
     assert returns(game, 1000, [Uniform(), game.fixed_policy()])[:, 1].mean() > 0.9
 
 

@@ -1,0 +1,1 @@
+"""What each command does, a file each. `cli` and `api` parse, call these, and show the result."""

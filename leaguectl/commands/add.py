@@ -1,0 +1,85 @@
+"""`add`: a reference player joins a stored league, whether or not it is in training."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from leaguectl.commands.evaluate import play_match
+from leaguectl.commands.open_league import open_league
+from leaguectl.config.settings import ReferenceSettings, check_name
+from leaguectl.core.errors import UsageError
+from leaguectl.core.trust import check_trust
+from leaguectl.league.members import Members
+from leaguectl.league.roster import Roster
+from leaguectl.policies.bots import load_bot
+from leaguectl.policies.sources import absolute
+from leaguectl.store import inbox
+from leaguectl.store.folder import Folder
+from leaguectl.store.inbox import PendingReference
+from leaguectl.store.writer import BusyError, Writer
+from leaguectl.training.references import load_reference, register_reference
+
+
+@dataclass(frozen=True)
+class Added:
+    name: str
+    source: str
+    kind: Literal["bot", "model"]
+    train: bool
+    watch: bool
+    status: Literal["added", "queued"]
+    """`queued`: it waits in the inbox for the trainer."""
+
+
+def add(league: Path, name: str, reference: ReferenceSettings, trust: bool = False) -> Added:
+    """Code that `reference` names is trusted; `trust` is for code that a model or league names."""
+    folder = Folder(league)
+    checkpoint = folder.read()
+    _check_free(name, checkpoint.state.roster)
+    if reference.source.endswith(".py"):
+        raise UsageError(f"Name the bot in that file too, as in {reference.source}:act.")
+    source = absolute(reference.source, Path())
+    check_trust([source], trust=True)
+    reference = reference.model_copy(update={"source": source})
+    pending = load_reference(name, reference, folder.seats(checkpoint), trust)
+    if pending.model is None:
+        _try_bot(league, pending, trust)
+    status: Literal["added", "queued"] = "added"
+    try:
+        _commit(league, pending)
+    except BusyError:
+        status = "queued"
+        if inbox.file_for(folder, name).exists():
+            raise UsageError(f"{name!r} is already waiting to join. Use another name.") from None
+        _check_free(name, folder.read().state.roster)
+        inbox.post(folder, pending)
+    kind: Literal["bot", "model"] = "bot" if pending.model is None else "model"
+    return Added(name, source, kind, reference.train, reference.watch, status)
+
+
+def _check_free(name: str, roster: Roster) -> None:
+    try:
+        check_name(name)
+    except ValueError as error:
+        raise UsageError(f"Cannot add this player: {error}.") from None
+    if name in roster:
+        raise UsageError(f"The league already has a player named {name!r}. Use another name.")
+
+
+def _commit(league: Path, pending: PendingReference) -> None:
+    with Writer(league) as store:
+        checkpoint = store.checkpoint or store.read()
+        roster = checkpoint.state.roster
+        _check_free(pending.name, roster)
+        register_reference(
+            pending, Members(store.settings(checkpoint), checkpoint.state), roster, store
+        )
+        store.commit(checkpoint)
+        inbox.file_for(store, pending.name).unlink(missing_ok=True)
+
+
+def _try_bot(league: Path, pending: PendingReference, trust: bool) -> None:
+    """A bot's fault would stop training, so a few games look for one first."""
+    with open_league(league, trust) as opened:
+        bot = load_bot(pending.source, pending.name, opened.game.seats)
+        play_match(opened, (pending.name, bot), ("uniform", opened.policy("uniform")), 4, seed=0)

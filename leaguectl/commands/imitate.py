@@ -1,0 +1,149 @@
+"""`imitate`: from recordings to a model."""
+
+import copy
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from leaguectl.config.layers import resolve
+from leaguectl.config.parsing import Layer
+from leaguectl.core.errors import UsageError
+from leaguectl.core.moves import Moves
+from leaguectl.core.seats import mismatch
+from leaguectl.learning.examples import DiskDataset, make_examples
+from leaguectl.learning.imitation import LEARNING_RATE, ImitationMetrics, Imitator
+from leaguectl.policies.model import Model
+from leaguectl.policies.model_file import encode_model
+from leaguectl.store.outputs import check_model_output, write_atomically
+from leaguectl.store.recording import Header, read_blocks, read_header
+
+
+@dataclass(frozen=True)
+class ImitationConfig:
+    epochs: int | None = None
+    """If unset, enough to see about a million moves: from 3 to 100."""
+    holdout: float = 0.1
+    learning_rate: float | None = None
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.holdout < 1:
+            raise UsageError(f"--holdout must be from 0 to below 1, not {self.holdout}.")
+        if self.learning_rate is not None and not 0 < self.learning_rate <= 1:
+            raise UsageError(f"--learning-rate must be above 0, up to 1, not {self.learning_rate}.")
+
+
+@dataclass(frozen=True)
+class Imitation:
+    model: str
+    episodes: int
+    moves: int
+    held_out_episodes: int
+    epochs: int
+    kept_epoch: int
+    """The one with the lowest held-out loss, or else the last."""
+    training: ImitationMetrics | None
+    held_out: ImitationMetrics | None
+    absent_seats: list[str]
+    """Seats that never moved in the episodes trained on."""
+
+
+def imitate(
+    files: Sequence[Path],
+    output: Path,
+    layers: Sequence[Layer],
+    config: ImitationConfig,
+    notify: Callable[[str], None],
+) -> Imitation:
+    """`layers` give the network and the seed, over the defaults of the recorded game."""
+    check_model_output(output)
+    header = _common_header(files)
+    if output.exists() and any(map(output.samefile, files)):
+        raise UsageError(f"{output} is one of the recordings. Name another file for the model.")
+    settings = resolve([{"game": header.game}, *layers])
+    imitator = Imitator(Model(header.seats, settings.network, settings.seed))
+    rng = np.random.default_rng(settings.seed)
+    with TemporaryDirectory(prefix=".imitate-", dir=output.parent) as scratch:
+        training, held_out = (DiskDataset(Path(scratch, name)) for name in ("training", "held_out"))
+        counts: Counter[DiskDataset] = Counter()
+        seen: set[int] = set()
+        for dataset, episodes, moves in _split(files, header, (training, held_out), config, rng):
+            dataset.add(batch := make_examples(imitator.model, moves))
+            counts[dataset] += episodes
+            if dataset is training:
+                imitator.fit_normaliser(batch)
+                seen.update(some.seat for some in moves)
+        if not training.weight:
+            raise UsageError(
+                "There is no move with any weight to train on. Record more, or lower --holdout."
+            )
+        epochs = config.epochs or int(np.clip(math.ceil(1e6 / training.rows), 3, 100))
+        notify(f"Training on {training.rows:,} moves; {held_out.rows:,} are held out.")
+        kept = _fit(imitator, training, held_out, replace(config, epochs=epochs), rng, notify)
+        metrics_by_split = [
+            imitator.evaluate(dataset.batches(rng)) for dataset in (training, held_out)
+        ]
+    write_atomically(output, encode_model(imitator.model))
+    absent = [seat.name for index, seat in enumerate(header.seats) if index not in seen]
+    totals = counts.total(), training.rows + held_out.rows, counts[held_out]
+    return Imitation(
+        str(output), *totals, epochs, kept, metrics_by_split[0], metrics_by_split[1], absent
+    )
+
+
+def _common_header(files: Sequence[Path]) -> Header:
+    first, *others = map(read_header, files)
+    for file, other in zip(files[1:], others, strict=True):
+        if problem := mismatch(other.seats, first.seats):
+            raise UsageError(f"{file} is of another game than {files[0]}: {problem}. Leave it out.")
+    return first
+
+
+def _split(
+    files: Sequence[Path],
+    header: Header,
+    datasets: tuple[DiskDataset, DiskDataset],
+    config: ImitationConfig,
+    rng: np.random.Generator,
+) -> Iterator[tuple[DiskDataset, int, list[Moves]]]:
+    """Deals each block's episodes to the two data sets. The very first is always trained on."""
+    blocks = (block for file in files for block in read_blocks(file, header.seats))
+    for number, block in enumerate(blocks):
+        held = rng.random(block.episodes) < config.holdout
+        held[0] &= number > 0
+        for dataset, chosen in zip(datasets, (~held, held), strict=True):
+            moves = [some.take(chosen[some.episodes]) for some in block.moves]
+            yield dataset, int(chosen.sum()), [some for some in moves if len(some.actions)]
+
+
+def _fit(
+    imitator: Imitator,
+    training: DiskDataset,
+    held_out: DiskDataset,
+    config: ImitationConfig,
+    rng: np.random.Generator,
+    notify: Callable[[str], None],
+) -> int:
+    """Leaves the model at its best epoch, and returns that. The learning rate falls to 0."""
+    epochs, peak = config.epochs or 1, config.learning_rate or LEARNING_RATE
+    total = left = epochs * training.rows
+    lowest, best = math.inf, None
+    for epoch in range(1, epochs + 1):
+        for batch in training.batches(rng):
+            before, left = left, left - sum(map(len, batch.values()))
+            rates = peak * before / total, peak * left / total
+            imitator.learn(batch, rates, rng, training.weight / training.rows)
+        metrics = imitator.evaluate(held_out.batches(rng))
+        if metrics and metrics.loss < lowest:
+            lowest, best = metrics.loss, (epoch, copy.deepcopy(imitator.model.state_dict()))
+        if epoch % math.ceil(epochs / 10) == 0:
+            figures = f": held-out loss {metrics.loss:.4f}" if metrics else ""
+            notify(f"Epoch {epoch} of {epochs}{figures}")
+    if best is None:
+        return epochs
+    imitator.model.load_state_dict(best[1])
+    return best[0]

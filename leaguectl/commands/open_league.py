@@ -1,0 +1,82 @@
+"""A stored league, opened for playing. It may be in training meanwhile."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from leaguectl.config.settings import Settings
+from leaguectl.core.code import find_moved
+from leaguectl.core.errors import UsageError
+from leaguectl.core.game import Game
+from leaguectl.core.policy import MixedStrategy, Policy, Turn
+from leaguectl.core.records import Job, Outcomes
+from leaguectl.core.seats import mismatch
+from leaguectl.core.threads import use_threads
+from leaguectl.core.trust import check_trust
+from leaguectl.games.loading import make_game
+from leaguectl.games.uniform import Uniform
+from leaguectl.league.state import LeagueState
+from leaguectl.learning.device import usual_threads
+from leaguectl.policies.cache import PolicyCache
+from leaguectl.policies.model import Model
+from leaguectl.policies.neural import NeuralPolicy
+from leaguectl.rollout.episodes import Observer
+from leaguectl.rollout.play import play
+from leaguectl.store.folder import Folder
+from leaguectl.store.writer import Writer
+
+
+@dataclass(frozen=True)
+class OpenLeague:
+    """A stored league with its game loaded, ready to play matches.
+
+    Players are named as users name them: `best` included, and None for the main.
+    """
+
+    settings: Settings
+    state: LeagueState
+    game: Game
+    policies: PolicyCache
+
+    def policy(self, name: str | None, temperature: float = 1.0) -> Policy:
+        if name == "fixed" and name not in self.state.roster:
+            raise UsageError("This game has no fixed policy. game.fixed can name a bot.")
+        return self.policies.policy(self.state.find(name), temperature)
+
+    def model(self, name: str | None) -> Model:
+        return self.policies.model(self.state.find(name))
+
+    def play(
+        self, job: Job, policies: Mapping[str, Policy], observers: Sequence[Observer] = ()
+    ) -> Outcomes:
+        return play(self.game, self.settings.game, job, policies, observers)
+
+
+def probabilities_of(policy: Policy) -> Callable[[Turn], np.ndarray] | None:
+    """The policy as a function of one observation; None if it has memory, or only shows moves."""
+    if isinstance(policy, NeuralPolicy):
+        return policy.probabilities if policy.model.settings.memory == "none" else None
+    return policy.probabilities if isinstance(policy, MixedStrategy | Uniform) else None
+
+
+@contextmanager
+def open_league(league: Path | Writer, trust: bool = False) -> Iterator[OpenLeague]:
+    """Given a Writer, the state is that of its `checkpoint`, ready to be committed."""
+    folder = league if isinstance(league, Writer) else Folder(league)
+    checkpoint = getattr(folder, "checkpoint", None) or folder.read(
+        hold=lambda checkpoint: (p.weights for p in checkpoint.state.roster if p.kind == "active")
+    )
+    settings = folder.settings(checkpoint)
+    check_trust([settings.game.name, find_moved(settings.network.encoder)], trust)
+    with closing(make_game(settings.game)) as game, use_threads(usual_threads()):
+        if problem := mismatch(folder.seats(checkpoint), game.seats):
+            raise UsageError(
+                f"{settings.game.name} has changed since the league was made: {problem}. "
+                "Restore the game as it was."
+            )
+        yield OpenLeague(
+            settings, checkpoint.state, game, PolicyCache(game, folder.weights, trust=trust)
+        )

@@ -1,0 +1,179 @@
+"""From a request to a league that is ready to train: a new one, or the stored one continued."""
+
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from leaguectl.commands.request import Request
+from leaguectl.config.layers import merge, resolve, sources_in
+from leaguectl.config.settings import BUILT_IN_REFERENCES, NetworkSettings, Settings
+from leaguectl.core.code import code_file, find_moved
+from leaguectl.core.errors import UsageError
+from leaguectl.core.game import Game
+from leaguectl.core.retry import retry
+from leaguectl.core.seats import seats_to_json
+from leaguectl.core.spaces import flat_size
+from leaguectl.core.trust import check_trust
+from leaguectl.games.loading import game_slug
+from leaguectl.league.league import League
+from leaguectl.league.members import Members
+from leaguectl.learning.device import choose_device_config
+from leaguectl.policies.cache import PolicyCache
+from leaguectl.policies.model import Model
+from leaguectl.policies.model_file import encode_model
+from leaguectl.policies.sources import open_model, read_model
+from leaguectl.store.database import Checkpoint
+from leaguectl.store.folder import Folder
+from leaguectl.store.writer import Writer
+from leaguectl.training.budget import change_budget
+from leaguectl.training.context import TrainingContext
+from leaguectl.training.time_limit import adapt_to_time_limit
+
+_LARGEST_VIEW_FOR_A_CRITIC = 1024
+
+
+def settings_for(request: Request, checkpoint: Checkpoint | None) -> Settings:
+    """Refuses to continue a league as something else, or with code that is not trusted."""
+    if checkpoint is None:
+        return resolve(request.layers)
+    stored = Folder(request.league).settings(checkpoint)
+    settings = resolve(request.layers, stored)
+    if settings.network.critic == "auto":
+        settings = _with_network(settings, critic=stored.network.critic)
+    settings = _with_network(settings, encoder=find_moved(settings.network.encoder))
+    _refuse_differences(request, _identity(stored), _identity(settings))
+    bots = [player.source for player in checkpoint.state.roster]
+    check_trust([*sources_in(dump(settings)), *bots], request.trust)
+    return settings
+
+
+def prepare(request: Request, settings: Settings, game: Game, store: Writer) -> TrainingContext:
+    """Builds the league in memory. Nothing is stored before the trainer's first commit."""
+    seats = seats_to_json(game.seats)
+    if (checkpoint := store.checkpoint) is None:
+        settings, model = _first_model(request, settings, game)
+        learner = retry(partial(adapt_to_time_limit, game, settings))
+        settings = settings.model_copy(update={"learner": learner})
+        checkpoint, initial = Checkpoint({}, seats), store.put(encode_model(model))
+    else:
+        _refuse_differences(
+            request, {"the game's seats": checkpoint.seats}, {"the game's seats": seats}
+        )
+        stored = store.settings(checkpoint)
+        change_budget(stored.budget, settings.budget, checkpoint.state.counters)
+        _retire_unset(request, stored, settings, checkpoint)
+        if stored.machine != settings.machine:
+            checkpoint.device_config = {}
+        initial = checkpoint.state.roster["initial"].model_key
+
+    known = len(checkpoint.state.roster)
+    league = League(settings, checkpoint.state)
+    device_config = choose_device_config(
+        settings, checkpoint.device_config, on_ray=request.ray is not None
+    )
+    for player in list(checkpoint.state.roster)[known:]:
+        if player.source != "uniform":
+            checkpoint.state.roster.update(player.id, weights=initial)
+    checkpoint.settings, checkpoint.device_config = dump(settings), asdict(device_config)
+    _copy_teachers(settings, game, checkpoint, store, request.trust)
+    megabytes = settings.machine.cache_megabytes
+    policies = PolicyCache(game, store.weights, megabytes, device_config.device, request.trust)
+    return TrainingContext(settings, device_config, game, league, checkpoint, store, policies)
+
+
+def dump(settings: Settings) -> dict[str, Any]:
+    return settings.model_dump(mode="json", exclude_none=True)
+
+
+def _retire_unset(
+    request: Request, stored: Settings, settings: Settings, checkpoint: Checkpoint
+) -> None:
+    """Acts on `--set references.NAME=` and `--set game.fixed=`."""
+    references = merge(*request.layers).get("references") or {}
+    names = [n for n, value in references.items() if value is None and n not in BUILT_IN_REFERENCES]
+    if stored.game.fixed and not settings.game.fixed:
+        names.append("fixed")
+    for name in names:
+        Members(stored, checkpoint.state).retire_reference(name)
+
+
+def _first_model(request: Request, settings: Settings, game: Game) -> tuple[Settings, Model]:
+    given = None
+    if settings.init is not None:
+        given = open_model(read_model(settings.init), settings.init, game.seats, request.trust)
+        theirs = given.settings.model_dump(exclude={"critic"})
+        for key, value in merge(*request.layers).get("network", {}).items():
+            if theirs.get(key, value) != value:
+                raise UsageError(
+                    f"{settings.init} has network.{key} = {theirs[key]!r}, and the config asks for "
+                    f"{value!r}. Leave that setting out."
+                )
+        settings = _with_network(settings, **theirs)
+    settings = _with_network(settings, critic=_critic(settings.network, game))
+    model = Model(game.seats, settings.network, settings.seed)
+    if given is not None:
+        try:
+            model.load_state_dict(given.state_dict())
+        except RuntimeError as error:
+            raise UsageError(
+                f"{settings.init} does not fit this game's observations. Use a model of this game."
+            ) from error
+    return settings, model
+
+
+def _critic(network: NetworkSettings, game: Game) -> str:
+    """`auto` looks at every seat where that is cheap: small observations and a dense network."""
+    if network.critic == "state" and game.state_space is None:
+        raise UsageError('This game has no global state. Set network.critic = "opponent".')
+    if network.critic != "auto":
+        return network.critic
+    view = sum(flat_size(seat.observation_space) for seat in game.seats)
+    return "opponent" if network.is_dense and view <= _LARGEST_VIEW_FOR_A_CRITIC else "shared"
+
+
+def _copy_teachers(
+    settings: Settings, game: Game, checkpoint: Checkpoint, store: Writer, trust: bool
+) -> None:
+    """The league keeps its own copy, so that it does not depend on the file."""
+    wanted = {settings.learner_of(name).teacher for name in settings.players}
+    checkpoint.teachers = {
+        source: key for source, key in checkpoint.teachers.items() if source in wanted
+    }
+    for source in sorted(filter(None, wanted)):
+        key = checkpoint.teachers.get(source) or store.put(read_model(source))
+        open_model(store.weights(key), source, game.seats, trust)
+        checkpoint.teachers[source] = key
+
+
+def _with_network(settings: Settings, **changes: Any) -> Settings:
+    return settings.model_copy(update={"network": settings.network.model_copy(update=changes)})
+
+
+def _identity(settings: Settings) -> dict[str, Any]:
+    """What makes a league the same league. A file that it names may move to another folder."""
+    game = settings.game.model_dump(exclude={"fixed", "max_moves", "worker_timeout"})
+    if game["name"].startswith("pettingzoo:"):
+        game["name"] = game_slug(game["name"])
+    identity: dict[str, Any] = (
+        {f"game.{key}": value for key, value in game.items()}
+        | {f"network.{key}": value for key, value in settings.network}
+        | {"seed": settings.seed, "init": settings.init and Path(settings.init).name}
+    )
+    for key in ("game.name", "network.encoder"):
+        if file := code_file(identity[key]):
+            identity[key] = identity[key].removeprefix(str(file.parent)).lstrip("/\\")
+    return identity
+
+
+def _refuse_differences(request: Request, stored: dict[str, Any], asked: dict[str, Any]) -> None:
+    lines = [
+        f"  {key}: {stored[key]!r:.600} in the league, {value!r:.600} now"
+        for key, value in asked.items()
+        if stored[key] != value
+    ]
+    if lines:
+        raise UsageError(
+            "\n".join([f"The league in {request.league} cannot go on with these changes:", *lines])
+            + "\nUndo them, or start another league with -l DIR."
+        )

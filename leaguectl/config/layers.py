@@ -1,0 +1,192 @@
+"""Layers of settings, merged and validated: game, preset, stored league, file, command line."""
+
+import copy
+import tomllib
+from collections.abc import Callable, Mapping, Sequence
+from importlib import resources
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError
+
+from leaguectl.config.parsing import Layer
+from leaguectl.config.settings import LearnerSettings, Settings
+from leaguectl.core.code import is_code
+from leaguectl.core.errors import UsageError, unknown
+
+PRESETS = ("league", "alphastar", "selfplay", "window")
+_MATRIX_GAMES = ("zero_sum", "prisoners_dilemma", "rock_paper_scissors")
+
+
+def resolve(layers: Sequence[Layer], stored: Settings | None = None) -> Settings:
+    """The settings that result from `layers`, each overriding those before it.
+
+    They rest on `stored` when a league is continued, and else on the game's and preset's defaults.
+    """
+    layers = [expand(layer) for layer in layers]
+    given: Layer = {}
+    for layer in layers:
+        given = merge(given, layer)
+    if stored is None:
+        merged = _game_defaults(given)
+    else:
+        merged = stored.model_dump(mode="json", exclude_none=True)
+    preset = given.get("preset") or (stored.preset if stored else PRESETS[0])
+    if preset not in PRESETS:
+        raise unknown("preset", str(preset), PRESETS)
+    if stored is None or preset != stored.preset:
+        merged = _overlay(merged, _packaged(preset), whole_roster=True)
+    for layer in layers:
+        merged = _overlay(merged, layer, whole_roster=not isinstance(layer, Adjustment))
+    settings = validate(Settings, merged | {"preset": preset})
+    for name, player in settings.players.items():
+        validate(LearnerSettings, player.learner, ("players", name, "learner"))
+    if not settings.budget.model_dump(exclude_none=True):
+        raise UsageError("The budget is empty. Give --iterations, --steps or --time.")
+    return settings
+
+
+class Adjustment(dict[str, Any]):
+    """A layer that can add a player to the roster, where a config file would replace it."""
+
+
+def merge(base: Mapping[str, Any], layer: Mapping[str, Any]) -> Layer:
+    """`layer` over `base`, table by table."""
+    merged = dict(base)
+    for key, value in layer.items():
+        if isinstance(value, dict):
+            value = merge(merged[key] if isinstance(merged.get(key), dict) else {}, value)
+        merged[key] = value
+    return merged
+
+
+def map_sources(layer: Layer, change: Callable[[str], str]) -> Layer:
+    """A copy of `layer` with `change` applied to each value that may name code or a model."""
+    layer = expand(layer)
+    learners = [_table(player, "learner") for player in _table(layer, "players").values()]
+    places = [
+        (layer, "init"),
+        (_table(layer, "game"), "fixed"),
+        *((learner, "teacher") for learner in (_table(layer, "learner"), *learners)),
+        *((reference, "source") for reference in _table(layer, "references").values()),
+    ]
+    for section, key in (("game", "name"), ("network", "encoder")):
+        if is_code(str(_table(layer, section).get(key))):
+            places.append((layer[section], key))
+    for table, key in places:
+        if isinstance(table, dict) and isinstance(table.get(key), str):
+            table[key] = change(table[key])
+    return layer
+
+
+def sources_in(layer: Layer) -> list[str]:
+    found: list[str] = []
+
+    def note(source: str) -> str:
+        found.append(source)
+        return source
+
+    map_sources(layer, note)
+    return found
+
+
+def validate(model: type[BaseModel], data: Any, where: tuple[str, ...] = ()) -> Any:
+    """`data` as a `model`, or a UsageError about its first fault."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        faults = error.errors()
+        fault = next((f for f in faults if f["type"] == "extra_forbidden"), faults[0])
+    path = [str(part) for part in (*where, *fault["loc"]) if part != "[key]"]
+    key = ".".join(path)
+    if fault["type"] == "extra_forbidden":
+        raise _unknown_key(path)
+    if fault["type"] == "missing" and key in ("game", "game.name"):
+        raise UsageError("Name a game, as in `leaguectl train kuhn_poker`. See `leaguectl games`.")
+    if fault["type"] == "missing":
+        raise UsageError(f"The setting {key} is missing. Add it to the config, or use --set.")
+    if fault["type"] == "value_error":
+        raise UsageError(f"{key or 'Config'}: {fault['msg'].removeprefix('Value error, ')}.")
+    problem = "Input should be a table" if fault["type"] == "model_type" else fault["msg"]
+    raise UsageError(f"{key} = {fault['input']!r:.80}: {problem.replace('Input', 'it', 1)}.")
+
+
+def section_of(annotation: Any) -> type[BaseModel] | None:
+    """The table of settings that a field holds, directly or as the values of a dict."""
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    return next(filter(None, map(section_of, get_args(annotation))), None)
+
+
+def _unknown_key(path: list[str]) -> UsageError:
+    model: type[BaseModel] = Settings
+    for part in path[:-1]:
+        if field := model.model_fields.get(part):
+            model = LearnerSettings if part == "learner" else section_of(field.annotation) or model
+    known = [".".join([*path[:-1], name]) for name in model.model_fields]
+    for table, field in Settings.model_fields.items():
+        section = section_of(field.annotation)
+        if section is field.annotation and section and path[-1] in section.model_fields:
+            return UsageError(
+                f"Unknown setting {'.'.join(path)!r}. Did you mean '{table}.{path[-1]}'?"
+            )
+    return unknown("setting", ".".join(path), known)
+
+
+def _table(layer: Any, key: str) -> Layer:
+    value = layer.get(key) if isinstance(layer, dict) else None
+    return value if isinstance(value, dict) else {}
+
+
+def expand(layer: Layer) -> Layer:
+    """A copy with the short forms written out, so that they merge with the long ones."""
+    layer = copy.deepcopy(layer)
+    if isinstance(layer.get("game"), str):
+        layer["game"] = {"name": layer["game"]}
+    for name, source in (references := _table(layer, "references")).items():
+        if isinstance(source, str):
+            references[name] = {"source": source}
+    for player in _table(layer, "players").values():
+        for name, rule in (rules := _table(player, "opponents")).items():
+            if isinstance(rule, int | float | str):
+                rules[name] = {"weight": rule}
+    return layer
+
+
+def _overlay(base: Layer, layer: Layer, whole_roster: bool) -> Layer:
+    """Like `merge`, but a budget replaces the old one, as does a roster that gives roles."""
+    base, layer = dict(base), dict(layer)
+    if "budget" in layer:
+        base.pop("budget", None)
+    roles = _packaged("roles")["players"]
+    players = _table(layer, "players")
+    with_roles = {name: p for name, p in players.items() if isinstance(p, dict) and "role" in p}
+    old = _table(base, "players")
+    for name, player in with_roles.items():
+        defaults = roles.get(str(player["role"]), {})
+        learner = merge(_table(defaults, "learner"), _table(player, "learner"))
+        players[name] = defaults | player | {"learner": learner}
+    if with_roles:
+        kept = players if whole_roster else old
+        base["players"] = {n: p for n, p in old.items() if n in kept and n not in with_roles}
+    for name in _without_unset(players).keys() - with_roles.keys() - old.keys():
+        error = unknown("player", name, old)
+        raise UsageError(f"{error} A new player needs players.{name}.role first.")
+    return _without_unset(merge(base, layer))
+
+
+def _without_unset(layer: Layer) -> Layer:
+    return {
+        key: _without_unset(value) if isinstance(value, dict) else value
+        for key, value in layer.items()
+        if value is not None
+    }
+
+
+def _game_defaults(given: Layer) -> Layer:
+    games, name = _packaged("games"), str(_table(given, "game").get("name"))
+    return _table(games, "matrix" if name in _MATRIX_GAMES else name) or games["other"]
+
+
+def _packaged(name: str) -> Layer:
+    text = resources.files(__package__).joinpath("presets", f"{name}.toml").read_text("utf-8")
+    return expand(tomllib.loads(text))

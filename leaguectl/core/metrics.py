@@ -1,0 +1,79 @@
+"""What training measures, as records. `store.tags` gives them their TensorBoard names."""
+
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass, field
+from statistics import fmean
+
+
+@dataclass(frozen=True)
+class UpdateMetrics:
+    """Of one PPO update. Losses are means over its moves."""
+
+    policy_loss: float
+    value_loss: float
+    entropy: float
+    kl: float
+    clip_fraction: float
+    explained_variance: float
+    learning_rate: float
+
+    @classmethod
+    def mean(cls, updates: Sequence["UpdateMetrics"]) -> "UpdateMetrics":
+        columns = zip(*map(astuple, updates), strict=True)
+        return cls(*map(fmean, columns))
+
+
+@dataclass(frozen=True)
+class MatchMetrics:
+    """A player's means over its games against one opponent."""
+
+    score: float
+    mean_return: float
+
+
+@dataclass(frozen=True)
+class EvalMetrics:
+    """One evaluation of one main."""
+
+    against: dict[str, MatchMetrics]
+    """By reference player."""
+    nash_conv: float | None = None
+    """None unless it is exact."""
+
+
+@dataclass(frozen=True)
+class RatingMetrics:
+    mu: float
+    sigma: float
+    trueskill: float
+    """mu - 3 sigma."""
+
+
+@dataclass(frozen=True)
+class ClusterMetrics:
+    """Of the actors on Ray. Rates are in steps, and staleness is in updates."""
+
+    actors_alive: int
+    collected_per_second: float
+    consumed_per_second: float
+    staleness: float
+    worst_staleness: int
+    jobs_under_way: int
+    jobs_replayed: int
+
+
+@dataclass(frozen=True)
+class Metrics:
+    """All that is logged at one moment. Dictionaries are by player, unless they say otherwise."""
+
+    ratings: dict[str, RatingMetrics] = field(default_factory=dict)
+    evaluation: EvalMetrics | None = None
+    """Of the first main."""
+    other_evaluations: dict[str, EvalMetrics] = field(default_factory=dict)
+    updates: dict[str, UpdateMetrics] = field(default_factory=dict)
+    opponent_shares: dict[str, dict[str, float]] = field(default_factory=dict)
+    """The share of each player's episodes that each opponent had."""
+    time_shares: dict[str, float] = field(default_factory=dict)
+    """By what the time was spent on."""
+    steps_per_second: float | None = None
+    cluster: ClusterMetrics | None = None

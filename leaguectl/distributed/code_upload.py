@@ -1,0 +1,76 @@
+"""Takes users' Python files to nodes that share no file system with the driver."""
+
+import importlib
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from leaguectl.core.code import COPIES, code_file, copy_name
+from leaguectl.core.errors import UsageError
+
+Bundle = dict[str, bytes]
+"""Files, by their path within the folder of copies."""
+
+_PACKAGE = "leaguectl_copies"
+_MOST_BYTES = 100_000_000
+
+
+def gather(sources: Iterable[str], include: Sequence[str] = ()) -> Bundle:
+    """The files among `sources`, what they can import from beside them, and data to `include`."""
+    bundle, size = {}, 0
+    for folder in {file.parent for file in map(code_file, sources) if file}:
+        for file in {*_modules(folder), *_data(folder, include)}:
+            if (size := size + file.stat().st_size) > _MOST_BYTES:
+                raise UsageError(
+                    f"The files to send from {folder} exceed {_MOST_BYTES // 10**6} MB. Narrow "
+                    "ray.include, or install the game on the nodes and name it as module:env."
+                )
+            name = copy_name(folder / "_").parent / file.relative_to(folder)
+            bundle[name.as_posix()] = file.read_bytes()
+    return bundle
+
+
+def runtime_env(bundle: Bundle, scratch: Path) -> dict[str, list[str]]:
+    """Ray's runtime environment, with `bundle` as a package. Ray reads it from `scratch`."""
+    _write(bundle | {"__init__.py": b""}, scratch / _PACKAGE)
+    return {"py_modules": [str(scratch / _PACKAGE)]}
+
+
+def use_uploaded_code() -> None:
+    """On a node: has code loaded from the copies. The driver has settled what is trusted."""
+    os.environ[COPIES] = importlib.import_module(_PACKAGE).__path__[0]
+    os.environ["LEAGUECTL_HOME"] = os.devnull  # So that the node's own user has trusted nothing.
+
+
+def add_late_code(bundle: Bundle) -> None:
+    """On a node: adds the files of a player that joined after the environment was fixed."""
+    _write(bundle, Path(os.environ[COPIES]))
+    importlib.invalidate_caches()
+
+
+def _write(bundle: Bundle, root: Path) -> None:
+    for name, data in bundle.items():
+        (file := root / name).parent.mkdir(parents=True, exist_ok=True)
+        draft = file.with_name(f".{os.getpid()}")  # A node's actors all write here.
+        draft.write_bytes(data)
+        draft.replace(file)
+
+
+def _modules(folder: Path) -> Iterator[Path]:
+    yield from filter(os.path.isfile, folder.glob("*.py"))
+    for marker in folder.glob("*/__init__.py"):
+        yield from filter(os.path.isfile, marker.parent.rglob("*.py"))
+
+
+def _data(folder: Path, patterns: Sequence[str]) -> Iterator[Path]:
+    for pattern in patterns:
+        path = Path(pattern)
+        try:
+            if not path.parts or path.anchor or ".." in path.parts:
+                raise ValueError("it leaves the folder")
+            yield from filter(os.path.isfile, folder.glob(pattern))
+        except ValueError:
+            raise UsageError(
+                f"ray.include has {pattern!r}. Give a pattern within the game's folder, such as "
+                "'maps/*.json'."
+            ) from None

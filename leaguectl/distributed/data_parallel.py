@@ -1,0 +1,78 @@
+"""One learner over several processes, through torch's DistributedDataParallel."""
+
+import ipaddress
+import os
+import socket
+import sys
+from datetime import timedelta
+from typing import Any
+
+from torch import Tensor, distributed
+from torch.nn.parallel import DistributedDataParallel
+
+from leaguectl.learning.fused import FusedLoss
+from leaguectl.learning.losses import TorchLoss
+from leaguectl.learning.minibatches import Minibatch
+from leaguectl.learning.ppo import PPO
+from leaguectl.rollout.trajectory import Trajectory
+
+_TIMEOUT = timedelta(minutes=10)
+
+
+class ParallelPPO(PPO):
+    """Every process gets the same unroll and generator, and works on its share of each minibatch.
+
+    All then hold the whole minibatch's gradient and take the same step. So any one's saved state
+    is that of a single learner, and says nothing of how many there were.
+    """
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._replica = DistributedDataParallel(
+            self.module,
+            broadcast_buffers=False,
+            find_unused_parameters=self.module.actor.encoder is not None,
+        )
+
+    def backpropagate(
+        self, data: Trajectory, batch: Minibatch, loss: TorchLoss | FusedLoss
+    ) -> Tensor:
+        processes = distributed.get_world_size()
+        share = batch.split(processes)[distributed.get_rank()]
+        # A process with no rows must still take part, so it sends a gradient of zero.
+        share, weight = (share, 1) if len(share.rows) else (batch, 0)
+        outputs = self._replica(data, share)
+        # DistributedDataParallel averages over processes, where the shares need summing.
+        gradient, sums = loss.gradient(outputs, share.rows, weight * processes / len(batch.rows))
+        outputs.backward(gradient)
+        distributed.all_reduce(sums := weight * sums)
+        return sums
+
+
+def open_store(host: str, processes: int) -> distributed.TCPStore:
+    """The rendezvous. It is given a socket, or it would listen on every interface."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    listener = socket.create_server((host, 0), family=family)
+    return distributed.TCPStore(
+        host,
+        listener.getsockname()[1],
+        processes,
+        is_master=True,
+        timeout=_TIMEOUT,
+        wait_for_workers=False,
+        master_listen_fd=listener.detach(),
+    )
+
+
+def find_store(host: str, port: int, processes: int) -> distributed.TCPStore:
+    return distributed.TCPStore(host, port, processes, timeout=_TIMEOUT)
+
+
+def join_group(store: distributed.TCPStore, rank: int, processes: int, device: str) -> None:
+    if ipaddress.ip_address(store.host).is_loopback:
+        for name in ("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"):
+            os.environ[name] = "lo0" if sys.platform == "darwin" else "lo"
+    backend = "nccl" if device == "cuda" else "gloo"
+    distributed.init_process_group(
+        backend, store=store, rank=rank, world_size=processes, timeout=_TIMEOUT
+    )

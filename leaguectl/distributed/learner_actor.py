@@ -1,0 +1,109 @@
+"""The learner actor: one process of one active player's learner."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from time import perf_counter
+
+import numpy as np
+import ray
+from ray import ObjectRef
+
+from leaguectl.config.settings import LearnerSettings, RayLearnerSettings
+from leaguectl.core.metrics import UpdateMetrics
+from leaguectl.distributed import data_parallel
+from leaguectl.distributed.node import set_up_process
+from leaguectl.distributed.object_store import unpack
+from leaguectl.learning.device import find_device
+from leaguectl.learning.learner import Learner
+from leaguectl.learning.ppo import PPO
+from leaguectl.policies.model_file import decode_model, encode_model
+from leaguectl.rollout.trajectory import join
+
+
+@dataclass(frozen=True)
+class LearnerSpec:
+    """What makes a player's Learner, apart from its weights."""
+
+    settings: LearnerSettings
+    place: RayLearnerSettings
+    privileged: Sequence[int]
+    seed: int
+    bfloat16: bool
+    in_numpy: bool
+    compressed: bool
+
+
+@dataclass(frozen=True)
+class LearnerCheckpoint:
+    """A learner between two updates. The driver keeps the last, so no node's loss can undo it."""
+
+    state: bytes
+    online: bytes
+    ema: bytes
+
+
+@dataclass(frozen=True)
+class Update:
+    """The result of an update."""
+
+    checkpoint: LearnerCheckpoint
+    metrics: UpdateMetrics
+    seconds: float
+
+
+class LearnerActor:
+    """One process of a learner. All get the same calls, and only rank 0 sends results back."""
+
+    def __init__(self, spec: LearnerSpec, rank: int) -> None:
+        self._spec, self._rank, self._processes = spec, rank, spec.place.processes
+
+    def host(self) -> tuple[str, int]:
+        """Opens the rendezvous for the others, and returns its address."""
+        self._store = data_parallel.open_store(ray.util.get_node_ip_address(), self._processes)
+        return self._store.host, self._store.port
+
+    def start(self, rendezvous: tuple[str, int] | None) -> None:
+        place = self._spec.place
+        self._device = find_device("cuda" if place.gpus else "cpu")
+        self._threads = set_up_process(place.cpus, self._spec.in_numpy and self._processes == 1)
+        if rendezvous is not None:
+            if self._rank:
+                self._store = data_parallel.find_store(*rendezvous, self._processes)
+            data_parallel.join_group(self._store, self._rank, self._processes, self._device)
+
+    def load(self, model: bytes, state: bytes | None) -> LearnerCheckpoint | None:
+        """Starts afresh from `model`, or goes on from `state`."""
+        spec = self._spec
+        self._learner = Learner(
+            decode_model(model, "The learner's model", trust=True).to(self._device),
+            spec.settings,
+            spec.privileged,
+            spec.seed,
+            spec.bfloat16,
+            algorithm=data_parallel.ParallelPPO if self._processes > 1 else PPO,
+        )
+        if state is not None:
+            self._learner.load(state)
+        return None if self._rank else self._checkpoint()
+
+    def update(
+        self, unroll_refs: list[ObjectRef], progress: float, seed: Sequence[int], staleness: int
+    ) -> Update | None:
+        """One update on the shards' unrolls, joined in the order given."""
+        parts = defaultdict(list)
+        for packed in ray.get(unroll_refs):
+            for group, trajectory in unpack(packed, self._spec.compressed).items():
+                parts[group].append(trajectory)
+        if not (unroll := {group: join(parts[group]) for group in sorted(parts)}):
+            return None
+        start = perf_counter()
+        metrics = self._learner.update(unroll, progress, np.random.default_rng(seed), staleness)
+        seconds = perf_counter() - start
+        return None if self._rank else Update(self._checkpoint(), metrics, seconds)
+
+    def _checkpoint(self) -> LearnerCheckpoint:
+        learner = self._learner
+        return LearnerCheckpoint(
+            learner.save(), encode_model(learner.online), encode_model(learner.ema)
+        )

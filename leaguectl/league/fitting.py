@@ -1,0 +1,84 @@
+"""A league's standings. Settings are plain data here, so that reading imports little."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from leaguectl.league.payoff import OPPONENT_RETURNS, RETURNS, Payoff
+from leaguectl.league.state import LeagueState
+from leaguectl.rating import NASH_CANDIDATES
+from leaguectl.rating.counts import PairCounts
+from leaguectl.rating.cycles import cyclic_share
+from leaguectl.rating.fit import Fit, chance_of_beating, elo, fit_ratings, with_placed
+from leaguectl.rating.intervals import stakes_vary
+from leaguectl.rating.online import Rating, Scale
+from leaguectl.rating.standings import Method, Standings, gather
+
+_FORGOTTEN_GAMES = 0.5
+
+
+def standings(
+    state: LeagueState,
+    rating: Mapping[str, Any],
+    method: Method = "fit",
+    candidates: int = NASH_CANDIDATES,
+) -> Standings:
+    """`rating` is that section of the settings.
+
+    A learner has no single strength over its history, so it takes no part in the fit and is placed
+    afterwards, by its recent games. Mains go first, since an exploiter may have met no one else.
+    """
+    fit, frozen = fit_frozen(state, rating)
+    cycles = cyclic_share(frozen, fit.mu, fit.scale)
+    roster = list(state.roster)
+    recent = _counts(state, np.ones(len(roster), bool))
+    for player in sorted((p for p in roster if p.kind == "active"), key=lambda p: p.role != "main"):
+        fit = with_placed(fit, player.id, recent)
+    names, kinds = [p.name for p in roster], [p.kind for p in roster]
+    games = state.payoff.games(len(roster))
+    result = gather(names, kinds, games, recent, fit, cycles, candidates)
+    result = replace(result, stakes_vary=_stakes_vary(state.payoff))
+    return result if method == "fit" else _online(result, state, _scale(rating))
+
+
+def fit_frozen(state: LeagueState, rating: Mapping[str, Any]) -> tuple[Fit, PairCounts]:
+    """The fit to all games between frozen players, and those games. Players are numbered by id."""
+    counts = _counts(state, np.array([player.kind != "active" for player in state.roster]))
+    pins = {player.id: player.mu for player in state.roster if player.sigma == 0}
+    return fit_ratings(counts, pins, _scale(rating), Rating(rating["mu"], rating["sigma"])), counts
+
+
+def _stakes_vary(payoff: Payoff) -> bool:
+    tally = payoff.pairs()[2]
+    margins = tally.sums[:, RETURNS] - tally.sums[:, OPPONENT_RETURNS]
+    return stakes_vary(margins, tally.wins - tally.losses)
+
+
+def _counts(state: LeagueState, included: np.ndarray) -> PairCounts:
+    """Recent results among the `included`. Between frozen players, nothing decays."""
+    first, second, tally = state.payoff.pairs(recent=True)
+    kept = included[first] & included[second] & (tally.games >= _FORGOTTEN_GAMES)
+    columns = first, second, tally.wins, tally.draws, tally.losses
+    return PairCounts.of(len(included), *(column[kept] for column in columns))
+
+
+def _scale(rating: Mapping[str, Any]) -> Scale:
+    return Scale(rating["beta"], rating["tau"], rating["draw_probability"])
+
+
+def _online(fitted: Standings, state: LeagueState, scale: Scale) -> Standings:
+    """The roster's ratings in place of the fitted ones. The mixture and the cycles stay."""
+    ratings = [state.roster[row.name].rating for row in fitted.players]
+    lead = np.array([rating.mu for rating in ratings]) - state.roster["uniform"].mu
+    chances, points = chance_of_beating(lead, scale).tolist(), elo(lead, scale).tolist()
+    players = [
+        replace(row, mu=r.mu, sigma=r.sigma, exposure=r.exposure, beats_uniform=chance, elo=point)
+        for row, r, chance, point in zip(fitted.players, ratings, chances, points, strict=True)
+    ]
+    players.sort(key=lambda row: -row.exposure)
+    draws = scale.draw_probability
+    return replace(
+        fitted, method="online", players=players, draw_probability=draws, exact_sigmas=True
+    )

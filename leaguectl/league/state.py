@@ -1,0 +1,61 @@
+"""Everything that a league remembers, apart from weights."""
+
+from dataclasses import dataclass, field
+
+from leaguectl.core.errors import UsageError
+from leaguectl.core.metrics import EvalMetrics
+from leaguectl.league.payoff import Payoff
+from leaguectl.league.roster import Player, Roster
+
+
+@dataclass
+class Counters:
+    """A league's progress. The names of its fields are stored."""
+
+    iterations: int = 0
+    steps: int = 0
+    games: int = 0
+    """Training episodes."""
+    truncated: int = 0
+    seconds: float = 0.0
+    jobs: int = 0
+    """Jobs handed out, and so the number of the next."""
+    rounds: int = 0
+    """Iterations handed out. Ahead of `iterations` while their jobs are under way."""
+    steps_per_episode: dict[str, float] = field(default_factory=dict)
+    """By active player: its moves in an episode, lately."""
+    evaluated: int = -1
+    """The iteration of the last evaluation."""
+    latest: EvalMetrics | None = None
+    """Its result for the main."""
+    placed: int = 0
+    """Players with a lower id have had their first games."""
+    bend: tuple[float, float] = (0.0, 0.0)
+    """When the budget last changed: the share of it then spent, and the schedules' lead on that."""
+    best: str | None = None
+    best_value: float | None = None
+    """What made `best` the best: minus its NashConv, or else its mean score."""
+
+
+@dataclass
+class LeagueState:
+    """The players, their results, and the progress of training."""
+
+    roster: Roster = field(default_factory=Roster)
+    payoff: Payoff = field(default_factory=Payoff)
+    counters: Counters = field(default_factory=Counters)
+
+    @property
+    def main(self) -> Player:
+        """The first active player whose role is main."""
+        return next(p for p in self.roster if p.kind == "active" and p.role == "main")
+
+    def find(self, name: str | None) -> Player:
+        """A player as users name it: `best` included, and the main by default."""
+        if name is None:
+            return self.main
+        if name != "best":
+            return self.roster[name]
+        if self.counters.best is None:
+            raise UsageError("There is no `best` before the first evaluation. Train first.")
+        return self.roster[self.counters.best]

@@ -1,0 +1,1 @@
+"""Reading files of game results from anywhere."""

@@ -1,0 +1,176 @@
+"""A batch of episodes under way, and the policies that play them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from leaguectl.config.settings import GameSettings
+from leaguectl.core.errors import LeagueError, UserCodeError
+from leaguectl.core.game import Game, Step
+from leaguectl.core.policy import Policy, Turn
+from leaguectl.core.records import Outcomes
+from leaguectl.core.spaces import mask_size
+from leaguectl.core.stopwatch import Stopwatch
+from leaguectl.games.protocol import check_masks, checked_actions, checked_rewards
+from leaguectl.policies.neural import NeuralPolicy
+from leaguectl.rollout.move_log import MoveLog
+
+
+class Observer:
+    """Watches a batch of episodes. Override what you need, and copy what you keep."""
+
+    def started(self, batch: "EpisodeBatch") -> None:
+        """The episodes have been reset."""
+
+    def acted(self, batch: "EpisodeBatch", player: str, turn: Turn, actions: np.ndarray) -> None:
+        """`player` chose `actions`, which the game has yet to play."""
+
+    def stepped(self, batch: "EpisodeBatch", step: Step) -> None:
+        """The game made a move. `step` has `truncated` set, and is zero for earlier endings."""
+
+
+class EpisodeBatch:
+    """Episodes that start together and advance together, a move at a time.
+
+    `owners` is [2, episodes]: the index in `players` of who plays each side, to the end.
+    """
+
+    def __init__(
+        self,
+        game: Game,
+        settings: GameSettings,
+        players: Mapping[str, Policy],
+        owners: np.ndarray,
+        seeds: np.ndarray,
+        observers: Sequence[Observer],
+        stopwatch: Stopwatch,
+    ) -> None:
+        self.game, self.seeds, self.stopwatch = game, seeds, stopwatch
+        self._settings, self._observers = settings, observers
+        self._players = list(players.items())
+        count, seats = len(seeds), game.seats
+        self.tick = self._steps = 0
+        self.live, self.truncated = np.ones(count, bool), np.zeros(count, bool)
+        self.returns, self.stated = np.zeros((count, len(seats))), np.full(count, np.nan)
+        self._episodes = {
+            (player, index): episodes
+            for player in range(len(players))
+            for index, seat in enumerate(seats)
+            if len(episodes := np.flatnonzero(owners[seat.side] == player))
+        }
+        self._states = {
+            (player, seat): self._players[player][1].initial_state(seat, count)
+            for player, seat in self._episodes
+        }
+        self._mask_sizes = [mask_size(seat.action_space) for seat in seats]
+        self._actions = [
+            np.zeros((count, *(seat.action_space.shape or ())), seat.action_space.dtype)
+            for seat in seats
+        ]
+        self._log = MoveLog(game, seeds)
+        self._ask(game.reset, seeds)
+        self.acting = self._who_acts()
+        for observer in observers:
+            observer.started(self)
+
+    def move(self, rng: np.random.Generator) -> None:
+        """Everyone whose turn it is acts, with one call for each player and seat."""
+        for (player, seat), seated in self._episodes.items():
+            if len(episodes := seated[self.acting[:, seat].take(seated)]):
+                self._act(player, self.turn(player, seat, episodes), episodes, rng)
+        step = self._advance(self._ask(self.game.step, self._actions))
+        self.stopwatch.charge("game")
+        for observer in self._observers:
+            observer.stepped(self, step)
+
+    def turn(self, player: int, seat: int, episodes: np.ndarray) -> Turn:
+        """What a player would act on now."""
+        observations, masks = self.observe(seat, episodes)
+        if not self._mask_sizes[seat]:
+            masks = None
+        elif masks is None:
+            masks = np.ones((len(episodes), self._mask_sizes[seat]), bool)
+        else:
+            masks = np.array(masks, bool, order="C")
+        state = self._states[player, seat]
+        return Turn(seat, observations, masks, None if state is None else state[episodes], episodes)
+
+    def observe(self, seat: int, episodes: np.ndarray) -> tuple[Any, np.ndarray | None]:
+        return self._ask(self.game.observe, seat, episodes)
+
+    def outcomes(self, sides: np.ndarray) -> Outcomes:
+        """For the first player, who had `sides`. A side's return is the mean of its seats'."""
+        by_side = np.empty((2, len(sides)))
+        for side in (0, 1):
+            seats = [index for index, seat in enumerate(self.game.seats) if seat.side == side]
+            by_side[side] = sum(self.returns[:, seat] for seat in seats) / len(seats)
+        mine, theirs = np.where(sides == 0, by_side, by_side[::-1])
+        return Outcomes(
+            returns=np.stack([mine, theirs], axis=1),
+            stated=np.where(sides == 0, self.stated, -self.stated),
+            steps=self._steps,
+            truncated=int(self.truncated.sum()),
+        )
+
+    def _act(self, player: int, turn: Turn, episodes: np.ndarray, rng: np.random.Generator) -> None:
+        name, policy = self._players[player]
+        seat = self.game.seats[turn.seat]
+        try:
+            where = f"{self._settings.name}, seat {seat.name}, move {self.tick + 1}"
+            check_masks(where, seat, turn.masks)
+            self.stopwatch.charge("game")
+            actions, state = policy.act(turn, rng)
+            if not isinstance(policy, NeuralPolicy):
+                actions = checked_actions(name, where, seat, turn, actions)
+        except UserCodeError as error:
+            raise self._log.explain(error, episodes[error.row or 0]) from None
+        self._actions[turn.seat][episodes] = actions
+        if (states := self._states[player, turn.seat]) is not None:
+            states[episodes] = state
+        self._log.add(self.tick, turn.seat, episodes, actions)
+        for observer in self._observers:
+            observer.acted(self, name, turn, actions)
+        self._steps += len(episodes) if player == 0 else 0
+        self.stopwatch.charge("opponent_inference" if player else "learner_inference")
+
+    def _advance(self, step: Step) -> Step:
+        self.tick += 1
+        try:
+            where = f"{self._settings.name}, move {self.tick}"
+            rewards = checked_rewards(where, step.rewards, self.live)
+        except UserCodeError as error:
+            raise self._log.explain(error, error.row) from None
+        self.returns += rewards
+        terminated = self.live & np.asarray(step.terminated, bool)
+        going = self.live & ~terminated
+        if self.tick >= self._settings.max_moves:
+            truncated = going
+        elif step.truncated is None:
+            truncated = np.zeros_like(going)
+        else:
+            truncated = going & np.asarray(step.truncated, bool)
+        if step.outcomes is not None:
+            np.copyto(self.stated, step.outcomes, where=terminated | truncated)
+        self.truncated |= truncated
+        self.live = going & ~truncated
+        self.acting = self._who_acts() if self.live.any() else np.zeros_like(self.acting)
+        return Step(rewards, terminated, truncated, step.left)
+
+    def _who_acts(self) -> np.ndarray:
+        acting = np.asarray(self._ask(self.game.acting), bool)
+        return (acting.T & self.live).T  # Transposed, since NumPy is slow along a short axis.
+
+    def _ask(self, method: Any, *arguments: Any) -> Any:
+        """Calls the game, and turns its exceptions into a way to reproduce them."""
+        try:
+            return method(*arguments)
+        except UserCodeError as error:
+            fault = error
+        except LeagueError:
+            raise
+        except Exception as error:
+            fault = UserCodeError.wrap(self._settings.name, error)
+        if fault.row is not None:
+            raise self._log.explain(fault, fault.row)
+        raise self._log.explain(fault, self._log.find_culprit(np.flatnonzero(self.live)))

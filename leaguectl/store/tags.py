@@ -1,0 +1,53 @@
+"""Metrics by TensorBoard tag, which is how they are stored and how users' programs see them."""
+
+import math
+from collections.abc import Mapping
+
+from leaguectl.core.metrics import EvalMetrics, MatchMetrics, Metrics
+
+Tagged = dict[str, float]
+
+
+def to_tags(metrics: Metrics) -> Tagged:
+    """The finite numbers in `metrics`."""
+    tags = evaluation_to_tags(metrics.evaluation)
+    for player, evaluation in metrics.other_evaluations.items():
+        tags |= evaluation_to_tags(evaluation, f"eval_{player}")
+    for player, rating in metrics.ratings.items():
+        tags |= _prefixed(f"league/{player}_", vars(rating))
+    for player, update in metrics.updates.items():
+        tags |= _prefixed(f"learner/{player}/", vars(update))
+    for player, shares in metrics.opponent_shares.items():
+        tags |= _prefixed(f"opponents/{player}/", shares)
+    tags |= _prefixed("time/", metrics.time_shares)
+    if metrics.steps_per_second is not None:
+        tags["speed/steps_per_second"] = metrics.steps_per_second
+    if metrics.cluster is not None:
+        tags |= _prefixed("ray/", vars(metrics.cluster))
+    return {tag: value for tag, value in tags.items() if math.isfinite(value)}
+
+
+def evaluation_to_tags(evaluation: EvalMetrics | None, section: str = "eval") -> Tagged:
+    if evaluation is None:
+        return {}
+    tags = {}
+    for opponent, match in evaluation.against.items():
+        tags[f"{section}/{opponent}/score"] = match.score
+        tags[f"{section}/{opponent}/return"] = match.mean_return
+    if evaluation.nash_conv is not None:
+        tags[f"{section}/nash_conv"] = evaluation.nash_conv
+    return tags
+
+
+def evaluation_from_tags(tags: Tagged) -> EvalMetrics | None:
+    """The first main's evaluation, if `tags` hold one."""
+    against = {}
+    for tag, score in tags.items():
+        if tag.startswith("eval/") and tag.endswith("/score"):
+            opponent = tag.removeprefix("eval/").removesuffix("/score")
+            against[opponent] = MatchMetrics(score, tags[f"eval/{opponent}/return"])
+    return EvalMetrics(against, tags.get("eval/nash_conv")) if against else None
+
+
+def _prefixed(prefix: str, values: Mapping[str, float]) -> Tagged:
+    return {prefix + name: value for name, value in values.items()}

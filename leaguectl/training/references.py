@@ -1,0 +1,152 @@
+"""Reference players joining a league: from the config, the inbox, and watched files."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from leaguectl.config.settings import ReferenceSettings, check_name
+from leaguectl.core.code import is_code
+from leaguectl.core.errors import LeagueError, UsageError, unknown
+from leaguectl.core.game import Seat
+from leaguectl.core.trust import check_trust
+from leaguectl.league.members import Members
+from leaguectl.league.roster import Player, Roster
+from leaguectl.policies.bots import load_bot
+from leaguectl.policies.sources import open_model, read_model
+from leaguectl.store import inbox
+from leaguectl.store.inbox import PendingReference
+from leaguectl.store.writer import Writer
+from leaguectl.training.context import TrainingContext
+
+
+def load_reference(
+    name: str, reference: ReferenceSettings, seats: Sequence[Seat], trust: bool = False
+) -> PendingReference:
+    """Reads a reference's source, and checks that it can play this game."""
+    source = reference.source
+    if reference.watch and not os.path.isfile(source):  # noqa: PTH113
+        raise UsageError(f"Only a model file can be watched, and {source} is not one.")
+    model = None if is_code(source) else read_model(source)
+    return validate_reference(
+        PendingReference(name, source, reference.train, reference.watch, model), seats, trust
+    )
+
+
+def validate_reference(
+    pending: PendingReference, seats: Sequence[Seat], trust: bool = False
+) -> PendingReference:
+    if pending.model is None:
+        check_trust([pending.source], trust)
+        load_bot(pending.source, pending.name, seats)
+    else:
+        open_model(pending.model, pending.source, seats, trust)
+    return pending
+
+
+def register_reference(
+    pending: PendingReference, members: Members, roster: Roster, store: Writer
+) -> bool:
+    """Adds it, or a new version of it. False if the league has that very player already."""
+    name, source = pending.name, pending.source
+    weights = store.put(pending.model) if pending.model else None
+    flags = {"matchable": pending.train, "watch": pending.watch}
+    if name in roster and (roster[name].source, roster[name].weights) == (source, weights):
+        roster.update(name, **flags)
+        return False
+    members.add_reference(name, source=source, weights=weights, **flags)
+    return True
+
+
+class ReferenceLoader:
+    """Registers the config's references at once; `poll` then looks for more between iterations."""
+
+    def __init__(self, context: TrainingContext, trust: bool) -> None:
+        self._context, self._trust = context, trust
+        self.notices: list[str] = []
+        """Sentences for the user, which the trainer takes from here."""
+        self._roster = context.league.state.roster
+        self._taken: dict[Path, int] = {}
+        self._stamps: dict[str, tuple[int, int] | None] = {}
+        self._register_configured()
+        self.poll()
+        self._check_names()
+
+    def poll(self) -> bool:
+        """Whether anyone joined."""
+        before = len(self._roster)
+        for file in inbox.waiting(self._context.store):
+            if self._taken.get(file) != (posted := file.stat().st_mtime_ns):
+                self._taken[file] = posted
+                self._take(file)
+        for player in [player for player in self._roster if player.watch]:
+            stamp = _stamp(player.source or "")
+            if self._stamps.get(player.name, ()) != stamp:
+                self._stamps[player.name] = stamp
+                self._reload(player)
+        return len(self._roster) > before
+
+    def committed(self) -> None:
+        """Only now may the inbox forget what it held."""
+        for file, stamp in self._taken.items():
+            if file.exists() and file.stat().st_mtime_ns == stamp:
+                file.unlink()
+        self._taken.clear()
+
+    def _register_configured(self) -> None:
+        context, roster = self._context, self._roster
+        references = dict(context.settings.references)
+        if (fixed := context.settings.game.fixed) is not None:
+            references["fixed"] = ReferenceSettings(source=fixed, train=False)
+        elif "fixed" not in roster and context.game.fixed_policy() is not None:
+            context.league.members.add_reference("fixed", source="fixed", matchable=False)
+        for name, reference in references.items():
+            if name in roster and roster[name].source == reference.source:
+                roster.update(name, matchable=reference.train, watch=reference.watch)
+            else:
+                self._register(load_reference(name, reference, context.game.seats, self._trust))
+
+    def _check_names(self) -> None:
+        settings, roster = self._context.settings, self._roster
+        if "fixed" not in roster and settings.stop.fixed is not None:
+            raise UsageError("stop.fixed needs a fixed policy. Name a bot with game.fixed.")
+        for name in settings.rating.pins:
+            if name not in roster:
+                raise unknown("player in rating.pins:", name, (player.name for player in roster))
+        for player in settings.players.values():
+            for key, rule in player.opponents.items():
+                if (rule.rule or key) == "player" and rule.name not in roster:
+                    raise unknown("opponent", rule.name or "", (player.name for player in roster))
+
+    def _take(self, file: Path) -> None:
+        try:
+            pending = inbox.read(file)
+            check_name(pending.name)
+            if self._register(validate_reference(pending, self._context.game.seats, self._trust)):
+                self.notices.append(f"{pending.name} joined the league.")
+        except (LeagueError, ValueError, TypeError) as error:
+            self.notices.append(f"The player in {file} cannot join: {error}")
+
+    def _reload(self, player: Player) -> None:
+        try:
+            reference = ReferenceSettings(
+                source=player.source or "", train=player.matchable, watch=True
+            )
+            if self._register(load_reference(player.name, reference, self._context.game.seats)):
+                self.notices.append(
+                    f"{player.source} changed, and is the new version of {player.name}."
+                )
+        except LeagueError as error:
+            self.notices.append(f"Warning: {player.name} keeps its old weights. {error}")
+
+    def _register(self, pending: PendingReference) -> bool:
+        return register_reference(
+            pending, self._context.league.members, self._roster, self._context.store
+        )
+
+
+def _stamp(file: str) -> tuple[int, int] | None:
+    try:
+        status = Path(file).stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size

@@ -1,0 +1,150 @@
+"""Where jobs run: in this process, or on Ray through `distributed.runner.RayRunner`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Protocol
+
+import numpy as np
+
+from leaguectl.core.errors import WorkerLostError
+from leaguectl.core.metrics import ClusterMetrics, UpdateMetrics
+from leaguectl.core.policy import Policy
+from leaguectl.core.records import Job, Match, Outcomes
+from leaguectl.core.retry import retry
+from leaguectl.core.stopwatch import Stopwatch
+from leaguectl.learning.actor_critic import privileged_sizes
+from leaguectl.learning.learner import Learner
+from leaguectl.policies.model import Model
+from leaguectl.policies.model_file import decode_model
+from leaguectl.policies.neural import NeuralPolicy
+from leaguectl.rollout.collector import Rollout
+from leaguectl.rollout.play import play
+from leaguectl.training.context import TrainingContext
+
+
+@dataclass(frozen=True)
+class JobResult:
+    """A job that has been played and trained on."""
+
+    job: Job
+    outcomes: Outcomes
+    updates: list[UpdateMetrics]
+
+
+class Runner(Protocol):
+    """Plays jobs, and holds the active players' learners."""
+
+    stopwatch: Stopwatch
+
+    def test(self, job: Job) -> Outcomes:
+        """Plays a job without learning."""
+
+    def model(self, player: str) -> Model:
+        """An active player's weights, as others see them."""
+
+    def learner_state(self, player: str) -> bytes:
+        """All that is needed to go on training it."""
+
+    def reset(self, player: str) -> None:
+        """Gives it the initial weights and a fresh optimizer."""
+
+    def metrics(self) -> ClusterMetrics | None:
+        """About the runner itself, since the last call."""
+
+
+class PipelinedRunner(Runner, Protocol):
+    """A runner that overlaps the jobs' rollouts and updates, and so schedules them itself."""
+
+    def train(self, progress: float) -> Iterator[JobResult]:
+        """Takes jobs from the league until it has finished an iteration's worth."""
+
+
+class LocalRunner(Runner):
+    """Everything in this process. The trainer drives its rollouts and its learners."""
+
+    def __init__(self, context: TrainingContext) -> None:
+        self._context, self._roster = context, context.league.state.roster
+        self.stopwatch = Stopwatch()
+        checkpoint, store = context.checkpoint, context.store
+        device = context.device_config.device
+        self._teachers = {
+            source: NeuralPolicy(decode_model(store.weights(key), source).to(device))
+            for source, key in checkpoint.teachers.items()
+        }
+        self._learners = {name: self._new_learner(name, name) for name in context.settings.players}
+        for name, learner in self._learners.items():
+            if name in checkpoint.learners:
+                learner.load(store.weights(checkpoint.learners[name]))
+        retry(self._warm_up)
+
+    @contextmanager
+    def learner(self, player: str) -> Iterator[Learner]:
+        """The player's learner, for one job. If a worker is lost, the job's updates are undone."""
+        learner = self._learners[player]
+        updates_midway = self._context.settings.machine.workers and learner.settings.unroll
+        before = learner.save() if updates_midway else None
+        try:
+            yield learner
+        except WorkerLostError:
+            if before is not None:
+                learner.load(before)
+            raise
+
+    def roll_out(self, job: Job, learner: Learner, max_moves: int | None = None) -> Rollout:
+        """The job, ready to be played by the learner's online network against its opponents."""
+        context, rules = self._context, self._context.settings.game
+        if max_moves is not None:
+            rules = rules.model_copy(update={"max_moves": max_moves})
+        policies = self._policies(job) | {job.player: NeuralPolicy(learner.online)}
+        teacher = self._teachers.get(learner.settings.teacher or "")
+        self.stopwatch.charge("bookkeeping")
+        return Rollout(
+            context.game, rules, job, policies, learner.settings, teacher, self.stopwatch
+        )
+
+    def test(self, job: Job) -> Outcomes:
+        context = self._context
+        return retry(partial(play, context.game, context.settings.game, job, self._policies(job)))
+
+    def model(self, player: str) -> Model:
+        return self._learners[player].ema
+
+    def learner_state(self, player: str) -> bytes:
+        return self._learners[player].save()
+
+    def reset(self, player: str) -> None:
+        self._learners[player] = self._new_learner(player, "initial")
+
+    def metrics(self) -> None:
+        return None
+
+    def _policies(self, job: Job) -> dict[str, Policy]:
+        in_bfloat16 = job.learn and self._context.settings.machine.half_opponents
+        policies: dict[str, Policy] = {}
+        for name in (job.player, *(match.opponent for match in job.matches)):
+            if name in self._learners:
+                policies[name] = NeuralPolicy(self.model(name))
+                continue
+            policies[name] = policy = self._context.policies.policy(self._roster[name])
+            if isinstance(policy, NeuralPolicy):
+                policy.model.use_bfloat16(in_bfloat16)
+        return policies
+
+    def _new_learner(self, name: str, weights_of: str) -> Learner:
+        context, settings = self._context, self._context.settings
+        return Learner(
+            context.policies.model(self._roster[weights_of]),
+            settings.learner_of(name),
+            privileged_sizes(context.game, settings.network.critic),
+            settings.seed,
+            context.device_config.precision == "bfloat16",
+        )
+
+    def _warm_up(self) -> None:
+        """Compiles or loads the kernels before the clock starts, with a learner that is dropped."""
+        name = self._context.league.state.main.name
+        job, learner = Job(-1, name, (Match("uniform", 4),), seed=0), self._new_learner(name, name)
+        for unroll in self.roll_out(job, learner, max_moves=4):
+            learner.update(unroll, 0.0, np.random.default_rng(0))

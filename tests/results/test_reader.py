@@ -1,0 +1,138 @@
+import csv
+import io
+from collections import Counter
+from contextlib import suppress
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from leaguectl.core.errors import UsageError
+from leaguectl.core.limits import MAX_RESULTS_BYTES
+from leaguectl.results import reader
+from leaguectl.results.reader import read_results
+
+GAMES, COUNTS = "player,opponent,result\n", "player;opponent;wins;draws;losses\n"
+NAMES = ["Zoë", 'the "best", really', "a;b", "=1+1", "007", "main@120", "NA"]
+SPELLINGS = [
+    ["win", "W", "1", "1-0", "1,0", " Win "],
+    ["DRAW", "d", "0.5", "0,5", "1/2-1/2", "½\u2013½"],
+    ["Loss", "L", "0", "0-1", "0.0", "0 - 1"],
+]
+games = st.tuples(st.permutations(NAMES), st.integers(0, 2), st.integers(0, 5))
+
+
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    def read(content):
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_results(path)
+
+    path = tmp_path_factory.mktemp("results") / "results.csv"
+    return read
+
+
+def tallies(results):
+    counts, names = results.counts, results.names
+    columns = counts.first, counts.second, counts.wins, counts.draws, counts.losses
+    return {(names[a], names[b]): tuple(rest) for a, b, *rest in zip(*columns, strict=True)}
+
+
+@given(
+    st.lists(games, min_size=1, max_size=20),
+    st.sampled_from(",;\t|"),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"]),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+    st.sampled_from(["", 'Spring "league, 2024\n\n', "sep=;\n"]),
+)
+def test_any_way_of_saving_gives_the_same_counts(read, games, delimiter, encoding, newline, title):
+    text, expected = io.StringIO(), Counter()
+    writer = csv.writer(text, delimiter=delimiter, lineterminator=newline)
+    writer.writerow(["Round", " RESULT", "Player", "opponent "])
+    for (a, b, *_), outcome, spelling in games:
+        writer.writerows([[1, SPELLINGS[outcome][spelling], a, b], [], [""] * 4])
+        expected[(a, b, outcome) if a.lower() < b.lower() else (b, a, 2 - outcome)] += 1
+    found = tallies(read((title + text.getvalue()).encode(encoding)))
+    assert found == {(a, b): tuple(expected[a, b, k] for k in range(3)) for a, b, _ in expected}
+
+
+@given(st.sampled_from([GAMES, COUNTS, "", "\ufeff"]), st.binary(max_size=60))
+def test_noise_is_read_or_refused_with_a_message(read, header, noise):
+    with suppress(UsageError):
+        assert len(read(header.encode() + noise).names) >= 2
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [
+        ("2,5", 2.5),
+        ("0.125", 0.125),
+        ("1\xa0200", 1200),
+        ("1.200,0", 1200),
+        ("1E+3", 1e3),
+        ("7", 7),
+    ],
+)
+def test_counts_as_people_write_them(read, cell, value):
+    assert tallies(read(f"{COUNTS}b;a;{cell};1;2\n")) == {("a", "b"): (2, 1, value)}
+
+
+def test_draws_are_optional(read):
+    assert tallies(read("player,opponent,wins,losses\na,b,3,1")) == {("a", "b"): (3, 0, 1)}
+
+
+def test_joined_files_add_up_across_batches(read, monkeypatch):
+    monkeypatch.setattr(reader, "_ROWS_AT_ONCE", 3)
+    assert tallies(read(f"\ufeff{GAMES}b,a,W\na,b,D\n" * 10)) == {("a", "b"): (0, 10, 10)}
+
+
+def test_case_and_self_play_are_noted(read):
+    results = read(f"{GAMES}ann,Bo,W\nAnn,Bo,L\nBo,Bo,W\n")
+    assert tallies(results) == {("Ann", "Bo"): (1, 0, 1)}
+    assert "skipped 1" in results.notes[0]
+    assert "'Ann' and 'ann'" in results.notes[1]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (f"Title\n\n{GAMES}a,b,W\n\na,b,2-1\n", "line 6: '2-1' is not a result"),
+        (f"{GAMES}a,b,0,5\n", "line 2: the row has 4 columns"),
+        ("player,opponent,result,note\na,b,0,5,\n", "line 2: the row has 5 columns"),
+        (f"{GAMES}a,b\n", "line 2: the row has 2 of"),
+        (f"{GAMES}a, ,W\n", "line 2: .* no name"),
+        (f"{GAMES}a,A,W\n", "line 2: .* only in letter case"),
+        (f'{GAMES}a,"b,W\nc,d,L\n', "line 2: a quote"),
+        (f"{GAMES}a,b\x1b[2J,W\n", "line 2: .* control character"),
+        (f"{COUNTS}a;b;1,200;0;0\n", "line 2: '1,200' could mean 1200 or 1.2"),
+        (f"{COUNTS}a;b;3;;1\n", "line 2: a count is empty"),
+        (f"{COUNTS}a;b;-1;0;0\n", "line 2: '-1' is not a number"),
+        (f"{COUNTS}a;b;nan;0;0\n", "line 2: 'nan' is not a number"),
+        (f"{COUNTS}a;b;1e99;0;0\n", "line 2: .* limit"),
+        ("player,opponent,result,Result\n", "line 1: two columns"),
+        ("player,opponent,result,wins,losses\n", "line 1: .* both"),
+        ("player,opponent,wins,ties,losses\n", "line 1: .* 'ties'"),
+        ("player,opponent,score\n", "line 1: the columns must"),
+        ("a,b,W\n", "no header"),
+        ("", "no header"),
+        (GAMES, "no games"),
+        (b"PK\x03\x04", "Save it as CSV"),
+        (GAMES.encode("utf-16")[:-1], "cut short"),
+        pytest.param("x" * 200_000, "line 1: over 100,000 characters", id="endless line"),
+    ],
+)
+def test_faults_name_the_line_and_the_cause(read, content, message):
+    with pytest.raises(UsageError, match=message):
+        read(content)
+
+
+def test_limits_and_missing_files(read, tmp_path, monkeypatch):
+    with pytest.raises(UsageError, match="Cannot read"):
+        read_results(tmp_path / "huge.csv")
+    with (tmp_path / "huge.csv").open("wb") as file:
+        file.truncate(MAX_RESULTS_BYTES + 1)
+    with pytest.raises(UsageError, match="over the limit"):
+        read_results(tmp_path / "huge.csv")
+    monkeypatch.setattr(reader, "MAX_PLAYERS", 3)
+    with pytest.raises(UsageError, match="line 3: there are more than 3 players"):
+        read(f"{GAMES}a,b,W\nc,d,W\n")
