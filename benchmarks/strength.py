@@ -96,11 +96,10 @@ def stop_rule() -> Iterator[bool]:
 
 
 PARTS = {
-    "zero_sum": partial(exploitability, "zero_sum", 20, 5, 0.02),
-    "kuhn_poker": partial(exploitability, "kuhn_poker", 60, 5, 0.01),
-    "leduc_poker": partial(exploitability, "leduc_poker", 300, 2, 0.3),
+    "zero_sum": partial(exploitability, "zero_sum", 20, 3, 0.02),
+    "kuhn_poker": partial(exploitability, "kuhn_poker", 60, 3, 0.002),
+    "leduc_poker": partial(exploitability, "leduc_poker", 300, 1, 0.1),
     "connect_four": connect_four,
-    "liars_dice": partial(exploitability, "openspiel:liars_dice(dice_sides=4)", 120, 1, 0.2),
     "presets": presets,
     "first_minute": first_minute,
     "teams": teams,

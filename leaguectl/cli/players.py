@@ -171,11 +171,12 @@ def _exploitability(result: Exploitability) -> list[str]:
             f"NashConv of {result.player}: {result.nash_conv:.6f} (exact; 0 is an equilibrium)."
         ]
     low, high = result.interval
+    attacker = result.attacker or "the attacker"
     return [
         f"NashConv of {result.player}: at least {result.nash_conv:.3f} "
         f"(95% interval {low:.3f} to {high:.3f}).",
         *(
-            f"  On side {side.side} the attacker gets {side.attacker:+z.3f}, "
+            f"  On side {side.side} {attacker} gets {side.attacker:+z.3f}, "
             f"where the player gets {side.player:+z.3f} against itself."
             for side in result.sides
         ),

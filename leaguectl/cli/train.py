@@ -12,6 +12,7 @@ from typer import Option
 from leaguectl.cli import options, output
 
 if TYPE_CHECKING:
+    from leaguectl.config.settings import Settings
     from leaguectl.league.state import LeagueState
     from leaguectl.training.events import Summary
 
@@ -67,6 +68,8 @@ def train(
             f"League: {request.league}, {f'from iteration {before:,}' if before else 'new'} "
             f"({machine.device}, {machine.precision})"
         )
+        if not before:
+            output.note(_choices(trainer.context.settings))
         with LiveView(output.console(stderr=True), state) as view:
             summary = trainer.run([TensorBoard(trainer.context.store), view])
 
@@ -75,6 +78,18 @@ def train(
         output.show_json(summary)
     if summary.stopped_by == "interrupt":
         raise typer.Exit(130)
+
+
+def _choices(settings: Settings) -> str:
+    """The main settings that follow from the game, in the form that `--set` takes."""
+    chosen = {
+        "network": settings.network.model_dump(mode="json", include={"hidden", "critic"}),
+        "learner": settings.learner.model_dump(
+            mode="json", include={"batch", "minibatch", "entropy", "magnet"}
+        ),
+    }
+    pairs = (f"{table}.{key}={v}" for table in chosen for key, v in chosen[table].items())
+    return f"Settings: {' '.join(pair.replace(' ', '') for pair in pairs)}"
 
 
 def _sum_up(summary: Summary, state: LeagueState, trained: bool, stderr: bool) -> None:

@@ -7,15 +7,15 @@ from typing import Any
 
 from leaguectl.commands.request import Request
 from leaguectl.config.layers import merge, resolve, sources_in
-from leaguectl.config.settings import BUILT_IN_REFERENCES, NetworkSettings, Settings
+from leaguectl.config.settings import BUILT_IN_REFERENCES, Settings
 from leaguectl.core.code import code_file, find_moved
 from leaguectl.core.errors import UsageError
 from leaguectl.core.game import Game
 from leaguectl.core.retry import retry
 from leaguectl.core.seats import seats_to_json
-from leaguectl.core.spaces import flat_size
 from leaguectl.core.trust import check_trust
 from leaguectl.games.loading import game_slug
+from leaguectl.games.tree import played_from, tree_of
 from leaguectl.league.league import League
 from leaguectl.league.members import Members
 from leaguectl.learning.device import choose_device_config
@@ -23,14 +23,13 @@ from leaguectl.policies.cache import PolicyCache
 from leaguectl.policies.model import Model
 from leaguectl.policies.model_file import encode_model
 from leaguectl.policies.sources import open_model, read_model
+from leaguectl.rollout.profile import Profile, profile
 from leaguectl.store.database import Checkpoint
 from leaguectl.store.folder import Folder
 from leaguectl.store.writer import Writer
 from leaguectl.training.budget import change_budget
 from leaguectl.training.context import TrainingContext
-from leaguectl.training.time_limit import adapt_to_time_limit
-
-_LARGEST_VIEW_FOR_A_CRITIC = 1024
+from leaguectl.training.defaults import from_format_1, with_defaults
 
 
 def settings_for(request: Request, checkpoint: Checkpoint | None) -> Settings:
@@ -50,11 +49,10 @@ def settings_for(request: Request, checkpoint: Checkpoint | None) -> Settings:
 
 def prepare(request: Request, settings: Settings, game: Game, store: Writer) -> TrainingContext:
     """Builds the league in memory. Nothing is stored before the trainer's first commit."""
-    seats = seats_to_json(game.seats)
+    seats, tree = seats_to_json(game.seats), tree_of(getattr(game, "local", game))
+    game = played_from(tree, game)
     if (checkpoint := store.checkpoint) is None:
         settings, model = _first_model(request, settings, game)
-        learner = retry(partial(adapt_to_time_limit, game, settings))
-        settings = settings.model_copy(update={"learner": learner})
         checkpoint, initial = Checkpoint({}, seats), store.put(encode_model(model))
     else:
         _refuse_differences(
@@ -63,6 +61,9 @@ def prepare(request: Request, settings: Settings, game: Game, store: Writer) -> 
         stored = store.settings(checkpoint)
         change_budget(stored.budget, settings.budget, checkpoint.state.counters)
         _retire_unset(request, stored, settings, checkpoint)
+        if stored.learner.moves is None:
+            learner = from_format_1(settings.learner, _profile(game, settings))
+            settings = settings.model_copy(update={"learner": learner})
         if stored.machine != settings.machine:
             checkpoint.device_config = {}
         initial = checkpoint.state.roster["initial"].model_key
@@ -79,7 +80,7 @@ def prepare(request: Request, settings: Settings, game: Game, store: Writer) -> 
     _copy_teachers(settings, game, checkpoint, store, request.trust)
     megabytes = settings.machine.cache_megabytes
     policies = PolicyCache(game, store.weights, megabytes, device_config.device, request.trust)
-    return TrainingContext(settings, device_config, game, league, checkpoint, store, policies)
+    return TrainingContext(settings, device_config, game, tree, league, checkpoint, store, policies)
 
 
 def dump(settings: Settings) -> dict[str, Any]:
@@ -110,7 +111,7 @@ def _first_model(request: Request, settings: Settings, game: Game) -> tuple[Sett
                     f"{value!r}. Leave that setting out."
                 )
         settings = _with_network(settings, **theirs)
-    settings = _with_network(settings, critic=_critic(settings.network, game))
+    settings = with_defaults(settings, game, _profile(game, settings))
     model = Model(game.seats, settings.network, settings.seed)
     if given is not None:
         try:
@@ -122,14 +123,8 @@ def _first_model(request: Request, settings: Settings, game: Game) -> tuple[Sett
     return settings, model
 
 
-def _critic(network: NetworkSettings, game: Game) -> str:
-    """`auto` looks at every seat where that is cheap: small observations and a dense network."""
-    if network.critic == "state" and game.state_space is None:
-        raise UsageError('This game has no global state. Set network.critic = "opponent".')
-    if network.critic != "auto":
-        return network.critic
-    view = sum(flat_size(seat.observation_space) for seat in game.seats)
-    return "opponent" if network.is_dense and view <= _LARGEST_VIEW_FOR_A_CRITIC else "shared"
+def _profile(game: Game, settings: Settings) -> Profile:
+    return retry(partial(profile, game, settings.game, settings.seed))
 
 
 def _copy_teachers(

@@ -91,7 +91,7 @@ class NetworkSettings(Section):
     """The players' network. It is fixed when the league is created."""
 
     hidden: Annotated[list[Count], Field(max_length=64)] = [128, 128]
-    """Widths of the fully connected layers."""
+    """Widths of the fully connected layers. Small and continuous games get [64, 64]."""
     encoder: str = "none"
     """What comes before them: `none`, `resnet` for boards and pixels, or `file.py:Module`."""
     channels: Count = 32
@@ -114,7 +114,10 @@ class NetworkSettings(Section):
 
 
 class LearnerSettings(Section):
-    """PPO. A pair of numbers is a schedule, from the start of the budget to its end."""
+    """PPO. A pair of numbers is a schedule, from the start of the budget to its end.
+
+    A new league fits some of these defaults to its game: see [the learner](learner.md#defaults).
+    """
 
     batch: Count = 4096
     """Steps in a job, roughly: episodes are played to their end."""
@@ -125,15 +128,19 @@ class LearnerSettings(Section):
     learning_rate: Schedule = (3e-3, 3e-5)
     """AdamW's step size."""
     entropy: Schedule = (0.3, 0.15)
-    """Weight of the entropy bonus, in deviations of the return. In small games it ends lower."""
+    """Weight of the entropy bonus, in deviations of the return, before division by sqrt(moves)."""
     magnet: Schedule = (0.2, 0.2)
     """Weight of the KL pull towards the averaged weights, in the same unit."""
+    barrier: Weight = 0.0
+    """Weight of the log barrier, as a share of the entropy's. It revives abandoned actions."""
     average: Annotated[float, Field(ge=0, lt=1)] = 0.999
     """The most that an update keeps of the averaged weights, which are the player. 0 is off."""
     gamma: Share = 0.997
-    """Discount for each move. This default and `entropy`'s are lower under a time limit."""
+    """Discount for each move."""
     trace: Share | None = None
-    """Lambda of GAE and V-trace. If unset, from 0.5 to 0.95, by the length of episodes."""
+    """Lambda of GAE and V-trace. If unset, from 0.5 to 0.95, by `moves`."""
+    moves: Annotated[float, Field(ge=1)] | None = None
+    """A seat's moves in an episode. If unset, it is measured in random play."""
     estimator: Literal["gae", "vtrace"] = "gae"
     """V-trace corrects for older weights. Replayed and asynchronous data always get it."""
     clip: Positive = 0.2
@@ -201,7 +208,9 @@ class PlayerSettings(Section):
     target_score: Share = 0.7
     """The score against all its targets that ends a phase early."""
     reset: Share = 0.0
-    """Chance of going back to the initial weights after a snapshot."""
+    """Chance of starting again after a snapshot."""
+    restart: Literal["initial", "main"] = "initial"
+    """Where it starts, and starts again: the initial weights, or a softened copy of the main."""
     learner: dict[str, Any] = {}
     """Keys of `[learner]` that differ for this player."""
 
@@ -258,7 +267,7 @@ class EvalSettings(Section):
     games: Count | None = None
     """Games against each opponent. If unset, a quarter of a batch, from 8 to 1,024."""
     peers: Whole = 2
-    """Snapshots that each new snapshot plays, and stale cells renewed at each evaluation."""
+    """Close pairs played for each new snapshot, and stale cells renewed at each evaluation."""
 
 
 class StopSettings(Section):
@@ -344,7 +353,7 @@ class Settings(Section):
     seed: Whole = 0
     """All randomness comes from this and the job's number."""
     init: str | None = None
-    """A model to start from, and for exploiters to reset to."""
+    """A model to start from."""
     game: GameSettings
     budget: Budget = Budget()
     network: NetworkSettings = NetworkSettings()

@@ -16,6 +16,10 @@ class UpdateMetrics:
     clip_fraction: float
     explained_variance: float
     learning_rate: float
+    entropy_weight: float
+    magnet_weight: float
+    trace: float
+    """Lambda."""
 
     @classmethod
     def mean(cls, updates: Sequence["UpdateMetrics"]) -> "UpdateMetrics":
@@ -50,6 +54,18 @@ class RatingMetrics:
 
 
 @dataclass(frozen=True)
+class GainMetrics:
+    """Half an exploiter's recent margin over the live main, with a 95% interval.
+
+    In a zero-sum game, that is what it wins in a game.
+    """
+
+    gain: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
 class ClusterMetrics:
     """Of the actors on Ray. Rates are in steps, and staleness is in updates."""
 
@@ -70,6 +86,7 @@ class Metrics:
     evaluation: EvalMetrics | None = None
     """Of the first main."""
     other_evaluations: dict[str, EvalMetrics] = field(default_factory=dict)
+    gains: dict[str, GainMetrics] = field(default_factory=dict)
     updates: dict[str, UpdateMetrics] = field(default_factory=dict)
     opponent_shares: dict[str, dict[str, float]] = field(default_factory=dict)
     """The share of each player's episodes that each opponent had."""

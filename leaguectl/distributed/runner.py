@@ -24,6 +24,7 @@ from leaguectl.distributed.attempt import JobAttempt, JobSpec
 from leaguectl.distributed.monitor import ClusterMonitor
 from leaguectl.distributed.rollout_actor import PolicySpec
 from leaguectl.policies.model import Model
+from leaguectl.policies.model_file import encode_model
 from leaguectl.training.context import TrainingContext
 from leaguectl.training.runner import JobResult, PipelinedRunner
 
@@ -73,13 +74,11 @@ class RayRunner(PipelinedRunner):
     def learner_state(self, player: str) -> bytes:
         return self._learners[player].version.checkpoint.state
 
-    def reset(self, player: str) -> None:
+    def reset(self, player: str, model: Model) -> None:
         """Its jobs under way start again: their games were those of the player that it was."""
         for attempt in list(self._attempts[player]):
             self._requeue(attempt, attempt.spec)
-        self._learners[player].load(
-            self._context.store.weights(self._roster["initial"].model_key), None
-        )
+        self._learners[player].load(encode_model(model), None)
 
     def metrics(self) -> ClusterMetrics:
         return self._monitor.read(self._pool.alive, sum(map(len, self._attempts.values())))

@@ -40,7 +40,7 @@ class OpenSpielGame(Game):
         check_seats(self.name, self.seats)
         numbers = (math.prod(self._shape) + self._width) * min(self.spiel.max_game_length(), 200)
         self.max_episodes = int(np.clip(WAVE_NUMBERS // max(numbers, 1), 16, 4096))
-        self._pays_early = self.kind.reward_model == self.kind.RewardModel.REWARDS
+        self.pays_early = self.kind.reward_model == self.kind.RewardModel.REWARDS
         self.reset(np.zeros(0, np.int64))
 
     def reset(self, seeds: np.ndarray) -> None:
@@ -75,7 +75,7 @@ class OpenSpielGame(Game):
         self._settle(running)
 
         terminated = self._movers == TERMINAL
-        paid = running if self._pays_early else running[terminated[running]]
+        paid = running if self.pays_early else running[terminated[running]]
         before = self._returns.copy()
         if len(paid):
             self._returns[paid] = self._each(paid, lambda state, _: state.returns())

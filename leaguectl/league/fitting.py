@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from leaguectl.league.payoff import OPPONENT_RETURNS, RETURNS, Payoff
+from leaguectl.league.roster import Player
 from leaguectl.league.state import LeagueState
 from leaguectl.rating import NASH_CANDIDATES
 from leaguectl.rating.counts import PairCounts
 from leaguectl.rating.cycles import cyclic_share
-from leaguectl.rating.fit import Fit, chance_of_beating, elo, fit_ratings, with_placed
+from leaguectl.rating.fit import Fit, chance_of_beating, elo, fit_ratings, with_placed, with_twin
 from leaguectl.rating.intervals import stakes_vary
 from leaguectl.rating.online import Rating, Scale
 from leaguectl.rating.standings import Method, Standings, gather
@@ -25,21 +26,16 @@ def standings(
     method: Method = "fit",
     candidates: int = NASH_CANDIDATES,
 ) -> Standings:
-    """`rating` is that section of the settings.
-
-    A learner has no single strength over its history, so it takes no part in the fit and is placed
-    afterwards, by its recent games. Mains go first, since an exploiter may have met no one else.
-    """
+    """`rating` is that section of the settings."""
     fit, frozen = fit_frozen(state, rating)
     cycles = cyclic_share(frozen, fit.mu, fit.scale)
     roster = list(state.roster)
     recent = _counts(state, np.ones(len(roster), bool))
-    for player in sorted((p for p in roster if p.kind == "active"), key=lambda p: p.role != "main"):
-        fit = with_placed(fit, player.id, recent)
+    fit = with_learners(fit, state)
     names, kinds = [p.name for p in roster], [p.kind for p in roster]
     games = state.payoff.games(len(roster))
     result = gather(names, kinds, games, recent, fit, cycles, candidates)
-    result = replace(result, stakes_vary=_stakes_vary(state.payoff))
+    result = replace(result, stakes_vary=has_varying_stakes(state.payoff))
     return result if method == "fit" else _online(result, state, _scale(rating))
 
 
@@ -50,10 +46,32 @@ def fit_frozen(state: LeagueState, rating: Mapping[str, Any]) -> tuple[Fit, Pair
     return fit_ratings(counts, pins, _scale(rating), Rating(rating["mu"], rating["sigma"])), counts
 
 
-def _stakes_vary(payoff: Payoff) -> bool:
+def with_learners(fit: Fit, state: LeagueState) -> Fit:
+    """A learner has no single strength over its history, so it takes no part in the fit.
+
+    It has its last snapshot's rating if it has not trained since, and else is placed by its recent
+    games. Mains go first, since an exploiter may have met no one else.
+    """
+    recent = _counts(state, np.ones(len(state.roster), bool))
+    learners = [player for player in state.roster if player.kind == "active"]
+    for player in sorted(learners, key=lambda player: player.role != "main"):
+        twins = [p.id for p in state.roster if _is_twin(player, p) and fit.rated[p.id]]
+        if twins and not fit.anchored[player.id]:
+            fit = with_twin(fit, player.id, twins[-1])
+        else:
+            fit = with_placed(fit, player.id, recent)
+    return fit
+
+
+def has_varying_stakes(payoff: Payoff) -> bool:
     tally = payoff.pairs()[2]
     margins = tally.sums[:, RETURNS] - tally.sums[:, OPPONENT_RETURNS]
     return stakes_vary(margins, tally.wins - tally.losses)
+
+
+def _is_twin(learner: Player, snapshot: Player) -> bool:
+    since_its_reset = snapshot.parent == learner.name and snapshot.iteration > learner.iteration
+    return since_its_reset and snapshot.steps == learner.steps > 0
 
 
 def _counts(state: LeagueState, included: np.ndarray) -> PairCounts:

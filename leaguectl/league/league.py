@@ -29,7 +29,7 @@ class Changes:
     snapshot: str | None = None
     """Save the weights under this name."""
     reset: bool = False
-    """Go back to the initial weights and a fresh optimizer."""
+    """Start again, with the weights that its `restart` names and a fresh optimizer."""
 
 
 class League:

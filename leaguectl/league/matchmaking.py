@@ -86,7 +86,7 @@ def beaters(context: MatchContext, rule: RuleSettings) -> Odds:
     """Whoever beats it now, in proportion to how far the margin exceeds two standard errors."""
     others = np.array(context.frozen() + context.state.roster.pool("active"), int)
     tally = context.state.payoff.against(context.me.id, others)
-    lead = -tally.margin - 2 * tally.margin_error
+    lead = -tally.margin - 2 * context.state.payoff.margin_errors(context.me.id, others)
     ahead = (tally.games >= context.min_games) & (lead > 0)
     return others[ahead], lead[ahead]
 
@@ -131,13 +131,19 @@ def verify(context: MatchContext, rule: RuleSettings) -> Odds:
 
 
 def nash(context: MatchContext, rule: RuleSettings) -> Odds:
-    """The Nash mixture, by margin, of the last `size` snapshots. Unplayed pairs count as even."""
-    from leaguectl.rating.nash import nash_mixture
+    """The Nash mixture, by margin, of the last `size` snapshots. Unplayed pairs are inferred."""
+    from leaguectl.rating.nash import nash_mixture, potentials
 
     ids = np.array(context.snapshots()[-rule.size :], int)
     if not len(ids):
         return NOBODY
-    return ids, nash_mixture(np.nan_to_num(context.state.payoff.matrix(ids).margin))
+    payoff, roster = context.state.payoff, context.state.roster
+    first, second, tally = payoff.pairs()
+    frozen = np.array([p.kind != "active" for p in roster])
+    met = (tally.games > 0) & frozen[first] & frozen[second]
+    strength = potentials(len(roster), first[met], second[met], tally.margin[met])[ids]
+    played = payoff.matrix(ids).margin
+    return ids, nash_mixture(np.where(np.isnan(played), strength[:, None] - strength, played))
 
 
 def near(context: MatchContext, rule: RuleSettings) -> Odds:

@@ -41,10 +41,6 @@ class Members:
     def add_reference(self, name: str, **fields: Any) -> Player:
         """Adds a frozen player, and retires any that had the name."""
         self.retire_reference(name)
-        counters = self._state.counters
-        is_exact = counters.latest is not None and counters.latest.nash_conv is not None
-        if name == "fixed" and not is_exact:
-            counters.best_value = None  # It was a mean over other opponents.
         return self._roster.add(name, "reference", **self._fresh_rating(name), **fields)
 
     def retire_reference(self, name: str) -> None:

@@ -56,12 +56,6 @@ class Tally:
     def margin(self) -> np.ndarray:
         return self._mean(self.sums[..., RETURNS] - self.sums[..., OPPONENT_RETURNS])
 
-    @property
-    def margin_error(self) -> np.ndarray:
-        """The standard error of `margin`."""
-        variance = self._mean(self.sums[..., MARGIN_SQUARES]) - self.margin**2
-        return np.sqrt(self._mean(np.maximum(variance, 0)))
-
     def _mean(self, values: np.ndarray) -> np.ndarray:
         with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
             return np.where(self.games > 1e-9, values / self.games, np.nan)
@@ -119,15 +113,23 @@ class Payoff:
         self._cells["total"][rows] = self._cells["recent"][rows] = 0
         self.changed.update(rows)
 
+    def has_met(self, player: int) -> bool:
+        """Whether it has played anyone."""
+        return bool(self._rows[player])
+
     def against(self, player: int, opponents: np.ndarray) -> Tally:
         """[opponents]: the recent results of `player`."""
-        met = self._rows[player]
-        row_of = np.full(max(max(met, default=0), opponents.max(initial=0)) + 1, -1)
-        row_of[np.fromiter(met, int)] = np.fromiter(met.values(), int)
-        rows = row_of[opponents]
-        sums = np.zeros((len(opponents), len(FIELDS)))
-        sums[rows >= 0] = self._sums(self._cells[rows[rows >= 0]], recent=True)
-        return Tally(np.where((opponents < player)[:, None], sums[:, _OTHER_VIEW], sums))
+        return Tally(self._by_side(player, opponents).sum(axis=1))
+
+    def margin_errors(self, player: int, opponents: np.ndarray) -> np.ndarray:
+        """[opponents]: the standard errors of those results' margins.
+
+        Sides are dealt in turn and not by chance, so only the spread within each side counts.
+        """
+        sides = Tally(self._by_side(player, opponents))
+        squares = sides.sums[..., MARGIN_SQUARES] - sides.games * np.nan_to_num(sides.margin) ** 2
+        with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
+            return np.sqrt(np.maximum(squares, 0).sum(axis=1)) / sides.games.sum(axis=1)
 
     def pairs(self, recent: bool = False) -> tuple[np.ndarray, np.ndarray, Tally]:
         """Every pair's two ids, and its results from the view of the first."""
@@ -161,14 +163,26 @@ class Payoff:
         first, second, tally = self.pairs()
         return np.bincount(first, tally.games, players) + np.bincount(second, tally.games, players)
 
+    def _by_side(self, player: int, opponents: np.ndarray) -> np.ndarray:
+        """[opponents, sides, fields]: the recent sums of `player`."""
+        met = self._rows[player]
+        row_of = np.full(max(max(met, default=0), opponents.max(initial=0)) + 1, -1)
+        row_of[np.fromiter(met, int)] = np.fromiter(met.values(), int)
+        rows = row_of[opponents]
+        cells, sums = self._cells[rows[rows >= 0]], np.zeros((len(opponents), 2, len(FIELDS)))
+        sums[rows >= 0] = cells["recent"] * self._kept(cells)[:, None, None]
+        return np.where((opponents < player)[:, None, None], sums[:, ::-1, _OTHER_VIEW], sums)
+
     def _sums(self, cells: np.ndarray, recent: bool) -> np.ndarray:
         by_side = cells["recent" if recent else "total"]
         sums = by_side[:, 0] + by_side[:, 1]
-        if not recent:
-            return sums
+        return sums * self._kept(cells)[:, None] if recent else sums
+
+    def _kept(self, cells: np.ndarray) -> np.ndarray:
+        """[cells]: what decay has left of each since it was written."""
         ages = np.zeros(max(cells["second"].max(initial=0), max(self.ages, default=0)) + 1)
         ages[list(self.ages)] = list(self.ages.values())
-        return sums * np.exp(cells["age"] - ages[cells["first"]] - ages[cells["second"]])[:, None]
+        return np.exp(cells["age"] - ages[cells["first"]] - ages[cells["second"]])
 
     @cached_property
     def _rows(self) -> dict[int, dict[int, int]]:

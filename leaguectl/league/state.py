@@ -34,7 +34,7 @@ class Counters:
     """When the budget last changed: the share of it then spent, and the schedules' lead on that."""
     best: str | None = None
     best_value: float | None = None
-    """What made `best` the best: minus its NashConv, or else its mean score."""
+    """Minus the NashConv of `best`, where that is exact."""
 
 
 @dataclass

@@ -2,7 +2,7 @@
 
 It replaces some sixty small torch operations and their backward passes. With p the policy and
 g = (entropy weight + KL weights) log p - sum of KL weight * that policy's logit, the regularisers'
-gradient by a logit is p (g - E_p[g]).
+gradient by a logit is p (g - E_p[g]). The barrier's is p - 1 / legal actions.
 """
 
 import math
@@ -15,6 +15,7 @@ from torch import Tensor
 
 from leaguectl.learning.losses import (
     LossInputs,
+    barrier_loss,
     entropy_loss,
     magnet_loss,
     policy_loss,
@@ -23,7 +24,7 @@ from leaguectl.learning.losses import (
 )
 from leaguectl.policies.distributions import Categorical
 
-_KNOWN_TERMS = {policy_loss, value_loss, entropy_loss, magnet_loss, teacher_loss}
+_KNOWN_TERMS = {policy_loss, value_loss, entropy_loss, barrier_loss, magnet_loss, teacher_loss}
 
 
 class FusedLoss:
@@ -54,7 +55,8 @@ class FusedLoss:
             anchors,
         )
         reg_weight = weights.get(entropy_loss, 0) + sum(weight for weight, _ in kl_terms)
-        self._weights = inputs.clip, weights.get(value_loss, 0), reg_weight
+        value_weight, barrier = weights.get(value_loss, 0), weights.get(barrier_loss, 0)
+        self._weights = inputs.clip, value_weight, reg_weight, barrier
 
     def gradient(self, outputs: Tensor, rows: np.ndarray, scale: float) -> tuple[Tensor, Tensor]:
         gradient = torch.empty_like(outputs)
@@ -78,7 +80,7 @@ def _gradient(
     gradient: np.ndarray,
 ) -> np.ndarray:
     moves, legal, log_probs, advantages, targets, anchors = columns
-    clip, value_weight, reg_weight, scale = weights
+    clip, value_weight, reg_weight, barrier, scale = weights
     sums = np.zeros(5, np.float32)
     p, g = np.empty((2, bounds[-1]), np.float32)
     zero, one = np.float32(0), np.float32(1)
@@ -86,9 +88,10 @@ def _gradient(
         log_ratio = -log_probs[row]
         for part in range(len(bounds) - 1):
             start, end = bounds[part], bounds[part + 1]
-            top, total, mean_logit, mean_g = np.float32(-np.inf), zero, zero, zero
+            top, count, total, mean_logit, mean_g = np.float32(-np.inf), zero, zero, zero, zero
             for a in range(start, end):
                 top = max(top, outputs[i, a] if legal[row, a] else top)
+                count += np.float32(legal[row, a])
             for a in range(start, end):
                 logit = outputs[i, a] - top
                 p[a] = math.exp(logit) if legal[row, a] else zero
@@ -96,10 +99,11 @@ def _gradient(
                 total += p[a]
                 mean_logit += p[a] * logit
                 mean_g += p[a] * g[a]
-            share, log_total = one / total, math.log(total)
+            share, log_total, lift = one / total, math.log(total), barrier / count
             for a in range(start, end):
                 p[a] *= share
-                g[a] -= mean_g * share
+                pull = p[a] * (g[a] - mean_g * share + barrier)
+                g[a] = pull - lift if legal[row, a] else zero
             log_ratio += outputs[i, start + moves[row, part]] - top - log_total
             sums[2] += log_total - mean_logit * share
 
@@ -108,7 +112,7 @@ def _gradient(
         clipped = min(max(ratio, one - clip), one + clip)
         push = ratio * advantage if ratio * advantage <= clipped * advantage else zero
         for a in range(bounds[-1]):
-            gradient[i, a] = scale * p[a] * (g[a] + push)
+            gradient[i, a] = scale * (g[a] + p[a] * push)
         for part in range(len(bounds) - 1):
             gradient[i, bounds[part] + moves[row, part]] -= scale * push
         error = outputs[i, -1] - targets[row]

@@ -39,7 +39,7 @@ class Imitator:
     """
 
     def __init__(self, model: Model) -> None:
-        self.model = model.requires_grad_(True)
+        self.model = model
         self._optimizers = [AdamW(network, 1.0, 0.01) for network in model.networks]
 
     def fit_normaliser(self, by_network: ExampleBatch) -> None:

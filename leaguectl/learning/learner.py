@@ -35,9 +35,9 @@ class Learner:
         algorithm: Callable[..., PPO] = PPO,
     ) -> None:
         self.settings = settings
-        self.ema = copy.deepcopy(initial).requires_grad_(False)
+        self.ema = copy.deepcopy(initial)
         self.ema.use_bfloat16(False)
-        self.online = copy.deepcopy(initial).requires_grad_(True)
+        self.online = copy.deepcopy(initial)
         self.online.use_bfloat16(bfloat16)
         self.parts = [
             algorithm(

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from leaguectl.policies.distributions import Distribution
+from leaguectl.policies.distributions import Categorical, Distribution
 from leaguectl.policies.network import Network
 
 STATISTICS = ("policy_loss", "value_loss", "entropy", "kl", "clip_fraction")
@@ -80,6 +80,15 @@ def value_loss(p: Prediction) -> Tensor:
 def entropy_loss(p: Prediction) -> Tensor:
     """-H(policy)."""
     return -p.distribution.entropy(p.policy)
+
+
+def barrier_loss(p: Prediction) -> Tensor:
+    """-mean of log policy(a) over the legal actions: the log barrier (Agarwal et al. 2021).
+
+    The entropy's gradient vanishes with an action's probability, and this one does not.
+    """
+    assert isinstance(p.distribution, Categorical)
+    return p.distribution.cross_entropy_from_uniform(p.policy, p.masks)
 
 
 def magnet_loss(p: Prediction) -> Tensor:

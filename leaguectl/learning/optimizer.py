@@ -19,16 +19,21 @@ def flatten_parameters(module: nn.Module) -> Tensor:
 
 
 class AdamW:
-    """Loshchilov and Hutter 2019, with the gradient's norm clipped first."""
+    """Loshchilov and Hutter 2019, with the gradient's norm clipped first.
+
+    A parameter that does not require a gradient stays as it is, and does not decay.
+    """
 
     def __init__(self, module: nn.Module, max_grad_norm: float, weight_decay: float) -> None:
-        self._max_norm, self._weight_decay = max_grad_norm, weight_decay
+        self._max_norm = max_grad_norm
         self.weights = flatten_parameters(module)
         self.gradient = torch.zeros_like(self.weights)
         parameters = list(module.parameters())
         slices = self.gradient.split([parameter.numel() for parameter in parameters])
         for parameter, gradient in zip(parameters, slices, strict=True):
             parameter.grad = gradient.view_as(parameter)
+        learns = [torch.full_like(p, p.requires_grad).flatten() for p in parameters]
+        self._decay = weight_decay * torch.cat(learns) if weight_decay else None
         self.momentum, self.squares = torch.zeros_like(self.weights), torch.zeros_like(self.weights)
         self.steps = self.weights.new_zeros(())
 
@@ -36,6 +41,8 @@ class AdamW:
         """Applies the gradient and clears it."""
         gradient = self.gradient
         gradient.div_(gradient.dot(gradient).sqrt_().div_(self._max_norm).clamp_(min=1))
+        if self._decay is not None:
+            self.weights.addcmul_(self.weights, self._decay, value=-learning_rate)
         torch._fused_adamw_(
             [self.weights],
             [gradient],
@@ -46,7 +53,7 @@ class AdamW:
             lr=learning_rate,
             beta1=0.9,
             beta2=0.999,
-            weight_decay=self._weight_decay,
+            weight_decay=0.0,
             eps=EPSILON,
             amsgrad=False,
             maximize=False,

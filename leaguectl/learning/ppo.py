@@ -17,7 +17,7 @@ from leaguectl.learning.losses import STATISTICS, LossInputs, TorchLoss
 from leaguectl.learning.minibatches import Minibatch, minibatches
 from leaguectl.learning.optimizer import AdamW, flatten_parameters
 from leaguectl.learning.returns import ReturnScale, vtrace
-from leaguectl.learning.schedules import averaging_rate, linear, tune
+from leaguectl.learning.schedules import Tuning, averaging_rate, tune
 from leaguectl.policies.distributions import Categorical, Distribution
 from leaguectl.policies.network import Network
 from leaguectl.rollout.trajectory import Trajectory, join
@@ -54,8 +54,9 @@ class PPO:
         # A move that was carried over a cut is one update old, like replayed ones.
         older = staleness > 0 or len(data) > len(fresh) or settings.unroll is not None
         off_policy = older or settings.estimator == "vtrace"
-        inputs = self.loss_inputs(data, progress, off_policy, staleness)
-        loss, learning_rate = self._loss(inputs), linear(settings.learning_rate, progress)
+        tuning = tune(settings, progress, staleness)
+        inputs = self.loss_inputs(data, tuning, off_policy)
+        loss = self._loss(inputs)
 
         sums = torch.zeros(len(STATISTICS), device=self.optimizer.weights.device)
         for _ in range(settings.epochs):
@@ -63,7 +64,7 @@ class PPO:
                 data.loss_mask, data.next_row, settings.minibatch, self._sequence, rng
             ):
                 sums += self.backpropagate(data, batch, loss)
-                self.optimizer.step(learning_rate)
+                self.optimizer.step(tuning.learning_rate)
 
         self._update_normalisers(fresh)
         means = (sums / (settings.epochs * int(data.loss_mask.sum()))).tolist()
@@ -78,7 +79,10 @@ class PPO:
         return UpdateMetrics(
             **dict(zip(STATISTICS, means, strict=True)),
             explained_variance=float(explained),
-            learning_rate=learning_rate,
+            learning_rate=tuning.learning_rate,
+            entropy_weight=tuning.entropy,
+            magnet_weight=tuning.magnet,
+            trace=tuning.trace,
         )
 
     def backpropagate(
@@ -93,11 +97,9 @@ class PPO:
         outputs.backward(gradient)
         return sums
 
-    def loss_inputs(
-        self, data: Trajectory, progress: float, off_policy: bool, staleness: int = 0
-    ) -> LossInputs:
+    def loss_inputs(self, data: Trajectory, tuning: Tuning, off_policy: bool) -> LossInputs:
         """Advantages and value targets by V-trace, and the terms of the loss with their weights."""
-        settings, tuning = self.settings, tune(self.settings, data, progress, staleness)
+        settings, is_discrete = self.settings, isinstance(self.distribution, Categorical)
         values, log_probs, ratios = data.values, data.log_probs, np.ones_like(data.log_probs)
         infer_all = partial(infer, data=data, size=settings.minibatch, sequence=settings.sequence)
         if off_policy:
@@ -114,6 +116,7 @@ class PPO:
             losses.policy_loss: 1.0,
             losses.value_loss: settings.value_weight,
             losses.entropy_loss: tuning.entropy,
+            losses.barrier_loss: tuning.barrier if is_discrete else 0,
             losses.magnet_loss: tuning.magnet,
             losses.teacher_loss: 0 if data.teacher_logits is None else tuning.teacher,
         }

@@ -1,4 +1,4 @@
-"""Finds the equal rows of a matrix, by hashing."""
+"""Makes use of what observations repeat: whole rows, and the numbers 0 and 1."""
 
 import numba
 import numpy as np
@@ -9,6 +9,24 @@ _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 def distinct_rows(matrix: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Among `rows`: the first of each set of equal ones, and every row's place among those."""
     return _distinct(matrix.view(np.uint8), rows)
+
+
+def narrowed(matrix: np.ndarray) -> np.ndarray:
+    """`matrix` in a quarter of the bytes, if it is floats that are all 0 or 1."""
+    if matrix.dtype == np.float32 and _are_bits(matrix):
+        return matrix.astype(np.int8)
+    return matrix
+
+
+@numba.njit(cache=True, nogil=True)
+def _are_bits(matrix: np.ndarray) -> bool:
+    for i in range(len(matrix)):
+        others = 0
+        for j in range(matrix.shape[1]):
+            others += (matrix[i, j] != 0) & (matrix[i, j] != 1)
+        if others:
+            return False
+    return True
 
 
 @numba.njit(cache=True, nogil=True)

@@ -61,6 +61,11 @@ class Categorical:
     def entropy(self, parameters: Tensor) -> Tensor:
         return -(parameters.exp() * parameters.clamp(min=-1e4)).sum(1)
 
+    def cross_entropy_from_uniform(self, parameters: Tensor, masks: Tensor | None) -> Tensor:
+        legal = torch.ones_like(parameters) if masks is None else masks.float()
+        uniform = torch.cat([part / part.sum(1, True) for part in legal.split(self.choices, 1)], 1)
+        return -(uniform * parameters).sum(1)
+
     def kl(self, p: Tensor, q: Tensor) -> Tensor:
         """KL(p || q)."""
         return (p.exp() * (p - q)).sum(1)
@@ -84,12 +89,14 @@ class Gaussian:
         rng: np.random.Generator,
         temperature: float,
     ) -> tuple[np.ndarray, np.ndarray]:
-        parameters = self.parameters(torch.from_numpy(outputs), None)
-        mean, log_deviation = (part.numpy() for part in parameters.chunk(2, 1))
-        moves = mean + temperature * np.exp(log_deviation) * rng.standard_normal(
-            mean.shape, np.float32
-        )
-        return moves, self.log_prob(parameters, torch.from_numpy(moves)).numpy()
+        """As `parameters` and `log_prob` define them."""
+        mean, spread = outputs[:, : self.size // 2], outputs[:, self.size // 2 : self.size]
+        mean = np.where(self._bounded, np.tanh(mean), mean)
+        log_deviation = -2.5 * (1 + np.tanh(spread / 2 - 1))
+        deviation = np.exp(log_deviation)
+        moves = mean + temperature * deviation * rng.standard_normal(mean.shape, np.float32)
+        z = (moves - mean) / deviation
+        return moves, (-(z**2) / 2 - log_deviation - math.log(2 * math.pi) / 2).sum(1)
 
     def to_actions(self, moves: np.ndarray) -> np.ndarray:
         actions = (self.centre + self.radius * moves).reshape(len(moves), *self._space.shape)

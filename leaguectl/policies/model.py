@@ -1,5 +1,6 @@
 """A player's weights: a network for each group of seats that shares parameters."""
 
+import copy
 import math
 from collections.abc import Sequence
 from itertools import pairwise
@@ -69,6 +70,18 @@ class Model(nn.Module):
     def use_bfloat16(self, on: bool) -> None:
         for network in self.networks:
             network.in_bfloat16 = on
+
+    def softened(self) -> "Model":
+        """A copy with its logits halved: a start for a player that is to find this one's faults.
+
+        It need not learn the game anew, and still tries the moves that this one has given up.
+        """
+        model = copy.deepcopy(self)
+        with torch.no_grad():
+            for network in model.networks:
+                for parameter in network.head.parameters():
+                    parameter[:-1] /= 2
+        return model
 
     def _extras(self, group: int) -> int:
         lines, sharing = self.lines[group], len(self.groups[group])

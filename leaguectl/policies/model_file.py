@@ -51,7 +51,7 @@ def decode_model(data: bytes, origin: str, trust: bool = False) -> Model:
         ) from e
     if not all(tensor.isfinite().all() for tensor in tensors.values()):
         raise UsageError(f"{origin} holds weights that are not finite. Use an earlier model.")
-    return model.requires_grad_(False)
+    return model
 
 
 def _description(data: bytes) -> dict[str, Any]:

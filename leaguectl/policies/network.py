@@ -1,6 +1,7 @@
 """One set of parameters: scaler, encoder, dense layers, memory and head."""
 
 import math
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -68,7 +69,8 @@ class Network(nn.Module):
         else:
             x = self._trunk(x)
         if state is not None:
-            remembered, state = self._rnn(x, state, layout)
+            with _rnn_kernels(self.memory, x):
+                remembered, state = self._rnn(x, state, layout)
             x = x + remembered
         return self.head(x), state
 
@@ -98,7 +100,8 @@ class Network(nn.Module):
     def _trunk(self, x: Tensor) -> Tensor:
         if self.encoder is not None:
             size = math.prod(self.shape)
-            encoded = self.encoder(x[:, :size].reshape(-1, *self.shape))
+            with _rnn_kernels(self.encoder, x):
+                encoded = self.encoder(x[:, :size].reshape(-1, *self.shape))
             x = torch.cat([encoded.flatten(1), x[:, size:]], dim=1)
         for layer in self.layers:
             x = functional.relu(layer(x), inplace=True)
@@ -118,3 +121,10 @@ class Network(nn.Module):
         else:
             outputs, state = self.memory(padded, state[None])
         return outputs[0] if layout is None else outputs[layout.time, layout.sequence], state[0]
+
+
+def _rnn_kernels(module: nn.Module | None, x: Tensor) -> AbstractContextManager[None]:
+    """Torch's own for an RNN. cuDNN's need training mode, and a buffer that the optimizer owns."""
+    if x.is_cuda and module and any(isinstance(part, nn.RNNBase) for part in module.modules()):
+        return torch.backends.cudnn.flags(enabled=False)
+    return nullcontext()

@@ -7,6 +7,7 @@ import torch
 
 from leaguectl.core.errors import LeagueError
 from leaguectl.core.policy import Policy, Turn
+from leaguectl.policies.distinct import narrowed
 from leaguectl.policies.model import Model
 
 
@@ -51,7 +52,7 @@ class NeuralPolicy(Policy):
     def forward(self, turn: Turn) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
         """The network's inputs, its outputs and its next state."""
         network = self.model.networks[self.model.group_of[turn.seat]]
-        inputs = self.model.inputs(turn.seat, turn.observations)
+        inputs = narrowed(self.model.inputs(turn.seat, turn.observations))
         if dense := network.dense():
             return inputs, dense.infer(inputs), None
         with torch.inference_mode():

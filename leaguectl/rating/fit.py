@@ -145,6 +145,13 @@ def with_placed(fit: Fit, player: int, counts: PairCounts) -> Fit:
     return replace(fit, mu=mu, sigma=sigma, group=group, anchored=anchored, factor=factor)
 
 
+def with_twin(fit: Fit, player: int, twin: int) -> Fit:
+    """`fit` with `player`, who had no games in it, known to be exactly as strong as `twin`."""
+    rows = np.where(np.arange(len(fit.mu)) == player, twin, np.arange(len(fit.mu)))
+    columns = "mu", "sigma", "group", "anchored", "factor"
+    return replace(fit, **{name: getattr(fit, name)[rows] for name in columns})
+
+
 def chance_of_beating(lead: ArrayLike, scale: Scale) -> np.ndarray:
     """The chance of an outright win for a player whose mu is `lead` above the opponent's."""
     return chances(np.asarray(lead, float), scale)[0]

@@ -89,3 +89,14 @@ def _best_step(point: np.ndarray, steps: np.ndarray) -> np.ndarray:
     trials = point + steps * (0.95 / overshoot)
     products = trials.prod(axis=1)
     return trials[np.argmin(2 * np.log(products.sum(axis=1)) - np.log(products).mean(axis=1))]
+
+
+def potentials(
+    players: int, first: np.ndarray, second: np.ndarray, margins: np.ndarray
+) -> np.ndarray:
+    """[players]: r with r[first] - r[second] nearest to `margins`: HodgeRank, Jiang et al. 2011."""
+    from scipy.sparse import eye_array
+    from scipy.sparse.linalg import lsqr
+
+    identity = eye_array(players, format="csr")
+    return lsqr(identity[first] - identity[second], margins)[0]

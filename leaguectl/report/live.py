@@ -50,12 +50,12 @@ class LiveView:
             self._live.update(self._panel(event), refresh=True)
         elif event.seconds - self._line_at >= _LINE_SECONDS:
             self._line_at = event.seconds
-            line = " | ".join([self._headline(event), *self._remarks(event), *self._scores()])
+            line = " | ".join([self._headline(event), *self._remarks(event), *self._scores(event)])
             self._console.print(text(line), soft_wrap=True)
 
     def _panel(self, event: Event) -> Group:
-        roster = self._state.roster
-        active = (roster[i] for i in roster.pool("active"))
+        roster, rated = self._state.roster, event.metrics.ratings
+        active = (roster[i] for i in roster.pool("active") if roster[i].name in rated)
         ratings = Sheet(
             [
                 Column("player"),
@@ -63,7 +63,7 @@ class LiveView:
                 Column("sigma", ".1f"),
                 Column("steps", ","),
             ],
-            [(p.name, p.mu, p.sigma, p.steps) for p in active],
+            [(p.name, rated[p.name].mu, rated[p.name].sigma, p.steps) for p in active],
         )
         tables = Table.grid(padding=(0, 4))
         tables.add_row(ratings.table(), evaluation_sheet(self._state.counters.latest).table())
@@ -84,6 +84,8 @@ class LiveView:
         remarks, latest = [], self._state.counters.latest
         if latest and latest.nash_conv is not None:
             remarks.append(f"NashConv {latest.nash_conv:.4f}")
+        for name, gain in event.metrics.gains.items():
+            remarks.append(f"{name} gains {gain.gain:+.2f} ± {gain.high - gain.gain:.2f}")
         if cluster := event.metrics.cluster:
             parts = (
                 f"{name.replace('_', ' ')} {value:,.{0 if value >= 10 else 1}f}"
@@ -92,13 +94,15 @@ class LiveView:
             remarks.append(", ".join(parts))
         return remarks
 
-    def _scores(self) -> list[str]:
-        main = self._state.main
+    def _scores(self, event: Event) -> list[str]:
+        main = self._state.main.name
+        rating = event.metrics.ratings.get(main)
+        rated = [f"{main} rated {rating.mu:.1f}"] if rating else []
         scores = (
             f"{name} {score:.2f}"
             for name, score, _ in evaluation_sheet(self._state.counters.latest).rows
         )
-        return [f"{main.name} rated {main.mu:.1f}", f"score against {', '.join(scores)}"]
+        return [*rated, f"score against {', '.join(scores)}"]
 
 
 def evaluation_sheet(evaluation: EvalMetrics | None) -> Sheet:

@@ -12,6 +12,7 @@ from leaguectl.core.policy import Policy, Turn
 from leaguectl.core.records import Job, Outcomes
 from leaguectl.core.spaces import Batch, flat_dtype, flatten
 from leaguectl.core.stopwatch import Stopwatch
+from leaguectl.policies.distinct import narrowed
 from leaguectl.policies.neural import NeuralPolicy
 from leaguectl.rollout.episodes import EpisodeBatch, Observer
 from leaguectl.rollout.play import EnvironmentLoop
@@ -45,8 +46,13 @@ class Rollout:
         self._loop = EnvironmentLoop(game, rules, job, seated, [self._collector], self._stopwatch)
 
     def __iter__(self) -> Iterator[Unroll]:
+        fill = 0.0  # The moves since the last cut, for each episode of the batch.
         for batch in self._loop:
-            if self._unroll and batch.tick % self._unroll == 0 and batch.live.any():
+            fill += batch.live.mean() if self._unroll else 0
+            # The last few episodes of a batch wait for half an unroll's worth of moves.
+            is_due = self._unroll and batch.tick % self._unroll == 0 and fill >= self._unroll / 2
+            if is_due and batch.live.any():
+                fill = 0
                 self._collector.bootstrap(batch.acting)
                 yield from self._cut()
         yield from self._cut()
@@ -158,7 +164,7 @@ class Collector(NeuralPolicy, Observer):
 
 
 def _compact(space: Space, batch: Batch) -> np.ndarray:
-    return flatten(space, batch).astype(flat_dtype(space))
+    return narrowed(flatten(space, batch).astype(flat_dtype(space), copy=False)).copy()
 
 
 def _side_by_side(*arrays: np.ndarray | None) -> np.ndarray | None:

@@ -19,7 +19,8 @@ from leaguectl.league.state import Counters, LeagueState
 from leaguectl.store.integrity import check_numbers, check_settings, check_state, check_types
 from leaguectl.store.tags import evaluation_from_tags, evaluation_to_tags
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 has the same tables, and lacks some settings. The next commit brings it up to date."""
 
 _SCHEMA = (
     "CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
@@ -32,7 +33,6 @@ _SCHEMA = (
     """CREATE TABLE history (
         iterations INTEGER NOT NULL, steps INTEGER NOT NULL, seconds REAL NOT NULL,
         figures TEXT NOT NULL)""",
-    f"PRAGMA user_version = {FORMAT}",
 )
 _BAD_VALUES = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError)
 _META = {
@@ -118,6 +118,7 @@ def write(file: Path, checkpoint: Checkpoint, history: Sequence[Entry]) -> None:
     with _transaction(file, write=True) as db:
         for statement in () if _has_schema(db, file) else _SCHEMA:
             db.execute(statement)
+        db.execute(f"PRAGMA user_version = {FORMAT}")
         db.executemany("REPLACE INTO meta VALUES (?, ?)", ((k, json.dumps(meta[k])) for k in meta))
         db.executemany(
             f"REPLACE INTO players VALUES ({', '.join('?' * len(_PLAYER_COLUMNS))})",

@@ -15,6 +15,8 @@ def to_tags(metrics: Metrics) -> Tagged:
         tags |= evaluation_to_tags(evaluation, f"eval_{player}")
     for player, rating in metrics.ratings.items():
         tags |= _prefixed(f"league/{player}_", vars(rating))
+    for player, gain in metrics.gains.items():
+        tags |= _prefixed(f"exploiters/{player}/", vars(gain))
     for player, update in metrics.updates.items():
         tags |= _prefixed(f"learner/{player}/", vars(update))
     for player, shares in metrics.opponent_shares.items():

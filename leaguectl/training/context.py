@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from leaguectl.config.settings import Settings
 from leaguectl.core.game import Game
+from leaguectl.games.tree import Tree
 from leaguectl.league.league import League
 from leaguectl.learning.device import DeviceConfig
 from leaguectl.policies.cache import PolicyCache
@@ -18,6 +19,8 @@ class TrainingContext:
     settings: Settings
     device_config: DeviceConfig
     game: Game
+    tree: Tree | None
+    """None unless the game is small enough to enumerate."""
     league: League
     checkpoint: Checkpoint
     """What the next commit stores. Its `state` is the league's own."""

@@ -1,25 +1,26 @@
-"""Games that only measure: periodic evaluation, and a new player's first results."""
+"""Periodic evaluation of the mains, and the choice of `best`."""
+
+import math
 
 import numpy as np
 
-from leaguectl.config.settings import BUILT_IN_REFERENCES
 from leaguectl.core.metrics import EvalMetrics, MatchMetrics, Metrics
-from leaguectl.core.records import Job, Outcomes
-from leaguectl.games.tree import tree_of
+from leaguectl.league.fitting import has_varying_stakes
 from leaguectl.league.roster import Player
 from leaguectl.policies.neural import NeuralPolicy
+from leaguectl.rating.intervals import Z95
 from leaguectl.training.context import TrainingContext
+from leaguectl.training.matches import Matches
 from leaguectl.training.runner import Runner
 
 
 class Evaluator:
-    """Plays the games that evaluate the mains and that rate new frozen players."""
+    """Plays the games that evaluate the mains."""
 
-    def __init__(self, context: TrainingContext, runner: Runner) -> None:
-        self._league, self._runner, self._settings = context.league, runner, context.settings
+    def __init__(self, context: TrainingContext, runner: Runner, matches: Matches) -> None:
+        self._runner, self._matches, self._settings = runner, matches, context.settings
         self._state, self._roster = context.league.state, context.league.state.roster
-        remembers = context.settings.network.memory != "none"
-        self._tree = None if remembers else tree_of(getattr(context.game, "local", context.game))
+        self._tree = context.tree if context.settings.network.memory == "none" else None
 
     def is_due(self, last_chance: bool) -> bool:
         counters, every = self._state.counters, self._settings.eval.every
@@ -36,14 +37,16 @@ class Evaluator:
         counters.latest = evaluations.pop(self._state.main.name)
         return Metrics(evaluation=counters.latest, other_evaluations=evaluations)
 
-    def selection_score(self) -> float:
-        """What `best` is chosen by: minus the latest NashConv, or else the mean score."""
-        latest = self._state.counters.latest
-        assert latest is not None
-        if latest.nash_conv is not None:
-            return -latest.nash_conv
-        opponents = [name for name in BUILT_IN_REFERENCES if name in latest.against]
-        return float(np.mean([latest.against[name].score for name in opponents]))
+    def main_is_best(self) -> bool:
+        """By the latest NashConv where that is exact. Else it is, unless it is clearly worse."""
+        counters = self._state.counters
+        assert counters.latest is not None
+        if counters.latest.nash_conv is not None:
+            return counters.best_value is None or -counters.latest.nash_conv >= counters.best_value
+        if counters.best is None or not self._matches.can_play(self._roster[counters.best]):
+            return True
+        lead, error = self._lead_over(counters.best)
+        return lead >= -Z95 * error
 
     def stop_rule_met(self) -> bool:
         latest = self._state.counters.latest
@@ -52,21 +55,12 @@ class Evaluator:
             return False
         return all(latest.against[name].mean_return >= goal for name, goal in goals.items())
 
-    def rate_new_players(self) -> None:
-        """Each new frozen player meets a few others. The whole-history fit rests on these games."""
-        counters, roster = self._state.counters, self._roster
-        if self._settings.players.keys() - counters.steps_per_episode.keys():
-            self._measure_length()
-        while counters.placed < len(roster):
-            player = roster[counters.placed]
-            superseded = player.kind == "reference" and player.parent is not None
-            if player.kind != "active" and not superseded and (opponents := self._peers(player)):
-                self._play(player.name, opponents, max(2, self._games() // 4))
-            counters.placed += 1
-
     def _evaluate(self, main: Player) -> EvalMetrics:
         references = [p.name for p in self._roster if p.kind == "reference" and p.parent is None]
-        job, outcomes = self._play(main.name, references + self._stalest(main), self._games())
+        # A main exploiter meets the main in training, and a league exploiter only here.
+        active = (self._roster[i] for i in self._roster.pool("active"))
+        exploiters = [p.name for p in active if p.role == "league_exploiter"]
+        job, outcomes = self._matches.play(main.name, references + exploiters + self._stalest(main))
         scores = (outcomes.results(self._settings.game.paired) + 1) / 2
         against = {
             opponent: MatchMetrics(
@@ -79,17 +73,6 @@ class Evaluator:
         policy = NeuralPolicy(self._runner.model(main.name))
         return EvalMetrics(against, self._tree.nash_conv(policy.probabilities))
 
-    def _peers(self, player: Player) -> list[str]:
-        """`uniform`, `fixed`, its own predecessor, and some earlier snapshots at random."""
-        roster = self._roster
-        earlier = np.array(roster.pool("historical"), int)
-        earlier = earlier[earlier < player.id]
-        rng = np.random.default_rng([self._settings.seed, player.id])
-        drawn = rng.choice(earlier, min(len(earlier), self._settings.eval.peers), replace=False)
-        before = [i for i in roster.pool("historical", player.parent)[-2:] if i < player.id][-1:]
-        names = ["uniform", "fixed", *(roster[i].name for i in (*before, *drawn))]
-        return [name for name in dict.fromkeys(names) if name in roster and name != player.name]
-
     def _stalest(self, main: Player) -> list[str]:
         """The snapshots against which `main` has the fewest recent games, newest first."""
         ids = np.array(self._roster.pool("historical")[::-1], int)
@@ -97,20 +80,28 @@ class Evaluator:
         chosen = ids[np.argsort(games, kind="stable")[: self._settings.eval.peers]]
         return [self._roster[i].name for i in chosen]
 
-    def _games(self) -> int:
-        main = self._state.main.name
-        episodes = self._settings.learner.batch / self._state.counters.steps_per_episode[main]
-        return self._settings.eval.games or int(np.clip(episodes / 4, 8, 1024))
+    def _lead_over(self, best: str) -> tuple[float, float]:
+        """The main's lead head to head plus its lead against the league, and the standard error.
 
-    def _measure_length(self) -> None:
-        """So that the first jobs are about a batch long."""
-        job, outcomes = self._play(self._state.main.name, ["uniform"], 4)
-        length = max((outcomes.steps or 0) / job.episodes, 1.0)
-        for name in self._settings.players:
-            self._state.counters.steps_per_episode.setdefault(name, length)
+        The league is the training references, and the newest snapshots from before `best`.
+        """
+        main, roster = self._state.main.name, self._roster
+        earlier = [i for i in roster.pool("historical") if i < roster[best].id]
+        ids = roster.pool("reference") + earlier[::-1][: self._settings.eval.peers]
+        estimates = [self._mean_result(main, [best])]
+        if league := [roster[i].name for i in ids]:
+            mine, theirs = (
+                self._mean_result(name, league, 1 / len(league)) for name in (main, best)
+            )
+            estimates += [mine, (-theirs[0], theirs[1])]
+        means, errors = zip(*estimates, strict=True)
+        return sum(means), math.hypot(*errors)
 
-    def _play(self, player: str, opponents: list[str], games: int) -> tuple[Job, Outcomes]:
-        job = self._league.test_job(player, opponents, games)
-        outcomes = self._runner.test(job)
-        self._league.finish_job(job, outcomes)
-        return job, outcomes
+    def _mean_result(self, player: str, others: list[str], share: float = 1) -> tuple[float, float]:
+        """Of the margin where stakes vary, else of wins less losses; and its standard error."""
+        _, outcomes = self._matches.play(player, others, share)
+        results, margins = outcomes.results(), outcomes.returns[:, 0] - outcomes.returns[:, 1]
+        by_margin = has_varying_stakes(self._state.payoff) and (np.sign(margins) == results).all()
+        pairs = (margins if by_margin else results).reshape(-1, 2).mean(axis=1)  # One on each side.
+        error = pairs.std(ddof=1) / math.sqrt(len(pairs)) if len(pairs) > 1 else math.inf
+        return float(pairs.mean()), float(error)

@@ -2,11 +2,21 @@
 
 from collections import Counter, defaultdict
 
-from leaguectl.core.metrics import ClusterMetrics, Metrics, RatingMetrics, UpdateMetrics
+import numpy as np
+
+from leaguectl.core.metrics import (
+    ClusterMetrics,
+    GainMetrics,
+    Metrics,
+    RatingMetrics,
+    UpdateMetrics,
+)
 from leaguectl.core.stopwatch import Stopwatch
 from leaguectl.league.state import LeagueState
+from leaguectl.rating.intervals import Z95
 from leaguectl.training.runner import JobResult
 
+_LEAST_GAMES = 20
 _TIME_ACCOUNTS = ("game", "learner_inference", "opponent_inference", "update", "bookkeeping")
 
 
@@ -31,17 +41,12 @@ class MetricsAccumulator:
         waited = counters.seconds - self._seconds >= max(0.25, counters.seconds / 500)
         return counters.steps > self._steps and (last_chance or waited)
 
-    def ratings(self) -> dict[str, RatingMetrics]:
-        """Of the active players and `initial`."""
-        roster = self._state.roster
-        players = [*(roster[i] for i in roster.pool("active")), roster["initial"]]
-        return {p.name: RatingMetrics(p.mu, p.sigma, p.rating.exposure) for p in players}
-
-    def read(self, cluster: ClusterMetrics | None) -> Metrics:
+    def read(self, ratings: dict[str, RatingMetrics], cluster: ClusterMetrics | None) -> Metrics:
         counters, spent = self._state.counters, self._stopwatch.seconds
         seconds = max(counters.seconds - self._seconds, 1e-9)
         metrics = Metrics(
-            ratings=self.ratings(),
+            ratings=ratings,
+            gains=self._gains(),
             updates={name: UpdateMetrics.mean(jobs) for name, jobs in self._updates.items()},
             opponent_shares={name: _shares(met) for name, met in self._episodes.items()},
             time_shares={name: spent[name] / sum(spent.values()) for name in _TIME_ACCOUNTS},
@@ -50,6 +55,20 @@ class MetricsAccumulator:
         )
         self._start_period()
         return metrics
+
+    def _gains(self) -> dict[str, GainMetrics]:
+        """From training's own games. They are played before they are learned from, so are fair."""
+        payoff, main = self._state.payoff, self._state.main.id
+        active = (self._state.roster[i] for i in self._state.roster.pool("active"))
+        exploiters = [player for player in active if player.role != "main"]
+        ids = np.array([player.id for player in exploiters], int)
+        tally, errors = payoff.against(main, ids), payoff.margin_errors(main, ids)
+        columns = (-tally.margin / 2).tolist(), (Z95 * errors / 2).tolist(), tally.games
+        return {
+            player.name: GainMetrics(gain, gain - half, gain + half)
+            for player, gain, half, games in zip(exploiters, *columns, strict=True)
+            if games >= _LEAST_GAMES
+        }
 
     def _start_period(self) -> None:
         self._updates: dict[str, list[UpdateMetrics]] = defaultdict(list)

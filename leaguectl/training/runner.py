@@ -47,8 +47,8 @@ class Runner(Protocol):
     def learner_state(self, player: str) -> bytes:
         """All that is needed to go on training it."""
 
-    def reset(self, player: str) -> None:
-        """Gives it the initial weights and a fresh optimizer."""
+    def reset(self, player: str, model: Model) -> None:
+        """Gives it these weights and a fresh optimizer."""
 
     def metrics(self) -> ClusterMetrics | None:
         """About the runner itself, since the last call."""
@@ -73,7 +73,10 @@ class LocalRunner(Runner):
             source: NeuralPolicy(decode_model(store.weights(key), source).to(device))
             for source, key in checkpoint.teachers.items()
         }
-        self._learners = {name: self._new_learner(name, name) for name in context.settings.players}
+        self._learners = {
+            name: self._new_learner(name, context.policies.model(self._roster[name]))
+            for name in context.settings.players
+        }
         for name, learner in self._learners.items():
             if name in checkpoint.learners:
                 learner.load(store.weights(checkpoint.learners[name]))
@@ -114,8 +117,8 @@ class LocalRunner(Runner):
     def learner_state(self, player: str) -> bytes:
         return self._learners[player].save()
 
-    def reset(self, player: str) -> None:
-        self._learners[player] = self._new_learner(player, "initial")
+    def reset(self, player: str, model: Model) -> None:
+        self._learners[player] = self._new_learner(player, model)
 
     def metrics(self) -> None:
         return None
@@ -132,10 +135,10 @@ class LocalRunner(Runner):
                 policy.model.use_bfloat16(in_bfloat16)
         return policies
 
-    def _new_learner(self, name: str, weights_of: str) -> Learner:
+    def _new_learner(self, name: str, model: Model) -> Learner:
         context, settings = self._context, self._context.settings
         return Learner(
-            context.policies.model(self._roster[weights_of]),
+            model,
             settings.learner_of(name),
             privileged_sizes(context.game, settings.network.critic),
             settings.seed,
@@ -145,6 +148,7 @@ class LocalRunner(Runner):
     def _warm_up(self) -> None:
         """Compiles or loads the kernels before the clock starts, with a learner that is dropped."""
         name = self._context.league.state.main.name
-        job, learner = Job(-1, name, (Match("uniform", 4),), seed=0), self._new_learner(name, name)
+        job = Job(-1, name, (Match("uniform", 4),), seed=0)
+        learner = self._new_learner(name, self._context.policies.model(self._roster[name]))
         for unroll in self.roll_out(job, learner, max_moves=4):
             learner.update(unroll, 0.0, np.random.default_rng(0))

@@ -23,6 +23,8 @@ from leaguectl.training import budget
 from leaguectl.training.context import TrainingContext
 from leaguectl.training.evaluator import Evaluator
 from leaguectl.training.events import Event, Kind, Listener, StopReason, Summary
+from leaguectl.training.ladder import Ladder
+from leaguectl.training.matches import Matches
 from leaguectl.training.metrics import MetricsAccumulator
 from leaguectl.training.references import ReferenceLoader
 from leaguectl.training.runner import JobResult, LocalRunner, PipelinedRunner
@@ -71,6 +73,8 @@ class Trainer:
         else:  # On Ray, the steps of `_train_job` run on actors, for several jobs at once.
             for result in self.runner.train(progress):
                 self._finish_job(result)
+        if self._ladder.needs_a_rung():
+            self._freeze_main()
 
     def _train_job(self, runner: LocalRunner, job: Job, progress: float) -> JobResult:
         """Plays the job, and takes PPO's gradient steps on each unroll as it comes."""
@@ -87,20 +91,21 @@ class Trainer:
         if changes.snapshot:
             self._save_snapshot(result.job.player, changes.snapshot)
         if changes.reset:
-            self.runner.reset(result.job.player)
+            self._restart(result.job.player)
 
     def _between_iterations(self) -> StopReason | None:
         """Evaluates, logs and commits when they are due. Returns the reason to stop, if any."""
         self.state.counters.seconds = perf_counter() - self._zero
         spent = self._spent() >= 1
         someone_joined = self._poll_references()
-        self._evaluator.rate_new_players()
+        self._matches.measure_length()
+        self._ladder.rate_new_players()
         if self._evaluator.is_due(last_chance=spent):
-            self._evaluate()
+            self._evaluate(is_last=spent)
         reason = self._stop_reason(spent)
         self.runner.stopwatch.charge("bookkeeping")
         if self._metrics.is_due(last_chance=reason is not None):
-            self._log("progress", self._metrics.read(self.runner.metrics()))
+            self._log("progress", self._metrics.read(self._ladder.ratings(), self.runner.metrics()))
         while self._notices:
             self._emit("notice", text=self._notices.pop(0))
         if reason is None and (someone_joined or self._commit_is_due()):
@@ -113,7 +118,12 @@ class Trainer:
 
     def _start(self, listeners: Sequence[Listener]) -> None:
         self._listeners = listeners
-        self._evaluator = Evaluator(self.context, self.runner)
+        self._matches = Matches(self.context, self.runner)
+        self._evaluator = Evaluator(self.context, self.runner, self._matches)
+        self._ladder = Ladder(self.context, self._matches)
+        for name, player in self.context.settings.players.items():
+            if player.restart == "main" and name not in self.context.checkpoint.learners:
+                self._restart(name)
         self.runner.stopwatch.charge("bookkeeping")
         self._metrics = MetricsAccumulator(self.state, self.runner.stopwatch)
         if "fixed" not in self.state.roster:
@@ -140,6 +150,8 @@ class Trainer:
         steps = counters.steps - self._steps_before
         if not steps:
             counters.seconds = self._seconds_before
+        elif reason == "interrupt" and self._freeze_main():
+            counters.placed += 1  # It plays no games, so that a resumed run is as an unbroken one.
         self._commit()
         store.publish_config(self.context.checkpoint.settings)
         seconds = perf_counter() - self._zero - self._seconds_before
@@ -152,21 +164,36 @@ class Trainer:
         self._polled = perf_counter()
         return self._references.poll()
 
-    def _evaluate(self) -> None:
-        """Evaluates the mains, and keeps the first as `best` if it scores highest so far."""
+    def _evaluate(self, is_last: bool) -> None:
+        """Evaluates the mains. The first is frozen if it is the best so far, or the run ends."""
         counters, main = self.state.counters, self.state.main.name
         metrics = self._evaluator.evaluate()
+        is_best = self._evaluator.main_is_best()
+        if is_best or is_last or self._evaluator.stop_rule_met():
+            self._freeze_main()
+        name = f"{main}@{counters.iterations}"
+        if is_best and self.state.roster[name].weights == self._put_model(main):  # Unless reset.
+            nash_conv = metrics.evaluation.nash_conv if metrics.evaluation else None
+            counters.best, counters.best_value = name, None if nash_conv is None else -nash_conv
+        self._ladder.refit()
+        self._ladder.rate_new_players()
         if not counters.steps:  # The rating curves start here.
-            metrics = replace(metrics, ratings=self._metrics.ratings())
+            metrics = replace(metrics, ratings=self._ladder.ratings())
         self._log("evaluation", metrics)
-        score = self._evaluator.selection_score()
-        if counters.best_value is None or score >= counters.best_value:
-            if best_snapshot := self.league.members.snapshot(main, matchable=False):
-                self._save_snapshot(main, best_snapshot.name)
-                self._evaluator.rate_new_players()
-            name = f"{main}@{counters.iterations}"
-            if self.state.roster[name].weights == self._put_model(main):  # Not after a reset.
-                counters.best, counters.best_value = name, score
+
+    def _freeze_main(self) -> bool:
+        """Takes a snapshot that is never drawn for training, unless this iteration has one."""
+        main = self.state.main.name
+        if snapshot := self.league.members.snapshot(main, matchable=False):
+            self._save_snapshot(main, snapshot.name)
+        return snapshot is not None
+
+    def _restart(self, player: str) -> None:
+        if self.context.settings.players[player].restart == "main":
+            model = self.runner.model(self.state.main.name).softened()
+        else:
+            model = self.context.policies.model(self.state.roster["initial"])
+        self.runner.reset(player, model)
 
     def _save_snapshot(self, player: str, snapshot: str) -> None:
         self.state.roster.update(snapshot, weights=self._put_model(player))
@@ -174,10 +201,11 @@ class Trainer:
 
     def _drop_damaged_snapshot(self, error: DamagedError) -> None:
         """A damaged snapshot is no longer drawn. Damage to anything else ends the run."""
-        owners = [p for p in self.state.roster if error.key and p.weights == error.key]
-        if not (drawn := [p for p in owners if p.kind == "historical" and p.matchable]):
+        owners = [p for p in self.state.roster if p.weights == error.key and p.kind == "historical"]
+        if not error.key or not owners or error.key in self._matches.damaged:
             raise error
-        for player in drawn:
+        self._matches.damaged.add(error.key)
+        for player in owners:
             self.state.roster.update(player.id, matchable=False)
             self._notices.append(f"Warning: training goes on without {player.name}. {error}")
 

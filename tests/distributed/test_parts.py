@@ -131,7 +131,7 @@ def test_requests_wait_for_a_full_batch_or_for_the_longest_wait(fetched, batch, 
     actor, weights, seen = inference_actor.InferenceActor(settings), weights_of(settings, 0), []
     network = actor._models.model(weights).networks[0]
     inputs = np.random.default_rng(0).random((4, 2, 13), np.float32)
-    expected = [network(network.tensor(rows))[0].numpy() for rows in inputs]
+    expected = [network(network.tensor(rows))[0].detach().numpy() for rows in inputs]
     network.register_forward_hook(lambda _, given, __: seen.append(len(given[0])))
 
     async def ask_together():

@@ -1,12 +1,15 @@
 """Files as each released format stored them. They are never made again: they must go on opening."""
 
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import leaguectl
+from leaguectl.store.folder import Folder
 
 
 @pytest.fixture(autouse=True)
@@ -61,3 +64,20 @@ def test_a_league_resumes_with_its_teacher_its_replay_and_its_inbox(cli):
     assert not list(Path("taught/inbox").iterdir())
     nash_conv = cli("exploit", "queued", "-l", "taught", "--json").json["nash_conv"]
     assert nash_conv == pytest.approx(0.7955414, abs=1e-5)
+
+
+def test_a_league_of_format_1_goes_on_with_the_entropy_that_its_game_needs(cli):
+    """It stores a final entropy of 0.15, which was lowered as it ran. Kuhn's is near 0.001."""
+    for iterations in (15, 16):
+        assert cli("train", "--iterations", iterations, "-l", "league").status == 0
+        learner = Folder(Path("league")).read().settings["learner"]
+        assert (learner["entropy"], learner["moves"]) == (pytest.approx([0.3, 0.001]), 1.1)
+    with closing(sqlite3.connect("league/league.db")) as db:
+        assert db.execute("PRAGMA user_version").fetchone() == (2,)
+
+
+def test_a_league_of_format_2_opens_and_resumes(cli):
+    shutil.copytree(Path(__file__).with_name("2") / "league", "second")
+    nash_conv = cli("exploit", "-l", "second", "--json").json["nash_conv"]
+    assert nash_conv == pytest.approx(0.885451, abs=1e-5)
+    assert cli("train", "--iterations", 8, "-l", "second", "--json").json["steps"] > 892

@@ -7,8 +7,8 @@ import pyspiel
 import pytest
 
 from leaguectl.games.openspiel import OpenSpielGame
-from leaguectl.games.tree import tree_of
-from tests.games.playing import Uniform, built_in
+from leaguectl.games.tree import played_from, tree_of
+from tests.games.playing import Uniform, built_in, ticks
 
 
 def random_strategy(observation, mask, seed):
@@ -156,3 +156,28 @@ for name in ("zero_sum", "kuhn_poker"):
     assert tree_of(game).nash_conv(game.fixed_policy().probabilities) < 1e-12
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "leduc_poker",
+        "goofspiel(num_cards=4,imp_info=True)",
+        "oshi_zumo(coins=4,size=1,horizon=4)",
+        "repeated_game(stage_game=matrix_pd(),num_repetitions=3)",
+        "pig(winscore=4,horizon=5)",
+    ],
+)
+def test_a_game_played_from_its_tree_has_the_same_episodes(name):
+    game, traces = OpenSpielGame(name, {}), []
+    stand_in = played_from(tree_of(game), game)
+    assert stand_in is not game
+    for each in (game, stand_in):
+        each.reset(np.arange(300))
+        trace = []
+        for running, acting, _, step in ticks(each, 300):
+            trace += [acting, step.rewards[running], step.terminated[running]]
+            if len(going := running[~step.terminated[running]]):
+                trace += [each.observe(seat, going)[0] for seat in (0, 1)]
+        traces.append(trace)
+    np.testing.assert_equal(*traces)

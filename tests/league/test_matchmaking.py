@@ -69,6 +69,13 @@ def test_beaters_follow_the_margin_and_not_the_win_rate(league):
     assert odds(league, "main", "beaters") == {"main@0": 1}
 
 
+def test_beaters_do_not_take_the_sides_advantage_for_noise(league):
+    """Side 0 takes 100 from side 1, and the main is 1 worse on either side."""
+    returns = np.tile([[99.0, -99.0], [-101.0, 101.0]], (50, 1))
+    league.finish_job(league.test_job("main", ["main@0"], 100), Outcomes(returns))
+    assert odds(league, "main", "beaters") == {"main@0": 1}
+
+
 def test_only_references_added_for_training_are_drawn():
     league = league_of(references={"a": "a.py:act", "b": {"source": "b.py:act", "train": False}})
     assert odds(league, "main", "bots") == {"a": 1}
@@ -112,6 +119,13 @@ def test_nash_mixes_a_cycle_and_drops_the_dominated(league):
         meet(league, f"main@{i}", "main@3", 1.0)
     chances = odds(league, "main", "nash")
     assert [chances.get(f"main@{i}", 0) for i in range(4)] == approx([1 / 3] * 3 + [0], abs=1e-4)
+
+
+def test_nash_takes_the_top_of_a_ladder_whose_far_pairs_never_met(league):
+    add_snapshots(league, "main", 7)
+    for i in range(9):
+        meet(league, f"main@{i + 1}", f"main@{i}", 0.9)
+    assert odds(league, "main", "nash")["main@9"] == approx(1, abs=1e-4)
 
 
 def test_near_takes_the_closest_ratings(league):

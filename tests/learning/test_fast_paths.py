@@ -17,6 +17,7 @@ from leaguectl.learning.losses import LossInputs, TorchLoss
 from leaguectl.learning.minibatches import Minibatch
 from leaguectl.learning.optimizer import EPSILON, AdamW
 from leaguectl.learning.ppo import PPO
+from leaguectl.learning.schedules import tune
 from leaguectl.policies.distributions import Categorical
 from leaguectl.policies.network import Network
 from tests.scripted import (
@@ -50,6 +51,7 @@ def test_the_fused_loss_has_autograds_gradient(choices, spread):
         losses.policy_loss: 1,
         losses.value_loss: 0.5,
         losses.entropy_loss: 0.05,
+        losses.barrier_loss: 0.2,
         losses.magnet_loss: 0.3,
         losses.teacher_loss: 0.1,
     }
@@ -78,7 +80,7 @@ def test_numpy_gives_torchs_outputs_and_gradient(name, critic, threads):
     )
     self_play(game, learner, jobs=2)
     data, ppo = collect(game, learner.online, 300)[0][0][0], learner.parts[0]
-    inputs = ppo.loss_inputs(data, 0, off_policy=False)
+    inputs = ppo.loss_inputs(data, tune(ppo.settings, 0), off_policy=False)
     batch, gradients = Minibatch(np.arange(len(data))[::-1].copy()), []
     with use_threads(threads):
         outputs = ppo.module.actor.dense().infer(data.inputs)

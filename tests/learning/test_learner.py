@@ -9,8 +9,9 @@ from leaguectl import Seat, Turn
 from leaguectl.config.settings import GameSettings
 from leaguectl.core.errors import LeagueError
 from leaguectl.games.loading import make_game
-from leaguectl.learning.losses import magnet_loss
 from leaguectl.learning.minibatches import minibatches
+from leaguectl.learning.schedules import tune
+from leaguectl.policies.distributions import Gaussian
 from leaguectl.policies.model_file import decode_model, encode_model
 from leaguectl.policies.neural import NeuralPolicy
 from tests.scripted import ONE, Quiz, Script, collect, new_learner, nothing, self_play, two_seats
@@ -139,7 +140,7 @@ def test_every_ratio_is_one_before_the_first_step(network):
     learner = new_learner(game, network, sequence=2)
     self_play(game, learner, jobs=3)
     data, ppo = collect(game, learner.online, 64)[0][0][0], learner.parts[0]
-    assert ppo.loss_inputs(data, 0, off_policy=True).log_probs == pytest.approx(
+    assert ppo.loss_inputs(data, tune(ppo.settings, 0), off_policy=True).log_probs == pytest.approx(
         data.log_probs, abs=1e-5
     )
     ppo.settings = ppo.settings.model_copy(update={"learning_rate": (0, 0)})
@@ -160,8 +161,9 @@ def test_stale_data_is_valued_as_the_present_policy_would_fare():
     old, learner = new_learner(game), new_learner(game)
     self_play(game, learner)
     data, ppo = collect(game, old.online, 2000)[0][0][0], learner.parts[0]
+    tuning = tune(ppo.settings, 0)
     naive, corrected = (
-        ppo.scale.mean + ppo.scale.deviation * ppo.loss_inputs(data, 0, stale).targets.mean()
+        ppo.scale.mean + ppo.scale.deviation * ppo.loss_inputs(data, tuning, stale).targets.mean()
         for stale in (False, True)
     )
     assert naive == pytest.approx(0.5, abs=0.05)
@@ -225,6 +227,27 @@ def test_weight_decay_shrinks_the_weights():
 def test_the_magnet_pulls_harder_on_stale_data():
     game = Quiz(two_seats(), nothing, name_the_cue)
     learner = new_learner(game, magnet=0.25, average=0.9)
-    data, ppo = collect(game, learner.online)[0][0][0], learner.parts[0]
-    weights = [ppo.loss_inputs(data, 0, True, age).weights[magnet_loss] for age in (0, 1, 9)]
+    (unroll,), rng = collect(game, learner.online)[0], np.random.default_rng(0)
+    weights = [learner.update(unroll, 0, rng, age).magnet_weight for age in (0, 1, 9)]
     assert weights == [0.25, 0.5, 1]
+
+
+@pytest.mark.parametrize(("barrier", "recovers"), [(0, False), (0.1, True)])
+def test_the_barrier_revives_an_action_that_is_never_played(barrier, recovers):
+    game = Quiz(two_seats(), nothing, lambda cue, action, _: action == 1)
+    learner = new_learner(game, entropy=0.1, barrier=barrier, minibatch=32)
+    learner.online.networks[0].head.bias.data[0] = 30
+    assert (self_play(game, learner, jobs=60) > 0.9) == recovers
+
+
+def test_a_gaussian_samples_with_the_density_that_it_learns_by():
+    gaussian, rng = (
+        Gaussian(Box(-1, np.float32([1, np.inf, 2]))),
+        np.random.default_rng(0),
+    )
+    outputs = np.tile(rng.standard_normal(gaussian.size + 1, np.float32), (20_000, 1))
+    moves, log_probs = gaussian.sample(outputs, None, rng, 1.0)
+    policy = gaussian.parameters(torch.from_numpy(outputs), None)
+    assert log_probs == pytest.approx(gaussian.log_prob(policy, torch.from_numpy(moves)), abs=1e-4)
+    found = np.r_[moves.mean(0), np.log(moves.std(0))]
+    assert found == pytest.approx(policy[0].numpy(), abs=0.03)

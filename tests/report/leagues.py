@@ -55,11 +55,15 @@ def simulate(players, top=30.0, games=256, peers=2, names=(), config=None, stake
 
 
 def history(entries, rivals=("main", "main@past")):
-    """`entries` lines of the journal, six seconds apart."""
+    """`entries` rows of the history, six seconds apart."""
     rng = np.random.default_rng(0)
     for i in range(1, entries + 1):
         figures = {"league/main_mu": 30 * i / entries + rng.normal(), "league/main_sigma": 1.0}
         figures["eval/nash_conv"] = 1 / i
+        figures |= {
+            "exploiters/main_exploiter/gain": 1 / i,
+            "exploiters/main_exploiter/high": 2 / i,
+        }
         for rival, share in zip(rivals, rng.dirichlet(np.ones(len(rivals))), strict=True):
             figures |= {f"opponents/main/{rival}": share, f"eval/{rival}/score": share}
         yield Entry(i, 1000 * i, 6.0 * i, figures)

@@ -53,8 +53,8 @@ def visit(browser):
 
 def test_every_part_is_drawn_and_names_stay_text(visit, file):
     page = visit(file)
-    for title in "Fitted ratings", "Online ratings":
-        assert page.locator(f"svg[aria-label='{title}'] polygon").count() >= 1
+    for title in "Fitted ratings", "Learners' ratings", "Exploiters' gains":
+        assert page.locator(f'svg[aria-label="{title}"] polygon').count() >= 1
     assert page.locator("svg[aria-label='Exploitability'] polyline").count() == 1
     assert page.locator("svg[aria-label='Evaluation: score'] polyline").count() == len(HOSTILE)
     assert page.locator("svg[aria-label='Whom main played'] polygon").count() == len(HOSTILE)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from gymnasium.spaces import Box, Discrete
@@ -120,3 +122,15 @@ def test_memory_starts_empty_and_stays_with_its_episode_and_seat():
     assert len(first) == 32 and not data.states[first].any()
     pairs = np.hstack([data.inputs[first], data.states[data.next_row[first]].round(5)])
     assert len(np.unique(pairs, axis=0)) == len(np.unique(pairs[:, 3:], axis=0)) == 4
+
+
+def test_a_straggling_episode_does_not_get_many_tiny_unrolls():
+    class Straggler(Script):
+        def step(self, actions):
+            step = super().step(actions)
+            return replace(step, terminated=step.terminated | (np.arange(self.count) > 0))
+
+    game = Straggler([("ab", (0, 0))] * 400)
+    unrolls, outcomes = collect(game, new_model(game), 50, unroll=4)
+    sizes = [unroll[0].loss_mask.sum() for unroll in unrolls]
+    assert sum(sizes) == outcomes.steps and min(sizes[:-1]) >= 50 * 4 - 2

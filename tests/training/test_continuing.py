@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from safetensors.numpy import load
 
 import leaguectl
 from leaguectl.core.errors import LeagueError, UsageError, WorkerLostError
@@ -14,6 +15,11 @@ from tests.small import train
 
 BOTS = "def good(observation, mask):\n    return 0\ndef bad(observation, mask):\n    return 7\n"
 ENCODER = "import torch\ndef Flat(shape):\n    return torch.nn.Flatten()\n"
+HALF_FROZEN = """
+from torch import nn
+def Net(shape):
+    return nn.Sequential(nn.Linear(shape[0], 4).requires_grad_(False), nn.Linear(4, 4))
+"""
 
 
 def test_a_league_folder_may_be_named_after_its_game(cli):
@@ -35,13 +41,6 @@ def test_a_faulty_bot_can_be_replaced_or_retired(cli, tmp_path, remedy):
     assert train(cli, f"--set={remedy}").json["iterations"] == 3
     roster = Folder(tmp_path / "league").read().state.roster
     assert "bot@v1" in roster and ("bot" in roster) == remedy.endswith("good")
-
-
-def test_best_is_judged_anew_against_a_new_fixed():
-    league = leaguectl.League()
-    league.state.counters.best_value = 0.97
-    league.members.add_reference("fixed", source="bots.py:good")
-    assert league.state.counters.best_value is None
 
 
 def test_a_job_under_way_is_credited_to_the_version_that_it_played():
@@ -95,3 +94,15 @@ def test_an_endless_observation_stops_training_before_it_reaches_the_player(valu
     with pytest.raises(LeagueError, match="observation is NaN, infinite"):
         learner.update(unroll, 0, np.random.default_rng(0))
     assert all(tensor.isfinite().all() for tensor in learner.ema.state_dict().values())
+
+
+def test_an_encoders_frozen_parameters_stay_as_they_are(cli, tmp_path):
+    (tmp_path / "net.py").write_text(HALF_FROZEN)
+    flags = "--set=network.encoder=net.py:Net", "--set=learner.weight_decay=0.1"
+    for iterations in (2, 4):
+        assert train(cli, *flags, iterations=iterations).status == 0
+    folder = Folder(tmp_path / "league")
+    roster = folder.read().state.roster
+    first, last = (load(folder.weights(roster[name].weights)) for name in ("initial", "main"))
+    same = {key for key in first if "encoder" in key and (first[key] == last[key]).all()}
+    assert same == {"nets.0.encoder.0.weight", "nets.0.encoder.0.bias"}

@@ -36,3 +36,15 @@ class Graph:
     """[edges]."""
     chances: np.ndarray
     """[edges]: the probability of a chance move; 1 for a seat's."""
+
+
+@dataclass(frozen=True)
+class PlayableGraph(Graph):
+    """A tree that also holds what a `Game` must show: waiting seats' views, and early rewards."""
+
+    views: tuple[Turn, Turn]
+    """For each seat: its `turns`, and then what it sees at the other seat's nodes."""
+    sights: np.ndarray
+    """[nodes, 2]: each seat's row of its views."""
+    earned: np.ndarray
+    """[nodes, 2]: the returns so far."""

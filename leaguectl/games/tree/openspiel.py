@@ -18,12 +18,15 @@ from leaguectl.games.openspiel import (
     OpenSpielGame,
     as_masks,
 )
-from leaguectl.games.tree.graph import NOBODY, Graph
+from leaguectl.games.tree.graph import NOBODY, Graph, PlayableGraph
 
 SAMPLE = 256
 """The states of each depth from which a game's size is estimated."""
 MAX_NUMBERS = 2**26
 """The most numbers that the distinct observations and their masks may hold."""
+
+_Views = dict[tuple[bytes, tuple[int, ...]], int]
+"""A row for each distinct tensor with its legal actions."""
 
 
 def openspiel_graph(game: OpenSpielGame, max_nodes: int) -> Graph | None:
@@ -83,22 +86,26 @@ class _Walk:
         self._game = game
         self._has_strings = game.kind.provides_information_state_string
         self._is_open = game.kind.information == game.kind.Information.PERFECT_INFORMATION
-        self._views: tuple[dict[tuple[bytes, tuple[int, ...]], int], ...] = ({}, {})
+        self._shape = game.seats[0].observation_space.shape or ()
+        self._width = game.spiel.num_distinct_actions()
+        self._views: tuple[_Views, _Views] = {}, {}
+        self._waiting_views: tuple[_Views, _Views] | None = {}, {}
+        """None once they are too many. The graph can then be measured, but not played."""
         self._infosets: dict[Hashable, int] = {}
-        self._nodes = array("q")  # parent, action, owner, row, information set
+        self._nodes = array("q")  # parent, action, owner, row, infoset, the waiting seat's row
         self._numbers = array("d")  # the chance of the edge in, and both returns
 
     def run(self, root: Any, max_nodes: int) -> Graph | None:
-        shape = self._game.seats[0].observation_space.shape or ()
-        width = self._game.spiel.num_distinct_actions()
-        max_views = MAX_NUMBERS // (math.prod(shape) + width)
+        max_views = MAX_NUMBERS // (math.prod(self._shape) + self._width)
         stack: list[Any] = [(root, (), (None, None), 0, 0, 1.0)]
         for node in range(max_nodes):
             stack += self._visit(node, *stack.pop())
-            if len(self._views[0]) + len(self._views[1]) > max_views:
+            if sum(map(len, self._views)) > max_views:
                 break
+            if sum(map(len, self._waiting_views or ())) > max_views:
+                self._waiting_views = None
             if not stack:
-                return self._graph(shape, width)
+                return self._graph()
         return None
 
     def _visit(
@@ -119,17 +126,21 @@ class _Walk:
             if (seat := len(chosen)) == 2:
                 state = _child(state, chosen)
                 return self._visit(node, state, (), memories, parent, action, chance)
-        self._numbers.extend((chance, *state.returns()) if mover == TERMINAL else (chance, 0, 0))
+        is_paid = mover == TERMINAL or (self._game.pays_early and mover != CHANCE)
+        self._numbers.extend((chance, *state.returns()) if is_paid else (chance, 0, 0))
         if mover in (TERMINAL, CHANCE):
-            self._nodes.extend((parent, action, NOBODY, 0, 0))
+            self._nodes.extend((parent, action, NOBODY, 0, 0, 0))
             outcomes = state.chance_outcomes() if mover == CHANCE else ()
             return [(state.child(a), (), memories, node, a, p) for a, p in outcomes]
 
-        legal, views = tuple(state.legal_actions(seat)), self._views[seat]
-        row = views.setdefault((self._game.tensor(state, seat).tobytes(), legal), len(views))
+        legal = tuple(state.legal_actions(seat))
+        row, waiting_row = self._row(self._views, state, seat, legal), 0
+        if self._waiting_views:
+            theirs = tuple(state.legal_actions(1 - seat)) if mover == SIMULTANEOUS else ()
+            waiting_row = self._row(self._waiting_views, state, 1 - seat, theirs)
         name = (seat, memories[seat], row, self._knowledge(state, seat))
         infoset = self._infosets.setdefault(name, len(self._infosets))
-        self._nodes.extend((parent, action, seat, row, infoset))
+        self._nodes.extend((parent, action, seat, row, infoset, waiting_row))
         children = []
         for a in legal:
             later = ((infoset, a), memories[1]) if seat == 0 else (memories[0], (infoset, a))
@@ -137,29 +148,49 @@ class _Walk:
             children.append((*child, later, node, a, 1.0))
         return children
 
+    def _row(self, views: Sequence[_Views], state: Any, seat: int, legal: tuple[int, ...]) -> int:
+        view = self._game.tensor(state, seat).tobytes(), legal
+        return views[seat].setdefault(view, len(views[seat]))
+
     def _knowledge(self, state: Any, seat: int) -> str:
         """What the rules let the seat know, beyond the tensors that it has seen."""
         if self._has_strings:
             return state.information_state_string(seat)
         return state.history_str() if self._is_open else ""
 
-    def _graph(self, shape: tuple[int, ...], width: int) -> Graph:
-        parents, actions, owners, rows, infosets = np.reshape(self._nodes, (-1, 5)).T.copy()
+    def _graph(self) -> Graph:
+        parents, actions, owners, rows, infosets, waiting = np.reshape(
+            self._nodes, (-1, 6)
+        ).T.copy()
         numbers = np.reshape(self._numbers, (-1, 3))
-
-        def turn_of(seat: int) -> Turn:
-            tensors = bytearray().join(tensor for tensor, _ in self._views[seat])
-            masks = as_masks([legal for _, legal in self._views[seat]], width)
-            return Turn(seat, np.frombuffer(tensors, np.float32).reshape(-1, *shape), masks)
-
-        return Graph(
-            turns=(turn_of(0), turn_of(1)),
+        extras = self._waiting_views or ({}, {})
+        views = self._turn(0, extras[0]), self._turn(1, extras[1])
+        counts = [len(own) for own in self._views]
+        first, second = (
+            Turn(view.seat, view.observations[:count], np.asarray(view.masks)[:count])
+            for view, count in zip(views, counts, strict=True)
+        )
+        graph = Graph(
+            turns=(first, second),
             owners=owners,
             rows=rows,
             infosets=infosets,
-            returns=numbers[:, 1:].copy(),
+            returns=np.where((owners == NOBODY)[:, None], numbers[:, 1:], 0),
             parents=parents[1:],
             children=np.arange(1, len(owners)),
             actions=actions[1:],
             chances=numbers[1:, 0].copy(),
         )
+        if self._waiting_views is None:
+            return graph
+        sights = np.where(owners[:, None] == (0, 1), rows[:, None], waiting[:, None] + counts)
+        sights[owners == NOBODY] = 0
+        return PlayableGraph(
+            **vars(graph), views=views, sights=sights, earned=numbers[:, 1:].copy()
+        )
+
+    def _turn(self, seat: int, extras: _Views) -> Turn:
+        views = [*self._views[seat], *extras]
+        tensors = np.frombuffer(bytearray().join(tensor for tensor, _ in views), np.float32)
+        masks = as_masks([legal for _, legal in views], self._width)
+        return Turn(seat, tensors.reshape(-1, *self._shape), masks)

@@ -37,10 +37,11 @@ def content(checkpoint: Checkpoint, history: Sequence[Entry], candidates: int) -
         "totals": {key: getattr(state.counters, key) for key in totals},
         "standings": document(table),
         "fitted": _fitted(state, table),
-        "online": _online(log, [*learners, "initial"]),
+        "learning": _ratings(log, [*learners, "initial"]),
         "scores": _evaluations(log, "/score"),
         "returns": _evaluations(log, "/return"),
         "exploitability": _exploitability(log, state.main.name, learners),
+        "gains": _gains(log, learners),
         "opponents": _opponents(log, learners),
         "payoff": _payoff(state),
         "config": tomli_w.dumps(checkpoint.settings),
@@ -79,7 +80,7 @@ def _fitted(state: LeagueState, table: Standings) -> list[Curve]:
     return [_curve(name, x=x, y=y, spread=spread) for name, (x, y, spread) in columns.items()]
 
 
-def _online(log: Log, names: Sequence[str]) -> list[Curve]:
+def _ratings(log: Log, names: Sequence[str]) -> list[Curve]:
     return [
         _logged(name, mu, spread=[Z95 * log[f"league/{name}_sigma"][step] for step in mu])
         for name in names
@@ -100,6 +101,14 @@ def _exploitability(log: Log, main: str, learners: Sequence[str]) -> list[Curve]
         name: "eval/nash_conv" if name == main else f"eval_{name}/nash_conv" for name in learners
     }
     return [_logged(name, log[tag]) for name, tag in tags.items() if tag in log]
+
+
+def _gains(log: Log, learners: Sequence[str]) -> list[Curve]:
+    return [
+        _logged(name, gain, spread=[log[f"exploiters/{name}/high"][s] - gain[s] for s in gain])
+        for name in learners
+        if (gain := log.get(f"exploiters/{name}/gain"))
+    ]
 
 
 def _opponents(log: Log, learners: Sequence[str]) -> list[dict[str, Any]]:

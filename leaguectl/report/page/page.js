@@ -29,7 +29,7 @@ function showCurves(data) {
   const [curves, bySteps] = [find("#curves"), { unit: "step" }];
   chart(curves, "Fitted ratings", "Snapshots by iteration, with 95% bands.",
     data.fitted, { unit: "iteration" });
-  chart(curves, "Online ratings", "Learners by step, with 95% bands.", data.online, bySteps);
+  chart(curves, "Learners' ratings", "By step, with 95% bands.", data.learning, bySteps);
   chart(curves, "Evaluation: score", `${data.main} against each reference, by step.`,
     data.scores, { ...bySteps, include: [0, 1] });
   if (data.standings.stakes_vary) {
@@ -38,6 +38,8 @@ function showCurves(data) {
   }
   chart(curves, "Exploitability", "Exact NashConv by step; 0 is an equilibrium.",
     data.exploitability, { ...bySteps, log: true });
+  chart(curves, "Exploiters' gains", `Half their margin over ${data.main} by step, with 95% bands.`,
+    data.gains, { ...bySteps, include: [0] });
   for (const { name, curves: shares } of data.opponents) {
     chart(find("#opponents"), `Whom ${name} played`,
       "Shares of its episodes by step; @past is any snapshot.",

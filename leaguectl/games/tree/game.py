@@ -1,0 +1,66 @@
+"""A small OpenSpiel game, played from its walked tree: the same episodes, by array look-ups."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from leaguectl.core.game import Game, Seat, Step
+from leaguectl.games.chance import uniforms
+from leaguectl.games.tree.graph import NOBODY, PlayableGraph
+
+
+class TreeGame(Game):
+    """Each edge owns a stretch of the number line, within [parent, parent + 1).
+
+    A chance move's is as long as its probability, and an action's starts at action / actions. So
+    one sorted search takes a whole batch of episodes to their next nodes.
+    """
+
+    def __init__(self, seats: Sequence[Seat], graph: PlayableGraph) -> None:
+        self.seats, self.graph = seats, graph
+        self._observations = [view.observations for view in graph.views]
+        self._masks = [np.asarray(view.masks) for view in graph.views]
+        self._width = self._masks[0].shape[1]
+        self._ended = np.bincount(graph.parents, minlength=len(graph.owners)) == 0
+        self._is_chance = (graph.owners == NOBODY) & ~self._ended
+        can_move = [masks.any(1).take(graph.sights[:, s]) for s, masks in enumerate(self._masks)]
+        self._acting = np.column_stack(can_move) & (graph.owners != NOBODY)[:, None]
+
+        order = np.lexsort((-graph.children, graph.parents))  # As OpenSpiel lists them.
+        parents, chances = graph.parents[order], graph.chances[order]
+        before = np.cumsum(chances) - chances
+        before -= before[parents.searchsorted(parents)]
+        offsets = np.where(self._is_chance[parents], before, graph.actions[order] / self._width)
+        self._starts, self._children = parents + offsets, graph.children[order]
+        self.reset(np.zeros(0, np.int64))
+
+    def reset(self, seeds: np.ndarray) -> None:
+        self._seeds = seeds.copy()
+        self._nodes, self._draws = np.zeros((2, len(seeds)), np.int64)
+        self._returns = np.zeros((len(seeds), 2))
+        self._play_chance()
+
+    def acting(self) -> np.ndarray:
+        return self._acting.take(self._nodes, axis=0)
+
+    def observe(self, seat: int, episodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        rows = self.graph.sights[self._nodes.take(episodes), seat]
+        return self._observations[seat].take(rows, axis=0), self._masks[seat].take(rows, axis=0)
+
+    def step(self, actions: Sequence[np.ndarray]) -> Step:
+        for seat, acts in enumerate(self.acting().T):
+            episodes = np.flatnonzero(acts)
+            self._advance(episodes, (actions[seat].take(episodes) + 0.5) / self._width)
+        self._play_chance()
+        before, self._returns = self._returns, self.graph.earned.take(self._nodes, axis=0)
+        return Step((self._returns - before).astype(np.float32), self._ended.take(self._nodes))
+
+    def _play_chance(self) -> None:
+        while len(episodes := np.flatnonzero(self._is_chance.take(self._nodes))):
+            self._advance(episodes, uniforms(self._seeds[episodes], self._draws[episodes]))
+            self._draws[episodes] += 1
+
+    def _advance(self, episodes: np.ndarray, offsets: np.ndarray) -> None:
+        nodes = self._nodes.take(episodes)
+        points = np.minimum(nodes + offsets, np.nextafter(nodes + 1.0, 0))
+        self._nodes[episodes] = self._children.take(self._starts.searchsorted(points, "right") - 1)

@@ -1,0 +1,107 @@
+"""One rule for every game: from its profile to the settings that the user has left unset.
+
+The defaults in `config/settings.py` are those of a large board game that is stepped an episode at
+a time. docs/learner.md gives the reason for each change.
+"""
+
+from typing import Any, TypeVar
+
+from gymnasium import spaces
+
+from leaguectl.config.settings import LearnerSettings, NetworkSettings, Section, Settings
+from leaguectl.core.errors import UsageError
+from leaguectl.core.game import Game
+from leaguectl.core.spaces import flat_size
+from leaguectl.rollout.profile import Profile
+
+S = TypeVar("S", bound=Section)
+
+_SIZES = {"batch", "minibatch", "epochs"}
+_CONTINUOUS = {
+    "batch": 8192,
+    "minibatch": 1024,
+    "epochs": 4,
+    "learning_rate": (3e-3, 3e-5),
+    "entropy": (0.02, 0.0),
+    "magnet": (0.05, 0.05),
+    "gamma": 0.99,
+}
+_VECTORISED_EPISODES = 4096
+_SMALL_GAME_VISITS = 2.5
+_LARGEST_VIEW_FOR_A_CRITIC = 1024
+
+
+def with_defaults(settings: Settings, game: Game, profile: Profile) -> Settings:
+    """For a new league."""
+    chosen, players = _learner(game, profile), dict(settings.players)
+    if settings.learner.model_fields_set & _SIZES:  # They are chosen together, or not at all.
+        chosen = {key: value for key, value in chosen.items() if key not in _SIZES}
+    else:
+        # With a small share of the steps, an exploiter needs small batches to get enough updates.
+        small = LearnerSettings().model_dump(include=_SIZES)
+        for name, player in players.items():
+            if player.restart == "main":
+                players[name] = player.model_copy(update={"learner": small | player.learner})
+    learner, network = _fill(settings.learner, chosen), _network(settings.network, game, profile)
+    return settings.model_copy(update={"learner": learner, "network": network, "players": players})
+
+
+def from_format_1(learner: LearnerSettings, profile: Profile) -> LearnerSettings:
+    """Format 1 stores the final entropy before it is lowered for a small game, and no `moves`."""
+    start, end = learner.entropy
+    if end < start:
+        end *= min(1.0, _final_entropy(profile) / LearnerSettings().entropy[1])
+    return learner.model_copy(update={"entropy": (start, end), "moves": _rounded(profile.moves)})
+
+
+def _learner(game: Game, profile: Profile) -> dict[str, Any]:
+    chosen: dict[str, Any] = {
+        "moves": _rounded(profile.moves),
+        "entropy": (0.3, _final_entropy(profile)),
+    }
+    if game.max_episodes > _VECTORISED_EPISODES:
+        chosen |= {"batch": 16384, "minibatch": 2048, "epochs": 2 if profile.is_open else 1}
+    if not profile.is_open:
+        cycling = min((profile.moves / 3) ** 2, 2 * profile.visits)
+        chosen |= {
+            "magnet": (_rounded(min(max(cycling, 0.3), 1.0)),) * 2,
+            "barrier": 0.1,
+            "entropy": (0.4, _final_entropy(profile)),
+            "learning_rate": (5e-3 if profile.visits > 1 else 3e-3, 5e-4),
+        }
+    if _is_continuous(game):
+        chosen |= _CONTINUOUS
+    if profile.time_limit is not None:
+        chosen |= {"gamma": max(0.5, round(1 - 2 / profile.time_limit, 3)), "entropy": (0.05, 0.01)}
+    return chosen
+
+
+def _final_entropy(profile: Profile) -> float:
+    """A noisy gradient needs entropy to keep good actions alive, and costs accuracy for it."""
+    return _rounded(min(max(0.1 / max(profile.visits, 1e-9), 0.001), 0.15))
+
+
+def _network(network: NetworkSettings, game: Game, profile: Profile) -> NetworkSettings:
+    if network.critic == "state" and game.state_space is None:
+        raise UsageError('This game has no global state. Set network.critic = "opponent".')
+    if network.critic == "auto":
+        view = sum(flat_size(seat.observation_space) for seat in game.seats)
+        is_cheap = network.is_dense and view <= _LARGEST_VIEW_FOR_A_CRITIC
+        critic = "opponent" if is_cheap and not profile.is_open else "shared"
+        network = network.model_copy(update={"critic": critic})
+    is_small = profile.visits >= _SMALL_GAME_VISITS or _is_continuous(game)
+    return _fill(network, {"hidden": [64, 64]} if is_small else {})
+
+
+def _is_continuous(game: Game) -> bool:
+    return any(isinstance(seat.action_space, spaces.Box) for seat in game.seats)
+
+
+def _fill(section: S, chosen: dict[str, Any]) -> S:
+    return section.model_copy(
+        update={k: chosen[k] for k in chosen.keys() - section.model_fields_set}
+    )
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.2g}")

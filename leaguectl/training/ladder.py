@@ -1,0 +1,104 @@
+"""The games on which the fitted ratings rest.
+
+A player that wins every game could be any distance ahead. So the main's snapshots are kept close
+enough to one another to form a ladder, and rating games go to pairs whose result is in doubt.
+"""
+
+from leaguectl.core.metrics import RatingMetrics
+from leaguectl.league.fitting import fit_frozen, with_learners
+from leaguectl.league.roster import Player
+from leaguectl.rating.fit import Fit
+from leaguectl.rating.pairing import informative_pairs
+from leaguectl.training.context import TrainingContext
+from leaguectl.training.matches import Matches
+
+_RUNG_SCORE = 0.7
+_CHECKS_PER_EVALUATION = 3
+_TYPICAL_GAMES = 50
+
+
+class Ladder:
+    """Rates new frozen players, and says when the main has climbed a rung."""
+
+    def __init__(self, context: TrainingContext, matches: Matches) -> None:
+        self._settings, self._matches = context.settings, matches
+        self._state, self._roster = context.league.state, context.league.state.roster
+        self._fit: Fit | None = None
+        """Of the frozen players. None after they have played."""
+        self._ratings: dict[str, RatingMetrics] | None = None
+
+    def ratings(self) -> dict[str, RatingMetrics]:
+        """Of the active players and `initial`, as `ratings` had them at the last check."""
+        if self._ratings is None:
+            fit, roster = with_learners(self._frozen_fit(), self._state), self._roster
+            ids = [*roster.pool("active"), roster["initial"].id]
+            ratings = {roster[i].name: fit.rating(i) for i in ids if fit.rated[i]}
+            self._ratings = {
+                n: RatingMetrics(r.mu, r.sigma, r.exposure) for n, r in ratings.items()
+            }
+        return self._ratings
+
+    def refit(self) -> None:
+        """Takes in games that were played elsewhere."""
+        self._fit = self._ratings = None
+
+    def needs_a_rung(self) -> bool:
+        """Every few iterations the main plays its last snapshot. A lopsided score asks for one."""
+        iterations, main = self._state.counters.iterations, self._state.main
+        longest = self._settings.eval.every // _CHECKS_PER_EVALUATION
+        stride = max(2, min(2 ** iterations.bit_length() // 8, longest))
+        if iterations % stride or not (top := self._last_snapshot(main.name, len(self._roster))):
+            return False
+        _, outcomes = self._matches.play(main.name, [top.name], share=0.5)
+        self._ratings = None
+        score = (outcomes.results(self._settings.game.paired).mean() + 1) / 2
+        return bool(max(score, 1 - score) >= _RUNG_SCORE)
+
+    def rate_new_players(self) -> None:
+        """Each meets its predecessor, and then the pairs play that teach the fit most."""
+        counters, arrivals = self._state.counters, 0
+        while counters.placed < len(self._roster):
+            player = self._roster[counters.placed]
+            if (
+                player.kind != "active"
+                and player.name != "uniform"
+                and self._matches.can_play(player)
+            ):
+                self._matches.play(player.name, self._first_opponents(player))
+                arrivals += player.iteration > 0
+                self.refit()
+            counters.placed += 1
+        self.play_close_pairs(arrivals * self._settings.eval.peers)
+
+    def play_close_pairs(self, count: int) -> None:
+        if not count:
+            return
+        fit, roster = self._frozen_fit(), self._roster
+        eligible = fit.rated & [p.kind != "active" and self._matches.can_play(p) for p in roster]
+        for first, second in informative_pairs(fit, count, _TYPICAL_GAMES, eligible):
+            self._matches.play(roster[first].name, [roster[second].name])
+        self.refit()
+
+    def _first_opponents(self, player: Player) -> list[str]:
+        """The main's last snapshot before it, or `uniform` at the foot of the ladder."""
+        below = self._last_snapshot(self._state.main.name, player.id)
+        if below is None or player.kind == "reference":
+            return ["uniform", below.name] if below and below.iteration else ["uniform"]
+        return [below.name]
+
+    def _last_snapshot(self, parent: str, before: int) -> Player | None:
+        """That has been rated, among the players with a lower id."""
+        for index in reversed(range(min(before, self._state.counters.placed))):
+            player = self._roster[index]
+            if (
+                player.parent == parent
+                and self._matches.can_play(player)
+                and self._state.payoff.has_met(index)
+            ):
+                return player
+        return None
+
+    def _frozen_fit(self) -> Fit:
+        if self._fit is None or len(self._fit.mu) < len(self._roster):
+            self._fit = fit_frozen(self._state, self._settings.rating.model_dump())[0]
+        return self._fit

@@ -1,0 +1,82 @@
+"""The rule that fits a new league's settings to its game."""
+
+import pytest
+from gymnasium.spaces import Box
+
+from leaguectl.config.layers import resolve
+from leaguectl.games.loading import make_game
+from leaguectl.rollout.profile import profile
+from leaguectl.store.folder import Folder
+from leaguectl.training.defaults import with_defaults
+from tests.scripted import Script, two_seats
+from tests.small import train
+
+BLOTTO = "openspiel:turn_based_simultaneous_game(game=blotto(coins=5,fields=3))"
+
+
+def defaults(game, **layer):
+    settings = resolve([{"game": game if isinstance(game, str) else "toy"}, layer])
+    game = make_game(settings.game) if isinstance(game, str) else game
+    return with_defaults(settings, game, profile(game, settings.game, 0))
+
+
+@pytest.mark.parametrize(
+    ("moves", "truncate", "gamma", "is_limited"),
+    [(25, True, 0.92, True), (25, False, 0.997, False), (900, False, 0.997, False)],
+)
+def test_only_the_games_own_limit_lowers_discount_and_entropy(moves, truncate, gamma, is_limited):
+    learner = defaults(Script([("ab", (0, 0))] * moves, truncate)).learner
+    assert (learner.gamma, learner.entropy == (0.05, 0.01)) == (gamma, is_limited)
+
+
+def test_what_the_user_set_stays():
+    game = Script([("ab", (0, 0))] * 25, truncate=True)
+    settings = defaults(game, learner={"gamma": 0.997, "batch": 100}, network={"hidden": [3]})
+    assert (settings.learner.gamma, settings.learner.entropy) == (0.997, (0.05, 0.01))
+    assert settings.network.hidden == [3]
+    assert settings.learner_of("main_exploiter").batch == 100
+
+
+@pytest.mark.parametrize(
+    ("name", "is_open"),
+    [
+        ("connect_four", True),
+        ("openspiel:backgammon", True),
+        ("leduc_poker", False),
+        ("rock_paper_scissors", False),
+        ("openspiel:phantom_ttt", False),
+        (BLOTTO, False),
+    ],
+)
+def test_hidden_information_brings_the_barrier_and_a_critic_that_sees_all(name, is_open):
+    settings = defaults(name)
+    expected = (0, "shared") if is_open else (0.1, "opponent")
+    assert (settings.learner.barrier, settings.network.critic) == expected
+
+
+def test_a_librarys_game_gets_what_the_built_in_one_gets():
+    ours, theirs = defaults("leduc_poker"), defaults("openspiel:leduc_poker")
+    assert ours.network == theirs.network
+    for key in ("entropy", "magnet", "moves"):
+        assert getattr(ours.learner, key) == pytest.approx(getattr(theirs.learner, key), rel=0.1)
+
+
+def test_continuous_actions_get_less_entropy_than_discrete_ones():
+    moves, seats = [("ab", (0, 0))] * 3, two_seats(Box(0, 9, (1,)), Box(-1, 1, (2,)))
+    control, choice = (defaults(Script(moves, seats=s)).learner for s in (seats, None))
+    assert control.entropy[0] < choice.entropy[0] / 5
+
+
+def test_the_choices_are_printed_and_stored(cli, tmp_path):
+    assert "network.critic=opponent" in train(cli).err
+    assert Folder(tmp_path / "league").read().settings["learner"]["barrier"] == 0.1
+
+
+def test_the_weights_in_force_are_logged_and_do_not_depend_on_the_unroll(cli, tmp_path):
+    logged, keys = [], ("entropy_weight", "magnet_weight", "trace")
+    for league, flags in ("whole", []), ("cut", ["--set=learner.unroll=2"]):
+        train(cli, *flags, game="connect_four", iterations=1, league=league)
+        figures = Folder(tmp_path / league).history()[-1].figures
+        logged.append([figures[f"learner/main/{key}"] for key in keys])
+    assert logged[0] == pytest.approx(logged[1])
+    assert logged[0] == pytest.approx([0.3 / 11**0.5, 0.2 / 11**0.5, 1 - 11**-0.5], rel=0.05)
