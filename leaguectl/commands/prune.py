@@ -56,6 +56,8 @@ def _spared(checkpoint: Checkpoint, keep: int) -> dict[str, str]:
 
     learners = {player.parent for player in roster if player.kind == "historical"} - {None}
     newest = [roster[i].name for p in learners for i in roster.pool("historical", p)[::-1][:keep]]
+    if keep:  # A run's last snapshot is in no pool.
+        newest += {p.parent: p.name for p in roster if p.kind == "historical"}.values()
     newest += [p.name for p in roster if p.kind == "historical" and p.parent is None]  # Retired.
     table = standings(checkpoint.state, checkpoint.settings["rating"]).players
     reasons = {

@@ -29,7 +29,7 @@ from leaguectl.store.folder import Folder
 from leaguectl.store.writer import Writer
 from leaguectl.training.budget import change_budget
 from leaguectl.training.context import TrainingContext
-from leaguectl.training.defaults import from_format_1, with_defaults
+from leaguectl.training.defaults import with_defaults, with_format_1_entropy, with_moves
 
 
 def settings_for(request: Request, checkpoint: Checkpoint | None) -> Settings:
@@ -61,9 +61,7 @@ def prepare(request: Request, settings: Settings, game: Game, store: Writer) -> 
         stored = store.settings(checkpoint)
         change_budget(stored.budget, settings.budget, checkpoint.state.counters)
         _retire_unset(request, stored, settings, checkpoint)
-        if stored.learner.moves is None:
-            learner = from_format_1(settings.learner, _profile(game, settings))
-            settings = settings.model_copy(update={"learner": learner})
+        settings = _measured(request, stored, settings, game)
         if stored.machine != settings.machine:
             checkpoint.device_config = {}
         initial = checkpoint.state.roster["initial"].model_key
@@ -121,6 +119,17 @@ def _first_model(request: Request, settings: Settings, game: Game) -> tuple[Sett
                 f"{settings.init} does not fit this game's observations. Use a model of this game."
             ) from error
     return settings, model
+
+
+def _measured(request: Request, stored: Settings, settings: Settings, game: Game) -> Settings:
+    """Fills in `learner.moves`, which only a league of format 1 is stored without."""
+    learner, is_format_1 = settings.learner, stored.learner.moves is None
+    if learner.moves is not None and not is_format_1:
+        return settings
+    found = _profile(game, settings)
+    if is_format_1 and "entropy" not in (merge(*request.layers).get("learner") or {}):
+        learner = with_format_1_entropy(learner, found)
+    return settings.model_copy(update={"learner": with_moves(learner, found)})
 
 
 def _profile(game: Game, settings: Settings) -> Profile:

@@ -368,8 +368,14 @@ class Settings(Section):
     ray: RaySettings = RaySettings()
 
     def learner_of(self, player: str) -> LearnerSettings:
-        overrides = self.players[player].learner
-        return LearnerSettings.model_validate(self.learner.model_dump() | overrides)
+        """A player that restarts from the main has few steps to learn in, so smaller batches."""
+        common, own, small = self.learner, self.players[player], LearnerSettings()
+        values = common.model_dump()
+        if own.restart == "main" and common.batch > small.batch:
+            values["batch"] = max(common.batch // 4, small.batch)
+            values["minibatch"] = max(common.minibatch // 4, min(common.minibatch, small.minibatch))
+            values["epochs"] = max(common.epochs, small.epochs)
+        return LearnerSettings.model_validate(values | own.learner)
 
     @model_validator(mode="after")
     def _check_roster(self) -> "Settings":

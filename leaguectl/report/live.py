@@ -55,7 +55,7 @@ class LiveView:
 
     def _panel(self, event: Event) -> Group:
         roster, rated = self._state.roster, event.metrics.ratings
-        active = (roster[i] for i in roster.pool("active") if roster[i].name in rated)
+        active = (roster[i] for i in roster.pool("active"))
         ratings = Sheet(
             [
                 Column("player"),
@@ -96,13 +96,12 @@ class LiveView:
 
     def _scores(self, event: Event) -> list[str]:
         main = self._state.main.name
-        rating = event.metrics.ratings.get(main)
-        rated = [f"{main} rated {rating.mu:.1f}"] if rating else []
+        rated = f"{main} rated {event.metrics.ratings[main].mu:.1f}"
         scores = (
             f"{name} {score:.2f}"
             for name, score, _ in evaluation_sheet(self._state.counters.latest).rows
         )
-        return [*rated, f"score against {', '.join(scores)}"]
+        return [rated, f"score against {', '.join(scores)}"]
 
 
 def evaluation_sheet(evaluation: EvalMetrics | None) -> Sheet:

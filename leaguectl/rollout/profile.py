@@ -53,7 +53,7 @@ def profile(game: Game, rules: GameSettings, seed: int) -> Profile:
     return Profile(
         moves=max(1.0, seen.moves / episodes / len(game.seats)),
         visits=seen.moves / max(1, sum(seen.choices.values())),
-        is_open=not seen.at_once and not seen.surprised,
+        is_open=seen.is_open,
         time_limit=seen.longest if has_limit else None,
     )
 
@@ -63,23 +63,29 @@ class _Sightings(Observer):
         self.moves = self.longest = 0
         self.choices: dict[int, float] = {}
         """By the hash of a seat and its observation: the number of legal actions."""
-        self.at_once = self.surprised = False
+        self.is_open = True
         self._facts: dict[Hashable, Hashable] = {}
         self._pending: list[tuple[int, Hashable]] = []
 
     def acted(self, batch: EpisodeBatch, player: str, turn: Turn, actions: np.ndarray) -> None:
         assert turn.episodes is not None
-        views = [
-            _hashes(index, flatten(seat.observation_space, batch.observe(index, turn.episodes)[0]))
-            for index, seat in enumerate(batch.game.seats)
-        ]
+        seats = batch.game.seats
+        views = _hashes(turn.seat, flatten(seats[turn.seat].observation_space, turn.observations))
         counts = np.full(len(actions), np.inf) if turn.masks is None else turn.masks.sum(axis=1)
-        self.choices.update(zip(views[turn.seat], counts.tolist(), strict=True))
-        for episode, action, *row in zip(turn.episodes, actions, *views, strict=True):
-            self._expect(row[turn.seat], tuple(row))
-            self._pending.append((episode, (row[turn.seat], action.tobytes())))
+        self.choices.update(zip(views, counts.tolist(), strict=True))
         self.moves += len(actions)
-        self.at_once |= bool(batch.acting.sum(axis=1).max() > 1)
+        self.is_open &= bool(batch.acting.sum(axis=1).max() == 1)
+        if not self.is_open:
+            return
+        everyone = [
+            _hashes(index, flatten(seat.observation_space, batch.observe(index, turn.episodes)[0]))
+            for index, seat in enumerate(seats)
+        ]
+        for episode, action, view, *row in zip(
+            turn.episodes, actions, views, *everyone, strict=True
+        ):
+            self._expect(view, tuple(row))
+            self._pending.append((episode, (view, action.tobytes())))
 
     def stepped(self, batch: EpisodeBatch, step: Step) -> None:
         self.longest = max(self.longest, batch.tick)
@@ -89,7 +95,7 @@ class _Sightings(Observer):
 
     def _expect(self, known: Hashable, found: Hashable) -> None:
         """With nothing hidden, an observation fixes the others', and with an action the rewards."""
-        self.surprised |= self._facts.setdefault(known, found) != found
+        self.is_open &= self._facts.setdefault(known, found) == found
 
 
 def _hashes(seat: int, rows: np.ndarray) -> list[int]:

@@ -33,25 +33,23 @@ _LARGEST_VIEW_FOR_A_CRITIC = 1024
 
 def with_defaults(settings: Settings, game: Game, profile: Profile) -> Settings:
     """For a new league."""
-    chosen, players = _learner(game, profile), dict(settings.players)
+    chosen = _learner(game, profile)
     if settings.learner.model_fields_set & _SIZES:  # They are chosen together, or not at all.
         chosen = {key: value for key, value in chosen.items() if key not in _SIZES}
-    else:
-        # With a small share of the steps, an exploiter needs small batches to get enough updates.
-        small = LearnerSettings().model_dump(include=_SIZES)
-        for name, player in players.items():
-            if player.restart == "main":
-                players[name] = player.model_copy(update={"learner": small | player.learner})
     learner, network = _fill(settings.learner, chosen), _network(settings.network, game, profile)
-    return settings.model_copy(update={"learner": learner, "network": network, "players": players})
+    return settings.model_copy(update={"learner": learner, "network": network})
 
 
-def from_format_1(learner: LearnerSettings, profile: Profile) -> LearnerSettings:
-    """Format 1 stores the final entropy before it is lowered for a small game, and no `moves`."""
+def with_moves(learner: LearnerSettings, profile: Profile) -> LearnerSettings:
+    return learner.model_copy(update={"moves": learner.moves or _rounded(profile.moves)})
+
+
+def with_format_1_entropy(learner: LearnerSettings, profile: Profile) -> LearnerSettings:
+    """Format 1 stores the final entropy before it is lowered for a small game."""
     start, end = learner.entropy
     if end < start:
         end *= min(1.0, _final_entropy(profile) / LearnerSettings().entropy[1])
-    return learner.model_copy(update={"entropy": (start, end), "moves": _rounded(profile.moves)})
+    return learner.model_copy(update={"entropy": (start, end)})
 
 
 def _learner(game: Game, profile: Profile) -> dict[str, Any]:
@@ -59,7 +57,7 @@ def _learner(game: Game, profile: Profile) -> dict[str, Any]:
         "moves": _rounded(profile.moves),
         "entropy": (0.3, _final_entropy(profile)),
     }
-    if game.max_episodes > _VECTORISED_EPISODES:
+    if getattr(game, "local", game).max_episodes > _VECTORISED_EPISODES:
         chosen |= {"batch": 16384, "minibatch": 2048, "epochs": 2 if profile.is_open else 1}
     if not profile.is_open:
         cycling = min((profile.moves / 3) ** 2, 2 * profile.visits)

@@ -33,7 +33,6 @@ class Evaluator:
         mains = [p for p in self._roster if p.kind == "active" and p.role == "main"]
         evaluations = {main.name: self._evaluate(main) for main in mains}
         counters = self._state.counters
-        counters.evaluated = counters.iterations
         counters.latest = evaluations.pop(self._state.main.name)
         return Metrics(evaluation=counters.latest, other_evaluations=evaluations)
 

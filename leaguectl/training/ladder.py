@@ -32,7 +32,7 @@ class Ladder:
         if self._ratings is None:
             fit, roster = with_learners(self._frozen_fit(), self._state), self._roster
             ids = [*roster.pool("active"), roster["initial"].id]
-            ratings = {roster[i].name: fit.rating(i) for i in ids if fit.rated[i]}
+            ratings = {roster[i].name: fit.rating(i) for i in ids}
             self._ratings = {
                 n: RatingMetrics(r.mu, r.sigma, r.exposure) for n, r in ratings.items()
             }

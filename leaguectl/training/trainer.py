@@ -179,6 +179,7 @@ class Trainer:
         self._ladder.rate_new_players()
         if not counters.steps:  # The rating curves start here.
             metrics = replace(metrics, ratings=self._ladder.ratings())
+        counters.evaluated = counters.iterations  # Last, so that one that fails is made again.
         self._log("evaluation", metrics)
 
     def _freeze_main(self) -> bool:

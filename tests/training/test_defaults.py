@@ -80,3 +80,15 @@ def test_the_weights_in_force_are_logged_and_do_not_depend_on_the_unroll(cli, tm
         logged.append([figures[f"learner/main/{key}"] for key in keys])
     assert logged[0] == pytest.approx(logged[1])
     assert logged[0] == pytest.approx([0.3 / 11**0.5, 0.2 / 11**0.5, 1 - 11**-0.5], rel=0.05)
+
+
+def test_exploiters_have_smaller_batches_and_follow_a_later_change(cli, tmp_path):
+    def batches(*flags):
+        assert cli("train", "kuhn_poker", "--iterations", 1, "-l", "league", *flags).status == 0
+        folder = Folder(tmp_path / "league")
+        settings = folder.settings(folder.read())
+        assert settings.learner.moves == 1.1
+        return [settings.learner_of(name).batch for name in ("main", "main_exploiter")]
+
+    assert batches() == [16384, 4096]
+    assert batches("--set=learner.batch=256", "--set=learner.moves=") == [256, 256]

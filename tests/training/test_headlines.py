@@ -76,3 +76,17 @@ def test_an_exploiter_finds_the_hole_in_a_collapsed_main(tmp_path):
     low, gain, high = (last[f"exploiters/main_exploiter/{key}"] for key in ("low", "gain", "high"))
     assert 0.5 < low <= gain <= high and gain <= 1
     assert Folder(league).read().state.counters.latest.nash_conv == pytest.approx(2, abs=0.01)
+
+
+def test_the_last_evaluation_is_made_although_best_is_damaged(tmp_path):
+    config = BOARD | {"learner": {"batch": 256}}
+    leaguectl.train(league=tmp_path, config=config, iterations=4)
+    folder = Folder(tmp_path)
+    state = folder.read().state
+    request = make_request(None, {"budget": {"iterations": 5}}, tmp_path, False)
+    notices = []
+    with open_trainer(request) as trainer:
+        folder.weights_file(state.find("best").weights).write_bytes(b"junk")
+        trainer.run([lambda event: notices.append(event.text)])
+    assert any("goes on without main@4" in text for text in notices)
+    assert trainer.state.counters.best == "main@5"
