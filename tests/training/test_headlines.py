@@ -79,14 +79,15 @@ def test_an_exploiter_finds_the_hole_in_a_collapsed_main(tmp_path):
 
 
 def test_the_last_evaluation_is_made_although_best_is_damaged(tmp_path):
-    config = BOARD | {"learner": {"batch": 256}}
-    leaguectl.train(league=tmp_path, config=config, iterations=4)
-    folder = Folder(tmp_path)
-    state = folder.read().state
-    request = make_request(None, {"budget": {"iterations": 5}}, tmp_path, False)
-    notices = []
-    with open_trainer(request) as trainer:
-        folder.weights_file(state.find("best").weights).write_bytes(b"junk")
-        trainer.run([lambda event: notices.append(event.text)])
+    config = BOARD | {"learner": {"batch": 256}, "machine": {"cache_megabytes": 1e-6}}
+    config["machine"]["commit_every"], notices = 0, []
+
+    def damage(event):
+        notices.append(event.text)
+        if event.kind == "commit" and event.iterations == 4:
+            folder = Folder(tmp_path)
+            folder.weights_file(folder.read().state.find("best").weights).write_bytes(b"junk")
+
+    leaguectl.train(league=tmp_path, config=config, iterations=5, callback=damage)
     assert any("goes on without main@4" in text for text in notices)
-    assert trainer.state.counters.best == "main@5"
+    assert Folder(tmp_path).read().state.counters.best == "main@5"
