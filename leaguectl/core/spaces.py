@@ -121,6 +121,8 @@ def illegal_rows(space: Space, actions: np.ndarray, masks: np.ndarray | None) ->
 def empty_rows(space: Space, masks: np.ndarray) -> np.ndarray:
     """[rows] bool: the masks that leave some part of an action without a legal value."""
     starts = np.cumsum([0, *choices(space)[:-1]])
+    if len(starts) == 1 and masks.shape[1] <= 32:  # NumPy reduces slowly along a short axis.
+        return masks.astype(np.float32) @ np.ones(masks.shape[1], np.float32) == 0
     return _any_false(np.logical_or.reduceat(masks, starts, axis=1))
 
 

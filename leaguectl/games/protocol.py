@@ -80,7 +80,8 @@ def checked_actions(name: str, where: str, seat: Seat, turn: Turn, actions: Any)
 def checked_rewards(where: str, rewards: np.ndarray, live: np.ndarray) -> np.ndarray:
     """A step's rewards, zero for the episodes that are not `live`, if they are all finite."""
     rewards = np.array(rewards, np.float64)
-    rewards[~live] = 0
+    for column in rewards.T:  # NumPy is slow along a short axis.
+        np.putmask(column, ~live, 0)
     if not (finite := np.isfinite(rewards)).all():
         row = int(finite.all(axis=1).argmin())
         raise RewardError(f"{where}: a reward is not finite: {rewards[row].tolist()}.", row=row)

@@ -60,7 +60,8 @@ def _learner(game: Game, profile: Profile) -> dict[str, Any]:
     if getattr(game, "local", game).max_episodes > _VECTORISED_EPISODES:
         chosen |= {"batch": 16384, "minibatch": 2048, "epochs": 2 if profile.is_open else 1}
     if not profile.is_open:
-        cycling = min((profile.moves / 3) ** 2, 2 * profile.visits)
+        # With one move each, as in a matrix game, play circles fastest of all.
+        cycling = min(1 if profile.moves == 1 else (profile.moves / 3) ** 2, 2 * profile.visits)
         chosen |= {
             "magnet": (_rounded(min(max(cycling, 0.3), 1.0)),) * 2,
             "barrier": 0.1,

@@ -95,3 +95,8 @@ def test_the_defaults_do_not_lock_onto_a_pure_strategy_in_a_lopsided_game(tmp_pa
     leaguectl.train(league=tmp_path, config={"game": game}, steps=12_000_000)
     mix = leaguectl.load_player(tmp_path).probabilities(np.ones((1, 1)), seat=0)[0]
     assert mix == pytest.approx([1 / 16, 10 / 16, 5 / 16], abs=0.06)
+
+
+def test_the_defaults_do_not_circle_in_a_two_by_two_game(tmp_path):
+    leaguectl.train("zero_sum", league=tmp_path, steps=8_000_000)
+    assert Folder(tmp_path).read().state.counters.latest.nash_conv < 0.04
