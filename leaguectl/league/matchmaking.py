@@ -83,12 +83,17 @@ def pfsp(context: MatchContext, rule: RuleSettings) -> Odds:
 
 
 def beaters(context: MatchContext, rule: RuleSettings) -> Odds:
-    """Whoever beats it now, in proportion to how far the margin exceeds two standard errors."""
+    """Whoever beats it now, by its lead as a share of the stakes. The rest is self-play."""
+    # Games against a slight beater teach it to exploit that one, and lead away from equilibrium.
+    payoff, me = context.state.payoff, context.me.id
     others = np.array(context.frozen() + context.state.roster.pool("active"), int)
-    tally = context.state.payoff.against(context.me.id, others)
-    lead = -tally.margin - 2 * context.state.payoff.margin_errors(context.me.id, others)
+    tally = payoff.against(me, others)
+    lead = -tally.margin - 2 * payoff.margin_errors(me, others)
     ahead = (tally.games >= context.min_games) & (lead > 0)
-    return others[ahead], lead[ahead]
+    if not ahead.any():
+        return NOBODY
+    shares = lead[ahead] / tally.stakes[ahead]
+    return np.append(others[ahead], me), np.append(shares, max(0, 1 - shares.sum()))
 
 
 def player(context: MatchContext, rule: RuleSettings) -> Odds:

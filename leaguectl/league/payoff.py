@@ -56,6 +56,11 @@ class Tally:
     def margin(self) -> np.ndarray:
         return self._mean(self.sums[..., RETURNS] - self.sums[..., OPPONENT_RETURNS])
 
+    @property
+    def stakes(self) -> np.ndarray:
+        """The root mean square of a game's margin."""
+        return np.sqrt(self._mean(self.sums[..., MARGIN_SQUARES]))
+
     def _mean(self, values: np.ndarray) -> np.ndarray:
         with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
             return np.where(self.games > 1e-9, values / self.games, np.nan)
