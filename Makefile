@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 PEERS := $(VENV)-peers
 DEMO := checkpoints/demo
 
-.PHONY: demo test lint stress bench docs install-check
+.PHONY: demo test lint stress bench docs install-check lowest newest
 
 demo: $(VENV)/.base  ## Train a small league from scratch, and show its evaluation and payoff
 	rm -rf $(DEMO)
@@ -34,6 +34,12 @@ docs: $(VENV)/.base  ## Rewrite the generated parts of docs/
 
 install-check:  ## Install from a wheel and from git into clean environments, and use both
 	PYTHON=$(PYTHON) .ci/install-check
+
+lowest:  ## Train, judge and export with the lowest versions that pyproject.toml allows
+	PYTHON=$(PYTHON) .ci/versions lowest-direct
+
+newest:  ## The same with the newest versions. Set PYTHON to try another Python
+	PYTHON=$(PYTHON) .ci/versions highest
 
 $(VENV)/.base: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)

@@ -82,6 +82,7 @@ def _describe(report: CheckReport) -> None:
     if report.repeatable is not None:
         repeats = "repeats" if report.repeatable else "does not repeat"
         lines.append(f"Seeding: a seed {repeats} its episode.")
+    lines += [f"Remark: {remark.message}" for remark in report.remarks]
     for fault in report.faults:
         lines += ["", *filter(None, [fault.trace]), f"Fault: {fault.message}"]
         if fault.seed is not None:

@@ -20,7 +20,12 @@ def record(
     ],
     games: Annotated[
         int | None,
-        Option(min=1, metavar="N", help="Default: 20,000, or fewer if they hold 100,000 moves."),
+        Option(
+            min=1,
+            max=10**7,
+            metavar="N",
+            help="Default: 20,000, or fewer if they hold 100,000 moves.",
+        ),
     ] = None,
     against: Annotated[
         list[str] | None,

@@ -5,6 +5,7 @@ import os
 import re
 import sys
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Annotated
 
 import typer
@@ -22,6 +23,8 @@ from leaguectl.cli import (
     train,
 )
 from leaguectl.core.errors import LeagueError, UsageError
+from leaguectl.core.remarks import remarks_to
+from leaguectl.core.watchdog import watch_for_hangs
 
 _TORCH_OUT_OF_MEMORY = re.compile("out of memory|allocate memory|not enough memory")
 
@@ -73,7 +76,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Names need not fit the locale.
     try:
-        app(arguments, prog_name="leaguectl")
+        _check_one_league(sys.argv[1:] if arguments is None else arguments)
+        with remarks_to(output.remark), watch_for_hangs(output.note):
+            app(arguments, prog_name="leaguectl")
     except LeagueError as error:
         output.fail(str(error))
         sys.exit(2 if isinstance(error, UsageError) else 1)
@@ -88,3 +93,14 @@ def main(arguments: Sequence[str] | None = None) -> None:
             raise
         output.fail("Out of memory. Lower learner.batch or network.hidden, or set learner.unroll.")
         sys.exit(1)
+
+
+def _check_one_league(arguments: Sequence[str]) -> None:
+    """The last -l counts, so that a script can override. For `report`, both were meant."""
+    words = [part for word in arguments for part in re.split("(?<=^--league)=", word)]
+    leagues = [value for flag, value in pairwise(words) if flag in ("-l", "--league")]
+    if len(set(leagues)) > 1:
+        problem = f"A command works on one league, and -l is given {len(leagues)} times"
+        if words[0] == "report":
+            raise UsageError(f"{problem}. Write a report for each.")
+        output.note(f"{problem}. The last counts: {leagues[-1]}")

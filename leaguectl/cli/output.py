@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from rich.console import Console, RenderableType
 
+    from leaguectl.core.remarks import Remark
     from leaguectl.report.sheet import Sheet
 
 
@@ -34,6 +35,10 @@ def show(*parts: RenderableType, stderr: bool = False) -> None:
 
 def note(message: str) -> None:
     show(message, stderr=True)
+
+
+def remark(remark: Remark) -> None:
+    note(f"{'Warning' if remark.is_fault else 'Note'}: {remark.message}")
 
 
 def fail(message: str) -> None:

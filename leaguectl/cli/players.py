@@ -92,6 +92,9 @@ def export(
     file: Annotated[
         Path, Option("--output", "-o", metavar="FILE", help="Ends in .safetensors or .onnx.")
     ],
+    opset: Annotated[
+        int | None, Option(min=15, max=21, metavar="N", help="For an older ONNX runtime.")
+    ] = None,
     league: options.League = None,
     trust: options.Trust = False,
     json: options.Json = False,
@@ -100,7 +103,7 @@ def export(
     from leaguectl.commands import export
 
     with output.quiet():
-        result = export.export(options.find_league(league), player, file, trust)
+        result = export.export(options.find_league(league), player, file, trust, opset)
     if json:
         output.show_json(result)
     else:

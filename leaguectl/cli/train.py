@@ -61,7 +61,7 @@ def train(
         init=init,
     )
     request = make_request(config, flags, league, trust, ray)
-    with output.quiet(), open_trainer(request) as trainer:
+    with output.quiet(), open_trainer(request, output.note) as trainer:
         state, machine = trainer.state, trainer.context.device_config
         before = state.counters.iterations
         output.note(
@@ -70,10 +70,10 @@ def train(
         )
         if not before:
             output.note(_choices(trainer.context.settings))
-        with LiveView(output.console(stderr=True), state) as view:
+        with LiveView(output.console(stderr=True), trainer) as view:
             summary = trainer.run([TensorBoard(trainer.context.store), view])
 
-    _sum_up(summary, state, trained=summary.iterations > before, stderr=json)
+    _sum_up(summary, trainer.state, trained=summary.iterations > before, stderr=json)
     if json:
         output.show_json(summary)
     if summary.stopped_by == "interrupt":
@@ -106,7 +106,10 @@ def _sum_up(summary: Summary, state: LeagueState, trained: bool, stderr: bool) -
     if trained:
         width = output.console(stderr).width
         output.show(*payoff.view(state, payoff.select(state, ()), "score", width), stderr=stderr)
-        output.show("", evaluation_sheet(counters.latest).table(), "", stderr=stderr)
+        has_scores = counters.latest and counters.latest.against
+        scores = evaluation_sheet(counters.latest).table()
+        skipped = "There was no time to evaluate within the budget."
+        output.show("", scores if has_scores else skipped, "", stderr=stderr)
     rate = f", {summary.steps_per_second:,.0f} steps/s" if trained else ""
     lines = [
         f"{ending}: {summary.iterations:,} iterations, {summary.steps:,} steps, "
@@ -116,6 +119,8 @@ def _sum_up(summary: Summary, state: LeagueState, trained: bool, stderr: bool) -
         lines.append(f"NashConv: {counters.latest.nash_conv:.4f} (0 is an equilibrium).")
     if counters.truncated:
         lines.append(f"{counters.truncated:,} of {counters.games:,} episodes were truncated.")
+    if counters.dropped:
+        lines.append(f"{counters.dropped:,} episode(s) were dropped for a fault.")
     lines += [
         f"To go on:  {onwards}",
         f"To judge:  leaguectl eval {where}",

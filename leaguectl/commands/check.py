@@ -1,19 +1,17 @@
 """`check`: tests a game against the protocol by playing it at random."""
 
-import time
 from contextlib import closing
 from dataclasses import dataclass
 
-import numpy as np
-
 from leaguectl.config.settings import GameSettings
 from leaguectl.core.game import Game
+from leaguectl.core.remarks import Remark, remark, remarks_to
+from leaguectl.games.inspection import inspect_game
 from leaguectl.games.loading import make_game
-from leaguectl.games.random_play import Fault, RandomPlay
+from leaguectl.games.random_play import Finding
 from leaguectl.rating.intervals import score_interval
 
-_REPLAYED_EPISODES = 8
-_GROWTH = 4
+_QUICK_EPISODES, _QUICK_SECONDS = 64, 1.0
 
 
 @dataclass(frozen=True)
@@ -32,8 +30,10 @@ class CheckReport:
     game: str
     seats: tuple[SeatReport, ...]
     state_space: str | None
-    faults: tuple[Fault, ...]
+    faults: tuple[Finding, ...]
     """The first fault of each kind. A sound game has none."""
+    remarks: tuple[Finding, ...]
+    """What is odd, and may well be meant."""
     repeatable: bool | None
     """The same seeds gave the same episodes; None if a fault prevented the test."""
     episodes: int
@@ -57,93 +57,13 @@ def check_game(
     settings: GameSettings, episodes: int = 200, seed: int = 0, seconds: float = 5.0
 ) -> CheckReport:
     """Plays up to `episodes` episodes, for about `seconds` at most. Raises if it cannot load."""
-    with closing(make_game(settings)) as game:
-        seeds = np.random.default_rng(seed).choice(2**31, max(episodes, 1), replace=False)
-        start = time.monotonic()
-        plays = _play_batches(game, seeds, settings.max_moves, start + 0.7 * seconds)
-        faults = {kind: fault for play in plays[::-1] for kind, fault in play.faults.items()}
-        repeatable = None
-        if not plays[-1].broken:
-            sample = seeds[: min(_REPLAYED_EPISODES, game.max_episodes)]
-            repeatable = _repeats(game, sample, settings.max_moves, 0.15 * seconds)
-            faults |= _overall_faults(plays, settings.max_moves, repeatable)
-        return _report(settings, game, plays, tuple(faults.values()), repeatable)
-
-
-def _play_batches(
-    game: Game, seeds: np.ndarray, max_moves: int, deadline: float
-) -> list[RandomPlay]:
-    """Batches grow from one episode while there is time, so that even a slow game finishes some."""
-    plays: list[RandomPlay] = []
-    size = 1
-    while len(seeds) and size:
-        start = time.monotonic()
-        plays.append(play := RandomPlay(game, seeds[:size]).play(max_moves, deadline))
-        if play.broken or play.running.all():
-            break
-        now, seeds = time.monotonic(), seeds[size:]
-        affordable = int(size * max(deadline - now, 0) / max(now - start, 1e-6))
-        size = min(size * _GROWTH, affordable, game.max_episodes)
-    return plays
-
-
-def _repeats(game: Game, seeds: np.ndarray, max_moves: int, seconds: float) -> bool:
-    """Plays the same seeds and moves twice, and compares as far as both got in their time."""
-    first, second = (
-        RandomPlay(game, seeds).play(max_moves, time.monotonic() + seconds).fingerprints
-        for _ in range(2)
-    )
-    shared = min(len(first), len(second))
-    return first[:shared] == second[:shared]
-
-
-def _overall_faults(plays: list[RandomPlay], max_moves: int, repeatable: bool) -> dict[str, Fault]:
-    faults = []
-    if not repeatable:
-        message = (
-            "The same seed and moves gave different episodes. Draw all chance from the seed that "
-            "reset is given, and keep nothing from one episode to the next."
-        )
-        faults.append(Fault("seeding", message))
-    for play in plays:
-        # In a first batch that ran out of time, nothing is known to have ended at all.
-        endless = play.running & ((play.lengths >= max_moves) | (len(plays) == 1))
-        if endless.any():
-            message = (
-                f"An episode had not ended after {play.lengths.max():,} random moves. Training "
-                f"truncates it at game.max_moves, which is {max_moves:,}."
-            )
-            faults.append(Fault("never_ending", message, int(play.seeds[endless.argmax()])))
-            break
-    return {fault.kind: fault for fault in faults}
-
-
-def _report(
-    settings: GameSettings,
-    game: Game,
-    plays: list[RandomPlay],
-    faults: tuple[Fault, ...],
-    repeatable: bool | None,
-) -> CheckReport:
-    # A batch that was stopped early would count only its short episodes.
-    whole = [
-        not play.broken and (~play.running | (play.lengths >= settings.max_moves)).all()
-        for play in plays
-    ]
-    kept = np.repeat(np.array(whole), [len(play.seeds) for play in plays])
-    lengths = np.concatenate([play.lengths for play in plays])[kept]
-    returns = np.concatenate([play.returns for play in plays])[kept]
-    stated = np.concatenate([play.stated for play in plays])[kept]
-    truncated = np.concatenate([play.truncated | play.running for play in plays])[kept]
-    sides = np.array([seat.side for seat in game.seats])
-    margins = returns[:, sides == 0].mean(axis=1) - returns[:, sides == 1].mean(axis=1)
-    outcomes = np.sign(np.where(np.isnan(stated), margins, stated))
-    wins, draws, losses = (int((outcomes == outcome).sum()) for outcome in (1, 0, -1))
-    count = len(lengths)
-    score = (wins + draws / 2) / count if count else None
-    means = returns.mean(axis=0).tolist() if count else [None] * len(sides)
-    largest = max(plays, key=lambda play: len(play.seeds))
-    moves = int(largest.lengths.sum())
+    on_loading: list[Remark] = []
+    with remarks_to(on_loading.append), closing(make_game(settings)) as game:
+        found = inspect_game(game, settings, episodes, seed, seconds)
+    remarks = [*(Finding(r.kind, r.message) for r in on_loading), *found.remarks]
+    lengths, count = found.episodes.lengths, len(found.episodes.lengths)
+    wins, draws, losses = (int((found.episodes.results == r).sum()) for r in (1, 0, -1))
+    means = found.episodes.returns.mean(axis=0).tolist() if count else [None] * len(game.seats)
     return CheckReport(
         game=settings.name,
         seats=tuple(
@@ -151,17 +71,33 @@ def _report(
             for s, mean in zip(game.seats, means, strict=True)
         ),
         state_space=None if game.state_space is None else str(game.state_space),
-        faults=faults,
-        repeatable=repeatable,
+        faults=tuple(found.faults),
+        remarks=tuple({each.kind: each for each in remarks}.values()),
+        repeatable=found.repeatable,
         episodes=count,
-        truncated=int(truncated.sum()),
+        truncated=int(found.episodes.truncated.sum()),
         min_length=int(lengths.min()) if count else None,
         mean_length=float(lengths.mean()) if count else None,
         max_length=int(lengths.max()) if count else None,
         wins=wins,
         draws=draws,
         losses=losses,
-        score=score,
+        score=(wins + draws / 2) / count if count else None,
         score_interval=score_interval(wins, draws, losses) if count else None,
-        moves_per_second=moves / largest.game_seconds if moves else None,
+        moves_per_second=found.moves_per_second,
     )
+
+
+def quick_check(game: Game, settings: GameSettings) -> None:
+    """For a new league: a second of `check`, whose findings become remarks."""
+    found = inspect_game(game, settings, _QUICK_EPISODES, 0, _QUICK_SECONDS)
+    for each in (*found.faults, *found.remarks):
+        if each.kind != "never_ending":  # A second is too short to tell.
+            is_fault = each in found.faults
+            where = f" (Seed {each.seed}; `leaguectl check` gives the moves.)"
+            remark(
+                each.kind,
+                each.message + where * (is_fault and each.seed is not None),
+                None,
+                is_fault,
+            )

@@ -70,7 +70,8 @@ def distill(
     large = teacher.model if isinstance(teacher, NeuralPolicy) else None
     small = _quartered(large.settings if large else league.settings.network)
     network = resolve(layers, league.settings.model_copy(update={"network": small})).network
-    imitator, rng = Imitator(Model(league.game.seats, network, seed)), np.random.default_rng(seed)
+    imitator = Imitator(Model(league.game.seats, network, seed).to(league.device))
+    rng = np.random.default_rng(seed)
     model, student = imitator.model, NeuralPolicy(imitator.model)
     opponents = {name: teacher, "uniform": Uniform(league.game.seats), _STUDENT: student}
     demonstrator = Demonstrator(league, (name, teacher), opponents, rng, _teacher_logits(teacher))

@@ -16,11 +16,15 @@ class Exported:
     bytes: int
 
 
-def export(league: Path, player: str, file: Path, trust: bool = False) -> Exported:
+def export(
+    league: Path, player: str, file: Path, trust: bool = False, opset: int | None = None
+) -> Exported:
     """The file's suffix picks the format. Safetensors is a copy, which runs no code."""
     kind = file.suffix.lower().removeprefix(".")
     if kind not in ("safetensors", "onnx"):
         raise UsageError(f"{file} names no format. End it in .safetensors or .onnx.")
+    if opset is not None and kind != "onnx":
+        raise UsageError("--opset is for ONNX. End the file's name in .onnx, or leave it out.")
     check_output(file)
     folder = Folder(league)
     member = folder.read(
@@ -31,6 +35,6 @@ def export(league: Path, player: str, file: Path, trust: bool = False) -> Export
         from leaguectl.policies.model_file import decode_model
         from leaguectl.policies.onnx_file import encode_onnx
 
-        data = encode_onnx(decode_model(data, f"The model of {member.name}", trust))
+        data = encode_onnx(decode_model(data, f"The model of {member.name}", trust), opset)
     write_atomically(file, data)
     return Exported(member.name, str(file), kind, len(data))

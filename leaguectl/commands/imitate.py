@@ -15,6 +15,7 @@ from leaguectl.config.parsing import Layer
 from leaguectl.core.errors import UsageError
 from leaguectl.core.moves import Moves
 from leaguectl.core.seats import mismatch
+from leaguectl.learning.device import find_device
 from leaguectl.learning.examples import DiskDataset, make_examples
 from leaguectl.learning.imitation import LEARNING_RATE, ImitationMetrics, Imitator
 from leaguectl.policies.model import Model
@@ -65,7 +66,8 @@ def imitate(
     if output.exists() and any(map(output.samefile, files)):
         raise UsageError(f"{output} is one of the recordings. Name another file for the model.")
     settings = resolve([{"game": header.game}, *layers])
-    imitator = Imitator(Model(header.seats, settings.network, settings.seed))
+    device = find_device(settings.machine.device)
+    imitator = Imitator(Model(header.seats, settings.network, settings.seed).to(device))
     rng = np.random.default_rng(settings.seed)
     with TemporaryDirectory(prefix=".imitate-", dir=output.parent) as scratch:
         training, held_out = (DiskDataset(Path(scratch, name)) for name in ("training", "held_out"))

@@ -16,10 +16,11 @@ from leaguectl.core.records import Job, Outcomes
 from leaguectl.core.seats import mismatch
 from leaguectl.core.threads import use_threads
 from leaguectl.core.trust import check_trust
+from leaguectl.games import rules
 from leaguectl.games.loading import make_game
 from leaguectl.games.uniform import Uniform
 from leaguectl.league.state import LeagueState
-from leaguectl.learning.device import usual_threads
+from leaguectl.learning.device import playing_device, usual_threads
 from leaguectl.policies.cache import PolicyCache
 from leaguectl.policies.model import Model
 from leaguectl.policies.neural import NeuralPolicy
@@ -40,6 +41,7 @@ class OpenLeague:
     state: LeagueState
     game: Game
     policies: PolicyCache
+    device: str
 
     def policy(self, name: str | None, temperature: float = 1.0) -> Policy:
         if name == "fixed" and name not in self.state.roster:
@@ -77,6 +79,7 @@ def open_league(league: Path | Writer, trust: bool = False) -> Iterator[OpenLeag
                 f"{settings.game.name} has changed since the league was made: {problem}. "
                 "Restore the game as it was."
             )
-        yield OpenLeague(
-            settings, checkpoint.state, game, PolicyCache(game, folder.weights, trust=trust)
-        )
+        rules.compare(game, settings.game, checkpoint.rules)
+        device = playing_device(settings)
+        policies = PolicyCache(game, folder.weights, device=device, trust=trust)
+        yield OpenLeague(settings, checkpoint.state, game, policies, device)

@@ -26,7 +26,7 @@ def prune(league: Path, keep: int, dry_run: bool = False) -> Pruning:
     with Writer(league) as writer:
         checkpoint = writer.checkpoint or checkpoint
         pruning = _drop(writer, checkpoint, keep, dry_run)
-        writer.commit(checkpoint)
+        writer.commit_removal(checkpoint)
     return pruning
 
 

@@ -52,13 +52,11 @@ def make_request(
     ray: str | None = None,
 ) -> Request:
     """Paths in a config file are relative to it. Code that the user names here is trusted."""
-    if isinstance(config, Path):
-        first = _anchored(read_config(config), config.parent)
-    else:
-        first = _anchored(dict(config or {}), Path())
+    given = read_config(config) if isinstance(config, Path) else dict(config or {})
+    first = _anchored(given, config.parent if isinstance(config, Path) else Path())
     last = Adjustment(_anchored(overrides, Path()))
     check_trust(sources_in(first) + sources_in(last), trust=True)
-    game = merge(first, last).get("game")
+    game = merge(expand(given), expand(overrides)).get("game")
     if league is None and isinstance(game, dict) and "name" in game:
         league = HOME / game_slug(str(game["name"]))
     return Request([first, last], league or last_trained(), trust, ray)

@@ -5,17 +5,21 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from leaguectl.commands.check import quick_check
 from leaguectl.commands.request import Request
 from leaguectl.config.layers import merge, resolve, sources_in
 from leaguectl.config.settings import BUILT_IN_REFERENCES, Settings
-from leaguectl.core.code import code_file, find_moved
+from leaguectl.core.code import find_moved, short_name
 from leaguectl.core.errors import UsageError
 from leaguectl.core.game import Game
 from leaguectl.core.retry import retry
-from leaguectl.core.seats import seats_to_json
+from leaguectl.core.seats import seats_to_json, unpacked
 from leaguectl.core.trust import check_trust
+from leaguectl.games import rules
+from leaguectl.games.builtin import BUILT_IN
 from leaguectl.games.loading import game_slug
 from leaguectl.games.tree import played_from, tree_of
+from leaguectl.games.workers import local_game
 from leaguectl.league.league import League
 from leaguectl.league.members import Members
 from leaguectl.learning.device import choose_device_config
@@ -49,15 +53,16 @@ def settings_for(request: Request, checkpoint: Checkpoint | None) -> Settings:
 
 def prepare(request: Request, settings: Settings, game: Game, store: Writer) -> TrainingContext:
     """Builds the league in memory. Nothing is stored before the trainer's first commit."""
-    seats, tree = seats_to_json(game.seats), tree_of(getattr(game, "local", game))
+    seats, tree = seats_to_json(game.seats), tree_of(local := local_game(game))
     game = played_from(tree, game)
     if (checkpoint := store.checkpoint) is None:
         settings, model = _first_model(request, settings, game)
+        if settings.game.name not in BUILT_IN:
+            quick_check(local, settings.game)
         checkpoint, initial = Checkpoint({}, seats), store.put(encode_model(model))
     else:
-        _refuse_differences(
-            request, {"the game's seats": checkpoint.seats}, {"the game's seats": seats}
-        )
+        before, now = ({"the game's seats": unpacked(each)} for each in (checkpoint.seats, seats))
+        _refuse_differences(request, before, now)
         stored = store.settings(checkpoint)
         change_budget(stored.budget, settings.budget, checkpoint.state.counters)
         _retire_unset(request, stored, settings, checkpoint)
@@ -66,10 +71,12 @@ def prepare(request: Request, settings: Settings, game: Game, store: Writer) -> 
             checkpoint.device_config = {}
         initial = checkpoint.state.roster["initial"].model_key
 
+    if rules.compare(local, settings.game, checkpoint.rules):
+        checkpoint.rules = rules.fingerprint(local, settings.game)
     known = len(checkpoint.state.roster)
     league = League(settings, checkpoint.state)
     device_config = choose_device_config(
-        settings, checkpoint.device_config, on_ray=request.ray is not None
+        settings, checkpoint.device_config, request.ray is not None
     )
     for player in list(checkpoint.state.roster)[known:]:
         if player.source != "uniform":
@@ -133,7 +140,7 @@ def _measured(request: Request, stored: Settings, settings: Settings, game: Game
 
 
 def _profile(game: Game, settings: Settings) -> Profile:
-    return retry(partial(profile, game, settings.game, settings.seed))
+    return retry(partial(profile, game, settings.game, settings.seed, settings.budget.time))
 
 
 def _copy_teachers(
@@ -156,7 +163,9 @@ def _with_network(settings: Settings, **changes: Any) -> Settings:
 
 def _identity(settings: Settings) -> dict[str, Any]:
     """What makes a league the same league. A file that it names may move to another folder."""
-    game = settings.game.model_dump(exclude={"fixed", "max_moves", "worker_timeout"})
+    game = settings.game.model_dump(
+        exclude={"fixed", "max_moves", "worker_timeout", "max_fault_rate"}
+    )
     if game["name"].startswith("pettingzoo:"):
         game["name"] = game_slug(game["name"])
     identity: dict[str, Any] = (
@@ -165,8 +174,7 @@ def _identity(settings: Settings) -> dict[str, Any]:
         | {"seed": settings.seed, "init": settings.init and Path(settings.init).name}
     )
     for key in ("game.name", "network.encoder"):
-        if file := code_file(identity[key]):
-            identity[key] = identity[key].removeprefix(str(file.parent)).lstrip("/\\")
+        identity[key] = short_name(identity[key])
     return identity
 
 

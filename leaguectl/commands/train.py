@@ -1,5 +1,6 @@
 """`train`: opens everything that training needs, and closes it again."""
 
+import _thread
 import signal
 import threading
 from collections.abc import Callable, Iterator
@@ -11,6 +12,7 @@ from leaguectl.commands.request import Request
 from leaguectl.commands.setup import prepare, settings_for
 from leaguectl.core.errors import require
 from leaguectl.core.threads import use_threads
+from leaguectl.core.watchdog import every
 from leaguectl.games.workers import make_parallel_game
 from leaguectl.learning.device import runs_in_numpy
 from leaguectl.store.writer import Writer
@@ -19,9 +21,13 @@ from leaguectl.training.references import ReferenceLoader
 from leaguectl.training.runner import LocalRunner, PipelinedRunner
 from leaguectl.training.trainer import Trainer
 
+_LOOKS_BEFORE_DROPPING = 20
+
 
 @contextmanager
-def open_trainer(request: Request) -> Iterator[Trainer]:
+def open_trainer(
+    request: Request, notify: Callable[[str], None] = lambda _: None
+) -> Iterator[Trainer]:
     with ExitStack() as stack:
         store = stack.enter_context(Writer(request.league))
         settings = settings_for(request, store.checkpoint)
@@ -29,17 +35,15 @@ def open_trainer(request: Request) -> Iterator[Trainer]:
         game = stack.enter_context(closing(make_parallel_game(settings.game, workers)))
         context = prepare(request, settings, game, store)
         stack.callback(torch.set_num_threads, torch.get_num_threads())
-        torch.set_num_threads(
-            1
-            if runs_in_numpy(context.settings, context.device_config)
-            else context.device_config.threads
-        )
-        if context.device_config.device == "cuda":
+        machine = context.device_config
+        in_numpy = runs_in_numpy(context.settings, machine.device, machine.precision == "bfloat16")
+        torch.set_num_threads(1 if in_numpy else machine.threads)
+        if machine.device == "cuda":
             stack.enter_context(torch.backends.cudnn.flags(enabled=True, deterministic=True))
-        stack.enter_context(use_threads(context.device_config.threads))
+        stack.enter_context(use_threads(machine.threads))
         references = ReferenceLoader(context, request.trust)
         trainer = Trainer(context, _make_runner(context, request.ray, stack), references)
-        stack.enter_context(_on_signal(trainer.interrupt))
+        stack.enter_context(_interruptible(trainer, notify))
         yield trainer
 
 
@@ -57,19 +61,34 @@ def _make_runner(
 
 
 @contextmanager
-def _on_signal(stop: Callable[[], None]) -> Iterator[None]:
-    """The first Ctrl-C or SIGTERM calls `stop`. A second one raises KeyboardInterrupt."""
-    may_listen = threading.current_thread() is threading.main_thread()
-    numbers = [signal.SIGINT, signal.SIGTERM] if may_listen else []
+def _interruptible(trainer: Trainer, notify: Callable[[str], None]) -> Iterator[None]:
+    """The first Ctrl-C or SIGTERM asks the trainer to stop. A second one, or a wait, makes it."""
+    main = threading.main_thread()
+    numbers = [signal.SIGINT, signal.SIGTERM] if threading.current_thread() is main else []
+    looks = 0
 
     def first(*_: object) -> None:
         for number in numbers:
             signal.signal(number, signal.default_int_handler)
-        stop()
+        trainer.interrupt()
+
+    def look() -> None:
+        nonlocal looks
+        if not (trainer.is_interrupted and trainer.is_running):
+            return
+        looks += 1
+        if looks == 1:
+            notify("Stopping after this iteration, or at the last commit if it takes long.")
+        if looks == _LOOKS_BEFORE_DROPPING and numbers:
+            if hasattr(signal, "pthread_kill"):  # Unlike the other, it ends a sleep.
+                signal.pthread_kill(main.ident or 0, signal.SIGINT)
+            else:
+                _thread.interrupt_main()
 
     before = [(number, signal.signal(number, first)) for number in numbers]
     try:
-        yield
+        with every(0.1, look):
+            yield
     finally:
         for number, handler in before:
             signal.signal(number, handler)

@@ -6,6 +6,8 @@ from typing import Annotated, Any, Literal
 import tomli_w
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from leaguectl.core.limits import MAX_EPISODES
+
 Share = Annotated[float, Field(ge=0, le=1)]
 Weight = Annotated[float, Field(ge=0, le=10**9)]
 Positive = Annotated[float, Field(gt=0)]
@@ -74,6 +76,8 @@ class GameSettings(Section):
     """Score two episodes, sides swapped, as one game: for games where the side decides who wins."""
     worker_timeout: Positive = 60
     """Seconds that a worker may spend on one move before it is replaced."""
+    max_fault_rate: Annotated[float, Field(ge=0, le=0.5)] = 0
+    """The share of episodes that may be dropped because the game or a bot failed in them."""
 
 
 class Budget(Section):
@@ -94,6 +98,8 @@ class NetworkSettings(Section):
     """Widths of the fully connected layers. Small and continuous games get [64, 64]."""
     encoder: str = "none"
     """What comes before them: `none`, `resnet` for boards and pixels, or `file.py:Module`."""
+    channel_axis: Literal["first", "last"] | None = None
+    """Where a board's planes lie, for `resnet`. If unset, as the game says, or else a guess."""
     channels: Count = 32
     """Channels of the `resnet` encoder."""
     blocks: Annotated[int, Field(ge=0, le=256)] = 2
@@ -264,7 +270,7 @@ class EvalSettings(Section):
 
     every: Count = 50
     """Iterations between evaluations. Before the first, they fall on 0, 4, 16, ..."""
-    games: Count | None = None
+    games: Annotated[int, Field(ge=1, le=MAX_EPISODES)] | None = None
     """Games against each opponent. If unset, a quarter of a batch, from 8 to 1,024."""
     peers: Whole = 2
     """Close pairs played for each new snapshot, and stale cells renewed at each evaluation."""

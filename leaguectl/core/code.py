@@ -1,16 +1,14 @@
 """Users' Python code, named as `file.py:name` or `package.module:name`."""
 
-import hashlib
 import importlib
-import importlib.util
 import os
 import re
-import sys
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
-from leaguectl.core.errors import UsageError, UserCodeError, unknown
+from leaguectl.core import imports
+from leaguectl.core.errors import CODE_FAULTS, UsageError, UserCodeError, unknown
 
 _REFERENCE = re.compile(r"(?P<home>.+\.py|[A-Za-z_][\w.]*):(?P<name>[A-Za-z_]\w*)")
 _LIBRARIES = ("pettingzoo:", "openspiel:")
@@ -29,6 +27,27 @@ def code_file(reference: str) -> Path | None:
     return Path(home) if is_code(reference) and home.endswith(".py") else None
 
 
+def as_file(reference: str, folder: Path) -> str:
+    """A module that is not installed but lies in `folder`, by its file, which works anywhere."""
+    home, _, name = reference.rpartition(":")
+    if is_code(reference) and not code_file(reference) and not imports.is_installed(home):
+        path = folder.joinpath(*home.split("."))
+        for file in (path / "__init__.py", path.with_suffix(".py")):
+            if file.is_file():
+                return f"{file.resolve()}:{name}"
+    return reference
+
+
+def short_name(reference: str) -> str:
+    """`game:env` for `pkg.game:env` and for `any/folder/game.py:env`. Other text stays as it is."""
+    if not is_code(reference):
+        return reference
+    home, _, name = reference.rpartition(":")
+    if (file := code_file(reference)) is None:
+        return f"{home.rpartition('.')[2]}:{name}"
+    return f"{file.parent.name if file.stem == '__init__' else file.stem}:{name}"
+
+
 def find_moved(reference: str, *folders: Path) -> str:
     """`reference`, or if its file is gone, a namesake in one of `folders` or in this one."""
     file = code_file(reference)
@@ -40,23 +59,21 @@ def find_moved(reference: str, *folders: Path) -> str:
 
 
 def copy_name(file: Path) -> Path:
-    """Where the copy of `file` lies within the folder of copies. Neighbours stay neighbours."""
-    return Path(hashlib.sha256(os.fsencode(file.parent)).hexdigest()[:12], file.name)
+    """Where the copy of `file` lies within the folder of copies, which mirrors the disk."""
+    return file.relative_to(file.anchor)
 
 
 def load_code(reference: str) -> Any:
-    """Imports what `reference` names. A file can import its neighbours."""
+    """Imports what `reference` names. A file can import its neighbours, and its package."""
     if not is_code(reference):
         raise UsageError(f"{reference!r} names no code. Write file.py:name or package.module:name.")
     home, _, name = reference.rpartition(":")
-    file = code_file(reference)
-    if file is not None and COPIES in os.environ:
-        file = os.environ[COPIES] / copy_name(file)
+    file = _local_file(reference)
     if file is not None and not file.is_file():
         raise UsageError(f"There is no file {file}. Check the path in {reference!r}.")
     try:
-        module = importlib.import_module(home) if file is None else _import_file(file.resolve())
-    except Exception as error:
+        module = importlib.import_module(home) if file is None else imports.import_file(file)
+    except CODE_FAULTS as error:
         missing = error.name if isinstance(error, ModuleNotFoundError) else None
         if file is None and f"{home}.".startswith(f"{missing}."):
             raise UsageError(
@@ -68,17 +85,14 @@ def load_code(reference: str) -> Any:
     return getattr(module, name)
 
 
-def _import_file(file: Path) -> ModuleType:
-    name = f"leaguectl_user_{hashlib.sha256(str(file).encode()).hexdigest()[:12]}"
-    if name not in sys.modules:
-        spec = importlib.util.spec_from_file_location(name, file)
-        assert spec is not None and spec.loader is not None
-        if str(file.parent) not in sys.path:
-            sys.path.append(str(file.parent))
-        module = sys.modules[name] = importlib.util.module_from_spec(spec)
-        try:
-            spec.loader.exec_module(module)
-        except BaseException:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]
+def own_imports(reference: str) -> AbstractContextManager[None]:
+    """A context, good for many blocks, in which loaded code imports its own neighbours."""
+    file = _local_file(reference)
+    return nullcontext() if file is None else imports.project_of(file)
+
+
+def _local_file(reference: str) -> Path | None:
+    file = code_file(reference)
+    if file is not None and COPIES in os.environ:
+        file = os.environ[COPIES] / copy_name(file)
+    return file and file.resolve()

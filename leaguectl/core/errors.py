@@ -2,12 +2,19 @@
 
 import difflib
 import importlib
+import os
+import re
 import traceback
 from collections.abc import Iterable
 from pathlib import Path
 from types import ModuleType
 
-_PACKAGE = str(Path(__file__).parent.parent)
+_PACKAGE = str(Path(__file__).parent.parent) + os.sep
+CODE_FAULTS = (Exception, SystemExit)
+"""What a user's code may raise. Its `sys.exit` must not pass for the command's own end."""
+_OLDER_PETTINGZOO = re.compile(
+    r"(Import|Attribute)Error: .*\b(pettingzoo|MPE)\b|named .pettingzoo\."
+)
 
 
 class LeagueError(Exception):
@@ -53,8 +60,17 @@ class UserCodeError(LeagueError):
             frame for frame in report.stack if not frame.filename.startswith((_PACKAGE, "<frozen"))
         ]
         report.stack[:] = theirs or report.stack
-        message = f"{culprit} raised {type(error).__name__}: {error}"
+        what = f"{type(error).__name__}: {error}"
+        message = f"{culprit} raised {what}"
+        if _OLDER_PETTINGZOO.search(what):
+            message += (
+                "\nIt may be written for an older PettingZoo. leaguectl works with any from 1.24 "
+                'on, so try: pip install "pettingzoo==1.24.3"'
+            )
         return cls(message, "".join(report.format()), row)
+
+    def at(self, row: int | None) -> "UserCodeError":
+        return type(self)(self.message, self.trace, row)
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> UsageError:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -40,6 +40,8 @@ class Step:
     """[episodes, seats] bool: the seat is out of the game, although others may play on."""
     outcomes: np.ndarray | None = None
     """[episodes]: 1, 0 or -1 as side 0 won, drew or lost; NaN lets the returns decide."""
+    seats_truncated: np.ndarray | None = None
+    """[episodes, seats] bool: the seat left on this move by being cut short, and had a future."""
 
 
 class Game(ABC):
@@ -54,6 +56,8 @@ class Game(ABC):
     """The space of `state`, if the game has a global state for the critic."""
     max_episodes: int = 65_536
     """The most episodes that one `reset` should start. Larger jobs are played in waves."""
+    channel_axis: Literal["first", "last"] | None = None
+    """Where the planes lie in an observation that is a board or an image."""
 
     @abstractmethod
     def reset(self, seeds: np.ndarray) -> None:

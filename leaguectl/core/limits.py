@@ -6,5 +6,7 @@ MAX_SEATS = 64
 MAX_PLAYERS = 100_000
 MAX_EPISODES = 10_000_000
 MAX_PARAMETERS = 1_000_000_000
+MAX_MAGNITUDE = 1e15
+"""Of a reward or an observed number. Sums of their squares must fit in float32."""
 MAX_CONFIG_BYTES = 1_000_000
 MAX_RESULTS_BYTES = 1_000_000_000

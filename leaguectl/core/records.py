@@ -61,6 +61,8 @@ class Outcomes:
     """Moves by the learner. One an episode if unset."""
     truncated: int = 0
     """Episodes that were cut short."""
+    dropped: int = 0
+    """Episodes that a game's or a bot's fault spoiled. Fresh ones took their place."""
 
     def results(self, paired: bool = False) -> np.ndarray:
         """[episodes]: 1, 0 or -1. With `paired`, episodes 2i and 2i + 1 share one result."""
@@ -79,4 +81,5 @@ def join_outcomes(parts: Sequence[Outcomes]) -> Outcomes:
         stated=np.concatenate([part.stated for part in parts]),
         steps=sum(part.steps or 0 for part in parts),
         truncated=sum(part.truncated for part in parts),
+        dropped=sum(part.dropped for part in parts),
     )

@@ -17,6 +17,6 @@ def retry(attempt: Callable[[], T]) -> T:
         except WorkerLostError as error:
             last = error
     raise LeagueError(
-        f"{last} The job failed {MAX_RETRIES + 1} times. Run with --workers 0 to see the fault, or "
-        "raise game.worker_timeout if moves are slow."
+        f"{last} The job failed {MAX_RETRIES + 1} times. With --workers 0, a crash or a hang "
+        "is shown with its place in the game's code."
     )

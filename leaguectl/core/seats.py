@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from gymnasium import Space, spaces
 
+from leaguectl.core.actions import Packed
 from leaguectl.core.errors import UsageError
 from leaguectl.core.game import Seat
 from leaguectl.core.limits import MAX_ACTIONS, MAX_OBSERVATION, MAX_SEATS
@@ -42,6 +43,16 @@ def seats_from_json(data: list[dict[str, Any]]) -> tuple[Seat, ...]:
     return seats
 
 
+def unpacked(seats: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Stored seats with the game's own action spaces, whether or not they were packed."""
+    return [
+        seat | {"action": seat["action"]["parts"][0]}
+        if seat["action"]["type"] == "Packed"
+        else seat
+        for seat in seats
+    ]
+
+
 def mismatch(mine: Sequence[Seat], theirs: Sequence[Seat]) -> str | None:
     """Why a player made for `mine` cannot sit in `theirs`; None if it can."""
     if len(mine) != len(theirs):
@@ -58,6 +69,8 @@ def mismatch(mine: Sequence[Seat], theirs: Sequence[Seat]) -> str | None:
 
 def _space_to_json(space: Space) -> dict[str, Any]:
     match space:
+        case Packed():
+            return {"type": "Packed", "parts": [_space_to_json(space.native)]}
         case spaces.Box():
             return {
                 "type": "Box",
@@ -111,6 +124,8 @@ def _space(data: dict[str, Any]) -> Space:
             return spaces.MultiDiscrete(data["n"], start=data["start"])
         case "MultiBinary":
             return spaces.MultiBinary(data["shape"])
+        case "Packed":
+            return Packed(_space(data["parts"][0]))
         case "Dict":
             return spaces.Dict([(key, _space(part)) for key, part in data["parts"]])
         case "Tuple":
@@ -142,7 +157,7 @@ def check_seats(game: str, seats: Sequence[Seat]) -> None:
         if not choices(actions) and not isinstance(actions, spaces.Box):
             raise UsageError(
                 f"{where}: actions of type {type(actions).__name__} are not supported. "
-                "Use Discrete, MultiDiscrete, MultiBinary or Box."
+                "Use Discrete, MultiDiscrete, MultiBinary, Box, or a Tuple or Dict of them."
             )
         if (size := sum(choices(actions)) or flat_size(actions)) > MAX_ACTIONS:
             raise UsageError(

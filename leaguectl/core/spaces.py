@@ -31,6 +31,26 @@ def map_batch(function: Callable[[np.ndarray], Any], batch: Batch) -> Batch:
     return function(batch)
 
 
+def write(target: Batch, rows: np.ndarray, batch: Batch) -> None:
+    """`target[rows] = batch`, for batches of any structure."""
+    if isinstance(target, np.ndarray):
+        target[rows] = batch
+        return
+    for key in target if isinstance(target, dict) else range(len(target)):
+        write(target[key], rows, batch[key])
+
+
+def blank(space: Space) -> Any:
+    """The value of `space` that is nearest to zero: what a seat outside the game sees."""
+    if (inner := parts(space)) is not None:
+        values = {key: blank(part) for key, part in inner.items()}
+        return values if isinstance(space, spaces.Dict) else tuple(values.values())
+    zeros = np.zeros(space.shape or (), space.dtype)
+    if isinstance(space, spaces.Box):
+        return zeros.clip(space.low, space.high)
+    return (zeros.ravel() + first_values(space)).reshape(zeros.shape)[()]
+
+
 def stack(space: Space, values: Sequence[Any]) -> Batch:
     """Copies single values of `space` into a batch."""
     if (inner := parts(space)) is None:

@@ -1,7 +1,6 @@
 """From the `[ray]` settings to actors that are placed, started and loaded."""
 
 import math
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +11,7 @@ from ray import ObjectRef
 
 from leaguectl.config.settings import RayLearnerSettings, Settings
 from leaguectl.core.errors import LeagueError, UsageError, WorkerLostError, unknown
+from leaguectl.core.threads import usable_cores
 from leaguectl.distributed import code_upload
 from leaguectl.distributed.connection import connect
 from leaguectl.distributed.inference_actor import InferenceActor
@@ -23,7 +23,6 @@ from leaguectl.distributed.publisher import WeightPublisher, known_sources
 from leaguectl.distributed.rollout_actor import RolloutActor
 from leaguectl.distributed.rollout_pool import RolloutPool
 from leaguectl.learning.actor_critic import privileged_sizes
-from leaguectl.learning.device import runs_in_numpy
 from leaguectl.training.context import TrainingContext
 
 
@@ -32,8 +31,6 @@ class ActorSet:
 
     def __init__(self, context: TrainingContext, publisher: WeightPublisher) -> None:
         self._context, self._settings, self.publisher = context, context.settings, publisher
-        self._bfloat16 = context.device_config.precision == "bfloat16"
-        self._in_numpy = runs_in_numpy(context.settings, context.device_config)
         for name in (*context.settings.players, "initial"):
             context.policies.model(context.league.state.roster[name])  # Nodes trust what they get.
         own = context.settings.ray
@@ -80,10 +77,7 @@ class ActorSet:
             settings.learner_of(name),
             _place(settings, name),
             privileged_sizes(self._context.game, settings.network.critic),
-            settings.seed,
-            self._bfloat16,
-            self._in_numpy,
-            settings.ray.compress,
+            settings,
         )
         resources = _learner_resources(settings, name)
         return LearnerGroup(
@@ -96,9 +90,7 @@ class ActorSet:
         turn = index % max(1, len(servers))
         placed = PlacedActor(RolloutActor, _rollout_resources(self._settings))
         rotation = servers[turn:] + servers[:turn]
-        return placed, placed.actor.start.remote(
-            self._settings, self._bfloat16, self._in_numpy, rotation
-        )
+        return placed, placed.actor.start.remote(self._settings, rotation)
 
 
 @contextmanager
@@ -109,7 +101,7 @@ def open_actors(address: str, context: TrainingContext) -> Iterator[ActorSet]:
         _requests(context.settings),
         known_sources(context),
     )
-    largest, cores = max(requests, key=lambda resources: resources.cpus), os.cpu_count() or 1
+    largest, cores = max(requests, key=lambda resources: resources.cpus), usable_cores()
     if address == "local" and largest.cpus > cores:
         raise UsageError(
             f"This machine has {cores} cores, too few for {largest}. Lower {largest.setting}."

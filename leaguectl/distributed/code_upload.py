@@ -1,12 +1,14 @@
 """Takes users' Python files to nodes that share no file system with the driver."""
 
 import importlib
+import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from leaguectl.core.code import COPIES, code_file, copy_name
 from leaguectl.core.errors import UsageError
+from leaguectl.core.imports import import_root
 
 Bundle = dict[str, bytes]
 """Files, by their path within the folder of copies."""
@@ -18,22 +20,25 @@ _MOST_BYTES = 100_000_000
 def gather(sources: Iterable[str], include: Sequence[str] = ()) -> Bundle:
     """The files among `sources`, what they can import from beside them, and data to `include`."""
     bundle, size = {}, 0
-    for folder in {file.parent for file in map(code_file, sources) if file}:
-        for file in {*_modules(folder), *_data(folder, include)}:
+    for source in set(filter(None, map(code_file, sources))):
+        folder = source.parent
+        files = {*_modules(folder), *_package(source), *_data(folder, include)}
+        for file in (file for file in files if copy_name(file).as_posix() not in bundle):
             if (size := size + file.stat().st_size) > _MOST_BYTES:
                 raise UsageError(
                     f"The files to send from {folder} exceed {_MOST_BYTES // 10**6} MB. Narrow "
                     "ray.include, or install the game on the nodes and name it as module:env."
                 )
-            name = copy_name(folder / "_").parent / file.relative_to(folder)
-            bundle[name.as_posix()] = file.read_bytes()
+            bundle[copy_name(file).as_posix()] = file.read_bytes()
     return bundle
 
 
 def runtime_env(bundle: Bundle, scratch: Path) -> dict[str, list[str]]:
     """Ray's runtime environment, with `bundle` as a package. Ray reads it from `scratch`."""
     _write(bundle | {"__init__.py": b""}, scratch / _PACKAGE)
-    return {"py_modules": [str(scratch / _PACKAGE)]}
+    job = json.loads(os.environ.get("RAY_JOB_CONFIG_JSON_ENV_VAR", "{}"))  # Of `ray job submit`.
+    theirs = (job.get("runtime_env") or {}).get("py_modules") or []
+    return {"py_modules": [*theirs, str(scratch / _PACKAGE)]}
 
 
 def use_uploaded_code() -> None:
@@ -60,6 +65,12 @@ def _modules(folder: Path) -> Iterator[Path]:
     yield from filter(os.path.isfile, folder.glob("*.py"))
     for marker in folder.glob("*/__init__.py"):
         yield from filter(os.path.isfile, marker.parent.rglob("*.py"))
+
+
+def _package(file: Path) -> Iterator[Path]:
+    if (root := import_root(file)) != file.parent:
+        yield from _modules(root)
+        yield from filter(os.path.isfile, (root / file.relative_to(root).parts[0]).rglob("*.py"))
 
 
 def _data(folder: Path, patterns: Sequence[str]) -> Iterator[Path]:

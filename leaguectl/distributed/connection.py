@@ -8,6 +8,7 @@ import threading
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -17,6 +18,10 @@ from ray._raylet import AuthenticationTokenLoader, Config  # type: ignore[attr-d
 
 from leaguectl.core.errors import LeagueError, UsageError
 
+_ALWAYS = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_OVERRIDE_JOB_RUNTIME_ENV": "1",  # Our `py_modules` hold those of a submitted job too.
+}
 _PRIVATE = {
     "RAY_AUTH_MODE": "token",
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # On any system, this binds Ray to loopback.
@@ -108,6 +113,13 @@ def _knock(address: str) -> None:
         raise UsageError(f"No Ray cluster answers at {address} ({error}). {_HOW}") from error
 
 
+def _auth_mode() -> str:
+    """With no token to offer, only a cluster whose authentication is off can be joined."""
+    has_token = {"RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"} & os.environ.keys()
+    has_file = Path("~/.ray/auth_token").expanduser().is_file()
+    return os.environ.get("RAY_AUTH_MODE", "token" if has_token or has_file else "disabled")
+
+
 def _shut_down() -> None:
     ray.shutdown(wait_for_processes=True)
 
@@ -115,21 +127,18 @@ def _shut_down() -> None:
 @contextmanager
 def _configured(local: bool) -> Iterator[None]:
     """Sets Ray's variables for its processes, and for this one, which read them on import."""
-    wanted = {"RAY_USAGE_STATS_ENABLED": "0"} | (
-        _PRIVATE if local else {"RAY_AUTH_MODE": os.environ.get("RAY_AUTH_MODE", "token")}
-    )
-    before, was_open = (
-        {name: os.environ.get(name) for name in wanted},
-        ray_constants.ENABLE_RAY_CLUSTER,
-    )
+    wanted = _ALWAYS | (_PRIVATE if local else {"RAY_AUTH_MODE": _auth_mode()})
+    before = {name: os.environ.get(name) for name in wanted}
+    constants = ray_constants.ENABLE_RAY_CLUSTER, ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV
     os.environ.update(wanted)
-    ray_constants.ENABLE_RAY_CLUSTER = was_open and not local
+    ray_constants.ENABLE_RAY_CLUSTER = constants[0] and not local
+    ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV = False  # It would upload the whole folder.
     Config.initialize("")
     AuthenticationTokenLoader.instance().reset_cache()
     try:
         yield
     finally:
-        ray_constants.ENABLE_RAY_CLUSTER = was_open
+        ray_constants.ENABLE_RAY_CLUSTER, ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV = constants
         for name, value in before.items():
             if value is None:
                 os.environ.pop(name, None)

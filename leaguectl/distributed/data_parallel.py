@@ -1,12 +1,11 @@
 """One learner over several processes, through torch's DistributedDataParallel."""
 
-import ipaddress
 import os
 import socket
-import sys
 from datetime import timedelta
 from typing import Any
 
+import psutil
 from torch import Tensor, distributed
 from torch.nn.parallel import DistributedDataParallel
 
@@ -51,6 +50,7 @@ class ParallelPPO(PPO):
 
 def open_store(host: str, processes: int) -> distributed.TCPStore:
     """The rendezvous. It is given a socket, or it would listen on every interface."""
+    host = _address(host)
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     listener = socket.create_server((host, 0), family=family)
     return distributed.TCPStore(
@@ -61,18 +61,35 @@ def open_store(host: str, processes: int) -> distributed.TCPStore:
         timeout=_TIMEOUT,
         wait_for_workers=False,
         master_listen_fd=listener.detach(),
+        use_libuv=False,  # It takes no socket before torch 2.8, and Windows lacks it.
     )
 
 
 def find_store(host: str, port: int, processes: int) -> distributed.TCPStore:
-    return distributed.TCPStore(host, port, processes, timeout=_TIMEOUT)
+    return distributed.TCPStore(host, port, processes, timeout=_TIMEOUT, use_libuv=False)
 
 
-def join_group(store: distributed.TCPStore, rank: int, processes: int, device: str) -> None:
-    if ipaddress.ip_address(store.host).is_loopback:
+def join_group(
+    store: distributed.TCPStore, rank: int, processes: int, host: str, gpus: float
+) -> None:
+    """`host` is this node's address in the cluster, and `gpus` this process's share of one."""
+    if interface := interface_of(host):  # Else gloo goes by the host's name, often to loopback.
         for name in ("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"):
-            os.environ[name] = "lo0" if sys.platform == "darwin" else "lo"
-    backend = "nccl" if device == "cuda" else "gloo"
+            os.environ.setdefault(name, interface)
+    backend = "nccl" if gpus == 1 else "gloo"  # NCCL refuses two processes on one GPU.
     distributed.init_process_group(
         backend, store=store, rank=rank, world_size=processes, timeout=_TIMEOUT
     )
+
+
+def interface_of(host: str) -> str | None:
+    address = _address(host)
+    address = "127.0.0.1" if address.startswith("127.") else address
+    interfaces = psutil.net_if_addrs().items()
+    return next((name for name, own in interfaces if address in (a.address for a in own)), None)
+
+
+def _address(host: str) -> str:
+    """A node may be known by a name."""
+    found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    return str(min(found, key=lambda entry: entry[0] != socket.AF_INET)[4][0])

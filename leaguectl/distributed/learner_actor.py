@@ -9,12 +9,12 @@ import numpy as np
 import ray
 from ray import ObjectRef
 
-from leaguectl.config.settings import LearnerSettings, RayLearnerSettings
+from leaguectl.config.settings import LearnerSettings, RayLearnerSettings, Settings
 from leaguectl.core.metrics import UpdateMetrics
 from leaguectl.distributed import data_parallel
 from leaguectl.distributed.node import set_up_process
 from leaguectl.distributed.object_store import unpack
-from leaguectl.learning.device import find_device
+from leaguectl.learning.device import find_device, runs_in_numpy, uses_bfloat16
 from leaguectl.learning.learner import Learner
 from leaguectl.learning.ppo import PPO
 from leaguectl.policies.model_file import decode_model, encode_model
@@ -28,10 +28,7 @@ class LearnerSpec:
     settings: LearnerSettings
     place: RayLearnerSettings
     privileged: Sequence[int]
-    seed: int
-    bfloat16: bool
-    in_numpy: bool
-    compressed: bool
+    league: Settings
 
 
 @dataclass(frozen=True)
@@ -66,11 +63,14 @@ class LearnerActor:
     def start(self, rendezvous: tuple[str, int] | None) -> None:
         place = self._spec.place
         self._device = find_device("cuda" if place.gpus else "cpu")
-        self._threads = set_up_process(place.cpus, self._spec.in_numpy and self._processes == 1)
+        self._bfloat16 = uses_bfloat16(self._spec.league, self._device)
+        in_numpy = runs_in_numpy(self._spec.league, self._device, self._bfloat16)
+        self._threads = set_up_process(place.cpus, in_numpy and self._processes == 1)
         if rendezvous is not None:
             if self._rank:
                 self._store = data_parallel.find_store(*rendezvous, self._processes)
-            data_parallel.join_group(self._store, self._rank, self._processes, self._device)
+            host = ray.util.get_node_ip_address()
+            data_parallel.join_group(self._store, self._rank, self._processes, host, place.gpus)
 
     def load(self, model: bytes, state: bytes | None) -> LearnerCheckpoint | None:
         """Starts afresh from `model`, or goes on from `state`."""
@@ -79,8 +79,8 @@ class LearnerActor:
             decode_model(model, "The learner's model", trust=True).to(self._device),
             spec.settings,
             spec.privileged,
-            spec.seed,
-            spec.bfloat16,
+            spec.league.seed,
+            self._bfloat16,
             algorithm=data_parallel.ParallelPPO if self._processes > 1 else PPO,
         )
         if state is not None:
@@ -93,7 +93,7 @@ class LearnerActor:
         """One update on the shards' unrolls, joined in the order given."""
         parts = defaultdict(list)
         for packed in ray.get(unroll_refs):
-            for group, trajectory in unpack(packed, self._spec.compressed).items():
+            for group, trajectory in unpack(packed, self._spec.league.ray.compress).items():
                 parts[group].append(trajectory)
         if not (unroll := {group: join(parts[group]) for group in sorted(parts)}):
             return None

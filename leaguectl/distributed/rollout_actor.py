@@ -19,6 +19,7 @@ from leaguectl.distributed.node import set_up_process
 from leaguectl.distributed.object_store import ModelCache, Weights, pack
 from leaguectl.games.workers import make_parallel_game
 from leaguectl.league.roster import Player
+from leaguectl.learning.device import has_bfloat16, runs_in_numpy, uses_bfloat16
 from leaguectl.policies.cache import PolicyCache
 from leaguectl.policies.model import Model
 from leaguectl.policies.neural import NeuralPolicy
@@ -78,9 +79,11 @@ class _Shard:
 class RolloutActor:
     """Plays shards an unroll at a time. A paused one is kept under the driver's `shard_id`."""
 
-    def start(
-        self, settings: Settings, bfloat16: bool, in_numpy: bool, servers: Sequence[ActorHandle]
-    ) -> None:
+    def start(self, settings: Settings, servers: Sequence[ActorHandle]) -> None:
+        # A setting of bfloat16 is for the learners' GPUs, or for an inference actor's.
+        has_hardware = settings.ray.inference_gpus > 0 if servers else has_bfloat16("cpu")
+        bfloat16 = uses_bfloat16(settings, "cpu") and has_hardware
+        in_numpy = runs_in_numpy(settings, "cpu", bfloat16)
         self._threads = set_up_process(settings.ray.actor_cpus, in_numpy)
         self._settings, self._bfloat16 = settings, bfloat16
         self._models = ModelCache(settings.machine.cache_megabytes, 2 * len(settings.players))

@@ -8,7 +8,7 @@ empties the pipeline after each iteration.
 """
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import ray
@@ -25,6 +25,7 @@ from leaguectl.distributed.monitor import ClusterMonitor
 from leaguectl.distributed.rollout_actor import PolicySpec
 from leaguectl.policies.model import Model
 from leaguectl.policies.model_file import encode_model
+from leaguectl.rollout.episodes import Observer
 from leaguectl.training.context import TrainingContext
 from leaguectl.training.runner import JobResult, PipelinedRunner
 
@@ -48,14 +49,14 @@ class RayRunner(PipelinedRunner):
         self._progress = 0.0
         self._warm_up()
 
-    def train(self, progress: float) -> Iterator[JobResult]:
-        self._progress = progress
+    def train(self, progress: float, fit: Callable[[Job], Job]) -> Iterator[JobResult]:
+        self._progress, self._fit = progress, fit
         if self._settings.mode == "async":
             return self._stream()
         jobs = self._context.league.next_iteration()
-        return iter(self._run_together([self._specify(job) for job in jobs]))
+        return iter(self._run_together([self._specify(fit(job)) for job in jobs]))
 
-    def test(self, job: Job) -> Outcomes:
+    def test(self, job: Job, observers: Sequence[Observer] = ()) -> Outcomes:
         """No update is taken in meanwhile, so an evaluation sees one version of each player."""
         spec = self._specify(job)
         while True:
@@ -125,7 +126,7 @@ class RayRunner(PipelinedRunner):
         shards = sharding.shards_per_job(self._settings) if ahead else self._settings.actors
         while (worker := self._pool.least_busy()) and not (ahead and worker.calls):
             if ahead and not self._queue:
-                self._queue.append(self._specify(self._context.league.next_job()))
+                self._queue.append(self._specify(self._fit(self._context.league.next_job())))
             if not self._queue or len(self._attempts[self._queue[0].job.player]) > self._bound:
                 break
             spec = self._queue.popleft()

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from leaguectl.core.errors import LeagueError, UsageError, UserCodeError, unknown
+from leaguectl.core.errors import CODE_FAULTS, LeagueError, UsageError, UserCodeError, unknown
 
 
 def construct(game: str, factory: Callable[..., Any], args: Mapping[str, Any]) -> Any:
@@ -15,7 +15,7 @@ def construct(game: str, factory: Callable[..., Any], args: Mapping[str, Any]) -
         return factory(**args)
     except LeagueError:
         raise
-    except Exception as error:
+    except CODE_FAULTS as error:
         misuse = _misuse(game, factory, args, error) if isinstance(error, TypeError) else None
         raise misuse or UserCodeError.wrap(game, error) from error
 

@@ -6,13 +6,14 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from gymnasium import Space
 
-from leaguectl.core.errors import LeagueError, UserCodeError
+from leaguectl.core.actions import Packed, packed
+from leaguectl.core.errors import CODE_FAULTS, LeagueError, UserCodeError
 from leaguectl.core.game import Game, Seat, Step
 from leaguectl.core.policy import Policy
-from leaguectl.core.spaces import Batch, mask_size
-from leaguectl.games.protocol import checked_array, checked_batch
+from leaguectl.core.remarks import remark
+from leaguectl.core.spaces import Batch, blank, mask_size, stack, write
+from leaguectl.games.protocol import checked_array, checked_batch, checked_masks, remark_on_waiting
 from leaguectl.games.sides import Sides, assign_sides
 
 
@@ -28,13 +29,17 @@ class GuardedGame(Game):
         with self._blame():
             self.seats = tuple(inner.seats)
             self.state_space, self.max_episodes = inner.state_space, int(inner.max_episodes)
+            self.channel_axis = inner.channel_axis
         if not all(isinstance(seat, Seat) for seat in self.seats):
             raise UserCodeError(f"{name}: `seats` must be a list of leaguectl.Seat.")
         if self.max_episodes < 1:
             raise UserCodeError(f"{name}: `max_episodes` must be at least 1.")
         own = [seat.side for seat in self.seats]
         new = own if sides is None else assign_sides(name, [s.name for s in self.seats], sides)
-        self.seats = tuple(replace(s, side=side) for s, side in zip(self.seats, new, strict=True))
+        self.seats = tuple(
+            replace(seat, side=side, action_space=packed(seat.action_space))
+            for seat, side in zip(self.seats, new, strict=True)
+        )
         # The game states outcomes for its own side 0. They say nothing about regrouped sides.
         if new == own:
             self._outcome_sign = 1.0
@@ -52,18 +57,42 @@ class GuardedGame(Game):
         return self._array("acting()", acting, (self._episodes, len(self.seats)), bool)
 
     def observe(self, seat: int, episodes: np.ndarray) -> tuple[Batch, np.ndarray | None]:
+        try:
+            return self._observe(seat, episodes)
+        except Exception as error:
+            if (acts := self.acting()[episodes, seat]).all():
+                raise
+            space = self.seats[seat].observation_space
+            batch = stack(space, [blank(space)] * len(episodes))
+            if acts.any():
+                write(batch, acts, self._observe(seat, episodes[acts])[0])
+            remark_on_waiting(self._name, self.seats[seat].name, error)
+            return batch, None
+
+    def _observe(self, seat: int, episodes: np.ndarray) -> tuple[Batch, np.ndarray | None]:
         seen = self._inner.observe(seat, episodes)
         if not isinstance(seen, tuple | list) or len(seen) != 2:
             raise UserCodeError(f"{self._name}: observe() must return (observations, masks).")
-        observations, masks = seen
-        who, rows = self.seats[seat], len(episodes)
-        batch = self._batch(f"{who.name}'s observation", observations, who.observation_space, rows)
-        if masks is None or not (width := mask_size(who.action_space)):
+        (observations, masks), who = seen, self.seats[seat]
+        whose, space = f"{self._name}: {who.name}'s", who.action_space
+        batch = checked_batch(f"{whose} observation", observations, who.observation_space, episodes)
+        if masks is None:
             return batch, None
-        return batch, self._array(f"{who.name}'s mask", masks, (rows, width), bool)
+        if not (width := mask_size(space)):
+            message = f"{whose} mask is not used. Only Discrete and MultiDiscrete actions have one."
+            remark("unused_mask", message, is_fault=True)
+            return batch, None
+        masks = checked_array(f"{whose} mask", masks, (len(episodes), width))
+        return batch, checked_masks(f"{whose} mask", masks, space, episodes)
 
     def step(self, actions: Sequence[np.ndarray]) -> Step:
-        step = self._inner.step([batch.copy() for batch in actions])
+        spaces = (seat.action_space for seat in self.seats)
+        step = self._inner.step(
+            [
+                space.unpack(batch) if isinstance(space, Packed) else batch.copy()
+                for space, batch in zip(spaces, actions, strict=True)
+            ]
+        )
         if not isinstance(step, Step):
             raise UserCodeError(
                 f"{self._name}: step() must return a leaguectl.Step, not {type(step).__name__}."
@@ -81,13 +110,14 @@ class GuardedGame(Game):
             optional("truncated", each, bool),
             optional("left", by_seat, bool),
             None if outcomes is None else outcomes * self._outcome_sign,
+            optional("seats_truncated", by_seat, bool),
         )
 
     def state(self, episodes: np.ndarray) -> Batch:
         assert self.state_space is not None
         with self._blame():
             state = self._inner.state(episodes)
-        return self._batch("state()", state, self.state_space, len(episodes))
+        return checked_batch(f"{self._name}: state()", state, self.state_space, episodes)
 
     def fixed_policy(self) -> Policy | None:
         with self._blame():
@@ -111,11 +141,8 @@ class GuardedGame(Game):
             yield
         except LeagueError:
             raise
-        except Exception as error:
+        except CODE_FAULTS as error:
             raise UserCodeError.wrap(self._name, error, episode) from error
-
-    def _batch(self, what: str, batch: Batch, space: Space, rows: int) -> Batch:
-        return checked_batch(f"{self._name}: {what}", batch, space, rows)
 
     def _array(self, what: str, value: Any, shape: tuple[int, ...], dtype: Any) -> np.ndarray:
         return checked_array(f"{self._name}: {what}", value, shape, dtype)

@@ -3,13 +3,17 @@
 import json
 import re
 import sys
-from functools import partial
 from pathlib import PureWindowsPath
+from typing import Any
+
+from gymnasium import spaces
 
 from leaguectl.config.settings import GameSettings
-from leaguectl.core.code import is_code, load_code
+from leaguectl.core.actions import LEVELS, Packed, leaves
+from leaguectl.core.code import is_code, load_code, own_imports
 from leaguectl.core.errors import UsageError, require, unknown
 from leaguectl.core.game import Game
+from leaguectl.core.remarks import remark
 from leaguectl.core.seats import check_seats
 from leaguectl.games.arguments import construct
 from leaguectl.games.guarded import GuardedGame
@@ -22,6 +26,13 @@ def make_game(settings: GameSettings) -> Game:
     """The game that `settings` names."""
     game = _load(settings)
     check_seats(settings.name, game.seats)
+    packed = (s.action_space for s in game.seats if isinstance(s.action_space, Packed))
+    if any(isinstance(leaf, spaces.Box) for space in packed for leaf in leaves(space.native)):
+        remark(
+            "levels",
+            f"{settings.name} has a Box within a Tuple or Dict of actions. Each of its continuous "
+            f"numbers is chosen among {LEVELS} evenly spaced values.",
+        )
     return game
 
 
@@ -84,7 +95,16 @@ def _users_game(settings: GameSettings) -> Game:
     name, factory = settings.name, load_code(settings.name)
     if not callable(factory):
         raise UsageError(f"{name} is not callable. Name a function or class that makes the game.")
-    make = partial(construct, name, factory, settings.args)
+    if "pettingzoo" in sys.modules:
+        from leaguectl.games.pettingzoo.older import allow_old_imports
+
+        allow_old_imports()
+    imports = own_imports(name)
+
+    def make() -> Any:
+        with imports:
+            return construct(name, factory, settings.args)
+
     made = make()
     if isinstance(made, Game):
         return GuardedGame(name, made, settings.sides)

@@ -10,9 +10,11 @@ from gymnasium import spaces
 
 from leaguectl.core.errors import UserCodeError, require
 from leaguectl.core.game import Game, Seat, Step
+from leaguectl.core.remarks import remark
 from leaguectl.core.seats import check_seats
 from leaguectl.games.chance import uniforms
-from leaguectl.games.openspiel_setup import load_game, tensor_reader
+from leaguectl.games.openspiel_setup import channel_axis, load_game, seeded, tensor_reader
+from leaguectl.games.protocol import COOPERATIVE
 from leaguectl.games.sides import Sides, assign_sides
 
 CHANCE, SIMULTANEOUS, TERMINAL = -1, -2, -4
@@ -41,6 +43,9 @@ class OpenSpielGame(Game):
         numbers = (math.prod(self._shape) + self._width) * min(self.spiel.max_game_length(), 200)
         self.max_episodes = int(np.clip(WAVE_NUMBERS // max(numbers, 1), 16, 4096))
         self.pays_early = self.kind.reward_model == self.kind.RewardModel.REWARDS
+        self.channel_axis = channel_axis(self.spiel)
+        if self.kind.utility == self.kind.Utility.IDENTICAL:
+            remark("cooperative", COOPERATIVE.format(game=self.name))
         self.reset(np.zeros(0, np.int64))
 
     def reset(self, seeds: np.ndarray) -> None:
@@ -95,11 +100,11 @@ class OpenSpielGame(Game):
     def _first_states(self, seeds: list[int]) -> list[Any]:
         """A game that keeps its dice to itself is loaded anew with each episode's seed."""
         parameters = self.spiel.get_parameters()
-        keys = [key for key in ("rng_seed", "seed") if key in parameters]
-        if not keys or self.kind.chance_mode != self.kind.ChanceMode.SAMPLED_STOCHASTIC:
+        is_sampled = self.kind.chance_mode == self.kind.ChanceMode.SAMPLED_STOCHASTIC
+        if not is_sampled or seeded(self.kind.short_name, parameters, 0) is None:
             return [self.spiel.new_initial_state() for _ in seeds]
         load, name = require("pyspiel", "openspiel").load_game, self.kind.short_name
-        return [load(name, parameters | {keys[0]: seed}).new_initial_state() for seed in seeds]
+        return [load(name, seeded(name, parameters, seed)).new_initial_state() for seed in seeds]
 
     def _settle(self, episodes: np.ndarray) -> None:
         """Plays chance in these episodes until none waits on it, and notes who acts next."""

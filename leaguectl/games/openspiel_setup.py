@@ -5,7 +5,8 @@ import random
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from functools import cache
+from typing import Any, Literal
 
 import numpy as np
 
@@ -21,10 +22,10 @@ def load_game(label: str, game_string: str, args: dict[str, Any]) -> Any:
     name = game_string.partition("(")[0]
     if name.startswith("python_"):
         require("open_spiel.python.games", "openspiel")
-    kinds = {kind.short_name: kind for kind in pyspiel.registered_games()}
-    if name not in kinds:
-        raise unknown("OpenSpiel game", name, kinds)
-    defaults = kinds[name].parameter_specification
+    _registry.cache_clear()  # Importing a game's module registers it.
+    if name not in _registry():
+        raise unknown("OpenSpiel game", name, _registry())
+    defaults = _registry()[name]
     try:
         with _quietly():
             given = pyspiel.game_parameters_from_string(game_string)
@@ -58,6 +59,29 @@ def _parameters(name: str, given: dict[str, Any], defaults: dict[str, Any]) -> d
     return checked
 
 
+def seeded(name: str, parameters: dict[str, Any], seed: int) -> dict[str, Any] | None:
+    """`parameters` with the seed of the game, or of one that it wraps; None if it takes none."""
+    if key := next((key for key in ("rng_seed", "seed") if key in _registry().get(name, ())), None):
+        return parameters | {key: seed}
+    inner = parameters.get("game")
+    if isinstance(inner, dict) and (found := seeded(inner["name"], inner, seed)):
+        return parameters | {"game": found}
+    return None
+
+
+@cache
+def _registry() -> dict[str, dict[str, Any]]:
+    """Each registered game's parameters, with their defaults."""
+    games = require("pyspiel", "openspiel").registered_games()
+    return {kind.short_name: kind.parameter_specification for kind in games}
+
+
+def channel_axis(game: Any) -> Literal["first", "last"]:
+    has_state = game.get_type().provides_information_state_tensor
+    layout = game.information_state_tensor_layout if has_state else game.observation_tensor_layout
+    return "first" if layout().name == "CHW" else "last"
+
+
 def tensor_reader(label: str, game: Any) -> tuple[tuple[int, ...], Reader]:
     """The shape of the game's tensor, and the fastest way to read it.
 
@@ -65,12 +89,12 @@ def tensor_reader(label: str, game: Any) -> tuple[tuple[int, ...], Reader]:
     It serves wherever the game has one that agrees with them.
     """
     kind, pyspiel = game.get_type(), require("pyspiel", "openspiel")
+    listed, sight, shape = "observation_tensor", None, None
     if kind.provides_information_state_tensor:
-        shape, listed = game.information_state_tensor_shape(), "information_state_tensor"
-        sight = pyspiel.IIGObservationType(perfect_recall=True)
-    elif kind.provides_observation_tensor:
-        shape, listed, sight = game.observation_tensor_shape(), "observation_tensor", None
-    else:
+        listed, sight = "information_state_tensor", pyspiel.IIGObservationType(perfect_recall=True)
+    with _quietly(), suppress(RuntimeError):  # Some games claim a tensor that they lack.
+        shape = getattr(game, f"{listed}_shape")() if getattr(kind, f"provides_{listed}") else None
+    if shape is None:
         raise UsageError(
             f"{label} has neither an information-state tensor nor an observation tensor, so a "
             "network cannot see it. Wrap it in a PettingZoo environment with your own encoding."

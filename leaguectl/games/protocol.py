@@ -1,7 +1,7 @@
 """What the Game and Policy protocols demand, as checks.
 
-`GuardedGame` applies those on shapes to a user's game. Training, and the random play of `check`,
-apply those on values to every game.
+The adapters apply those on shapes and observations to a user's game. Training, and the random play
+of `check`, apply those on masks, actions and rewards to every game.
 """
 
 from typing import Any
@@ -9,10 +9,20 @@ from typing import Any
 import numpy as np
 from gymnasium import Space, spaces
 
+from leaguectl.core.actions import with_idle_parts
 from leaguectl.core.errors import UserCodeError
-from leaguectl.core.game import Seat
+from leaguectl.core.game import Game, Seat
+from leaguectl.core.limits import MAX_MAGNITUDE
 from leaguectl.core.policy import Turn
-from leaguectl.core.spaces import Batch, empty_rows, illegal_rows, parts
+from leaguectl.core.remarks import remark
+from leaguectl.core.spaces import Batch, empty_rows, flat_size, illegal_rows, mask_size, parts
+
+COOPERATIVE = (
+    "{game} is cooperative: both sides always earn the same. Every game is then a draw, so scores "
+    "and ratings say nothing. Judge players by their return, and use --preset selfplay."
+)
+_OUTLIER_RATIO = 10_000
+_NUMBERS_AT_ONCE = 2**24
 
 
 class BreachError(UserCodeError):
@@ -29,7 +39,21 @@ class RewardError(BreachError):
     kind = "not_finite_reward"
 
 
-def checked_array(what: str, value: Any, shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+class ObservationError(BreachError):
+    kind = "not_finite_observation"
+
+
+class OutsideSpaceError(BreachError):
+    kind = "outside_space"
+
+
+def episodes_at_once(game: Game) -> int:
+    """`max_episodes`, or fewer where one move's observations and masks would fill the memory."""
+    sizes = (flat_size(s.observation_space) + mask_size(s.action_space) for s in game.seats)
+    return min(game.max_episodes, max(2, _NUMBERS_AT_ONCE // max(*sizes, 1)))
+
+
+def checked_array(what: str, value: Any, shape: tuple[int, ...], dtype: Any = None) -> np.ndarray:
     try:
         array = np.asarray(value, dtype)
     except (TypeError, ValueError, OverflowError) as error:
@@ -39,16 +63,66 @@ def checked_array(what: str, value: Any, shape: tuple[int, ...], dtype: Any) -> 
     return array
 
 
-def checked_batch(what: str, batch: Batch, space: Space, rows: int) -> Batch:
-    """`batch` with the structure, shapes and types of `rows` values of `space`."""
+def checked_batch(what: str, batch: Batch, space: Space, episodes: np.ndarray) -> Batch:
+    """`batch` as a value of `space` for each episode, if a network can take them."""
     if (inner := parts(space)) is None:
-        return checked_array(what, batch, (rows, *(space.shape or ())), space.dtype)
+        given = checked_array(what, batch, (len(episodes), *(space.shape or ())))
+        return _checked_values(what, given, space, episodes)
     try:
         found = {key: batch[key] for key in inner}
     except (LookupError, TypeError):
         raise UserCodeError(f"{what} must hold {list(inner)}.") from None
-    checked = {k: checked_batch(f"{what}[{k!r}]", found[k], inner[k], rows) for k in inner}
+    checked = {k: checked_batch(f"{what}[{k!r}]", found[k], inner[k], episodes) for k in inner}
     return checked if isinstance(space, spaces.Dict) else tuple(checked.values())
+
+
+def _checked_values(what: str, given: np.ndarray, space: Space, episodes: np.ndarray) -> np.ndarray:
+    """A Box's bounds are not held against it here, since observations are standardised."""
+
+    def first(bad: np.ndarray) -> tuple[Any, int]:
+        place = tuple(np.argwhere(bad)[0])
+        return given[place], int(episodes[place[0]])
+
+    if given.dtype.kind not in "biuf":
+        given = checked_array(what, given, given.shape, float)
+    if not given.size:
+        return given.astype(space.dtype)
+    if given.dtype.kind == "f" and not float(max(given.max(), -given.min())) < MAX_MAGNITUDE:
+        value, row = first(~(np.abs(given, dtype=float) < MAX_MAGNITUDE))
+        raise ObservationError(f"{what} holds {value}. Give ordinary, finite numbers.", row=row)
+    values = given.astype(space.dtype, copy=False)
+    if values is not given and values.dtype.kind != "f" and (changed := values != given).any():
+        value, row = first(changed)
+        message = (
+            f"{what} holds {value}, which its space's type, {space.dtype}, cannot hold. The "
+            "network does not see it as it is. Declare a Box of float32."
+        )
+        remark("changed_by_cast", message, row, is_fault=True)
+    is_one_hot = isinstance(space, spaces.Discrete | spaces.MultiDiscrete)
+    if is_one_hot and (outside := illegal_rows(space, values, None)).any():
+        value, row = first(outside)
+        raise OutsideSpaceError(f"{what} is {value}, outside {space}. Widen the space.", row=row)
+    return values
+
+
+def checked_masks(what: str, masks: np.ndarray, space: Space, episodes: np.ndarray) -> np.ndarray:
+    """[episodes, actions] as booleans."""
+    legal = masks.astype(bool, copy=False)
+    if legal is not masks and (odd := (legal != masks).any(axis=1)).any():
+        message = (
+            f"{what} holds numbers other than 0 and 1, and all but 0 are taken as legal. Give 1 "
+            "for each legal action and 0 for the rest."
+        )
+        remark("mask_values", message, int(episodes[odd.argmax()]), is_fault=True)
+    return with_idle_parts(space, legal)
+
+
+def remark_on_waiting(game: str, seat: str, error: BaseException) -> None:
+    remark(
+        "waiting_seat",
+        f"{game} cannot show {seat} its observation while it waits ({error!r:.100}), so the "
+        "critic sees zeros there. The players are not affected.",
+    )
 
 
 def check_masks(where: str, seat: Seat, masks: np.ndarray | None) -> None:
@@ -78,11 +152,27 @@ def checked_actions(name: str, where: str, seat: Seat, turn: Turn, actions: Any)
 
 
 def checked_rewards(where: str, rewards: np.ndarray, live: np.ndarray) -> np.ndarray:
-    """A step's rewards, zero for the episodes that are not `live`, if they are all finite."""
+    """A step's rewards, zero for the episodes that are not `live`, if they are all ordinary."""
     rewards = np.array(rewards, np.float64)
     for column in rewards.T:  # NumPy is slow along a short axis.
         np.putmask(column, ~live, 0)
-    if not (finite := np.isfinite(rewards)).all():
-        row = int(finite.all(axis=1).argmin())
-        raise RewardError(f"{where}: a reward is not finite: {rewards[row].tolist()}.", row=row)
+    if not (ordinary := np.abs(rewards) < MAX_MAGNITUDE).all():
+        row = int(ordinary.all(axis=1).argmin())
+        problem = "too large to learn from" if np.isfinite(rewards[row]).all() else "not finite"
+        raise RewardError(f"{where}: a reward is {problem}: {rewards[row].tolist()}.", row=row)
     return rewards
+
+
+def remark_on_outliers(game: str, returns: np.ndarray, seeds: np.ndarray) -> None:
+    """Advantages are in deviations of the return, so a few huge returns drown all the others."""
+    if (largest := np.abs(returns).max()) < _OUTLIER_RATIO:
+        return
+    sizes = np.abs(returns).max(axis=1)
+    if largest > _OUTLIER_RATIO * (usual := np.median(sizes[sizes > 0])):
+        remark(
+            "outlier_reward",
+            f"{game}: the episode with seed {seeds[sizes.argmax()]} has a return of size "
+            f"{largest:.3g}, where {usual:.3g} is usual. That drowns out all other rewards, and "
+            "learning stalls. Clip it.",
+            is_fault=True,
+        )

@@ -5,15 +5,17 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import TypeVar
 
 import numpy as np
 from gymnasium import Space
 
-from leaguectl.core.errors import LeagueError, UserCodeError
+from leaguectl.core.errors import CODE_FAULTS, LeagueError, UserCodeError
 from leaguectl.core.game import Game, Step
 from leaguectl.core.policy import Turn
-from leaguectl.core.spaces import Batch, illegal_rows, mask_size, parts
+from leaguectl.core.remarks import Remark, remarks_to
+from leaguectl.core.spaces import Batch, illegal_rows, map_batch, mask_size, parts
 from leaguectl.games.protocol import BreachError, check_masks, checked_rewards
 from leaguectl.games.uniform import Uniform
 
@@ -21,8 +23,8 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Fault:
-    """A breach of the protocol, and where it is known, the episode that shows it."""
+class Finding:
+    """A fault or a remark, and where it is known, the episode that shows it."""
 
     kind: str
     message: str
@@ -32,7 +34,7 @@ class Fault:
 
 
 class RandomPlay:
-    """One batch of episodes. The same seeds give the same moves, if the game is repeatable."""
+    """One batch of episodes. The middle one is traced, and its moves follow from its seed alone."""
 
     def __init__(self, game: Game, seeds: np.ndarray) -> None:
         self.seeds = seeds
@@ -41,31 +43,36 @@ class RandomPlay:
         self.lengths = np.zeros(len(seeds), int)
         self.returns = np.zeros((len(seeds), len(game.seats)))
         self.stated = np.full(len(seeds), np.nan)
-        self.fingerprints: list[bytes] = []
-        """After each move, a digest of all that the game has said so far."""
-        self.faults: dict[str, Fault] = {}
-        """The first fault of each kind."""
+        self.rewards: list[np.ndarray] = []
+        """[moves, seats] in chunks: those of each move that paid anyone."""
+        self.digests: list[str] = []
+        """After each move of the traced episode: of all that the game has said about it."""
+        self.faults: dict[str, Finding] = {}
+        """The first of each kind, like `remarks`."""
+        self.remarks: dict[str, Finding] = {}
         self.broken = False
         """A fault made it impossible to play on."""
         self.game_seconds = 0.0
         self._game, self._uniform = game, Uniform(game.seats)
-        self._rng = np.random.default_rng(seeds)
-        self._digest = hashlib.blake2b()
+        self._traced, self._rng = len(seeds) // 2, np.random.default_rng(seeds)
+        self._traced_rng = np.random.default_rng(seeds[self._traced])
+        self._digest = hashlib.blake2b(digest_size=8)
         self._history: list[tuple[np.ndarray, list[np.ndarray]]] = []
 
     def play(self, max_moves: int, deadline: float) -> "RandomPlay":
         """Plays until all episodes end, or the moves or the time run out."""
         try:
-            self._timed(self._game.reset, self.seeds)
-            while self.running.any() and not self.broken and len(self._history) < max_moves:
-                self._move()
-                if time.monotonic() > deadline:
-                    break
+            with remarks_to(self._note):
+                self._timed(self._game.reset, self.seeds)
+                while self.running.any() and not self.broken and len(self._history) < max_moves:
+                    self._move()
+                    if time.monotonic() > deadline:
+                        break
         except UserCodeError as error:
             self._break(error)
         except LeagueError:
             raise
-        except Exception as error:
+        except CODE_FAULTS as error:
             self._break(UserCodeError.wrap("The game", error))
         return self
 
@@ -73,7 +80,7 @@ class RandomPlay:
         acting = self._timed(self._game.acting) & self.running[:, None]
         idle = np.flatnonzero(self.running & ~acting.any(axis=1))
         self._flag("nobody_acting", "The episode runs, but no seat is to act.", idle, fatal=True)
-        self._digest.update(acting.tobytes())
+        self._absorb(acting[self._traced])
         actions = [self._decide(seat, acting[:, seat]) for seat in range(acting.shape[1])]
         if self._game.state_space is not None:
             episodes = np.flatnonzero(self.running)
@@ -81,7 +88,6 @@ class RandomPlay:
         if not self.broken:
             self._history.append((acting, actions))
             self._account(self._timed(self._game.step, actions))
-            self.fingerprints.append(self._digest.digest())
 
     def _decide(self, seat: int, acting: np.ndarray) -> np.ndarray:
         name, space = self._game.seats[seat].name, self._game.seats[seat].action_space
@@ -94,11 +100,16 @@ class RandomPlay:
         self._inspect(f"{name}'s observation", seen, observations, episodes)
         if width := mask_size(space):
             masks = np.ones((len(episodes), width), bool) if masks is None else masks
-            self._digest.update(masks.tobytes())
             with self._breaches(episodes):
                 check_masks(f"Seat {name}", self._game.seats[seat], masks)
-        if not self.broken:
-            actions[episodes] = self._uniform.act(Turn(seat, observations, masks), self._rng)[0]
+        if self.broken:
+            return actions
+        actions[episodes] = self._uniform.act(Turn(seat, observations, masks), self._rng)[0]
+        if acting[self._traced]:
+            row = itemgetter(episodes == self._traced)
+            turn = Turn(seat, map_batch(row, observations), None if masks is None else row(masks))
+            map_batch(self._absorb, (turn.observations, () if masks is None else turn.masks))
+            actions[self._traced] = self._uniform.act(turn, self._traced_rng)[0][0]
         return actions
 
     def _watch(self, seat: int, episodes: np.ndarray) -> None:
@@ -111,36 +122,40 @@ class RandomPlay:
     def _account(self, step: Step) -> None:
         running = self.running
         with self._breaches(np.arange(len(running))):
-            checked_rewards(f"Move {len(self._history)}", step.rewards, running)
+            rewards = checked_rewards(f"Move {len(self._history)}", step.rewards, running)
+            self.returns += rewards
+            self.rewards.append(rewards[rewards.any(axis=1)])
         self.lengths += running
-        self.returns[running] += step.rewards[running]
         cut = running & ~step.terminated & (False if step.truncated is None else step.truncated)
         ended = cut | (running & step.terminated)
         if step.outcomes is not None:
             self.stated[ended] = step.outcomes[ended]
             odd = np.flatnonzero(ended & ~np.isnan(self.stated) & ~np.isin(self.stated, (-1, 0, 1)))
             self._flag("outcome", "An outcome is not 1, 0, -1 or NaN.", odd)
-        self._digest.update(step.rewards[running].tobytes() + ended.tobytes())
+        if running[row := self._traced]:
+            stated = np.nan_to_num(self.stated[row], nan=2)
+            self._absorb(np.append(step.rewards[row], [ended[row], stated]))
+            self.digests.append(self._digest.hexdigest())
         for seat in range(len(self._game.seats)):
             self._watch(seat, np.flatnonzero(cut))
         self.truncated |= cut
         self.running = running & ~ended
 
+    def _absorb(self, values: np.ndarray) -> None:
+        """Rounded, since the last digits may differ between batch sizes and between machines."""
+        self._digest.update((values.astype(np.float32).round(3) + 0).tobytes())
+
     def _inspect(self, what: str, space: Space, batch: Batch, episodes: np.ndarray) -> None:
         if (inner := parts(space)) is not None:
             for key, part in inner.items():
                 self._inspect(what, part, batch[key], episodes)
-            return
-        self._digest.update(batch.tobytes())
-        wild = ~np.isfinite(batch).reshape(len(batch), -1).all(axis=1)
-        self._flag("not_finite_observation", f"{what} holds NaN or infinity.", episodes[wild])
-        outside = episodes[illegal_rows(space, batch, None) & ~wild]
-        if len(outside):
-            self._flag("outside_space", f"{what} is outside {space}.", outside)
+        elif len(outside := episodes[illegal_rows(space, batch, None)]):
+            message = f"{what} is outside {space}. Mend the observation, or widen the space."
+            self._flag("outside_space", message, outside)
 
     def _flag(self, kind: str, message: str, episodes: np.ndarray, fatal: bool = False) -> None:
         if len(episodes):
-            self._record(kind, message, int(episodes[0]))
+            self._record(self.faults, kind, message, int(episodes[0]))
             self.broken |= fatal
 
     @contextmanager
@@ -151,25 +166,35 @@ class RandomPlay:
         except BreachError as error:
             self._flag(error.kind, error.message, episodes[[error.row or 0]], fatal=True)
 
+    def _note(self, remark: Remark) -> None:
+        found = self.faults if remark.is_fault else self.remarks
+        self._record(found, remark.kind, remark.message, remark.row)
+
     def _break(self, error: UserCodeError) -> None:
+        kind = getattr(error, "kind", "exception" if error.trace else "malformed")
         episode = 0 if len(self.seeds) == 1 else error.row
-        self._record(
-            "exception" if error.trace else "malformed", error.message, episode, error.trace
-        )
+        self._record(self.faults, kind, error.message, episode, error.trace)
         self.broken = True
 
-    def _record(self, kind: str, message: str, episode: int | None, trace: str = "") -> None:
-        if kind in self.faults:
+    def _record(
+        self,
+        found: dict[str, Finding],
+        kind: str,
+        message: str,
+        episode: int | None,
+        trace: str = "",
+    ) -> None:
+        if kind in found:
             return
         if episode is None:
-            self.faults[kind] = Fault(kind, message, trace=trace)
+            found[kind] = Finding(kind, message, trace=trace)
             return
         moves = tuple(
             f"{self._game.seats[seat].name}: {actions[seat][episode].tolist()}"
             for acting, actions in self._history
             for seat in np.flatnonzero(acting[episode]).tolist()
         )
-        self.faults[kind] = Fault(kind, message, int(self.seeds[episode]), moves, trace)
+        found[kind] = Finding(kind, message, int(self.seeds[episode]), moves, trace)
 
     def _timed(self, call: Callable[..., T], *arguments: object) -> T:
         start = time.perf_counter()

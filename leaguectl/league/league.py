@@ -106,6 +106,7 @@ class League:
         if job.learn:
             self.state.payoff.decay(self.state.roster[job.player].id, self.settings.payoff.decay)
         self._record(job, outcomes, rng)
+        self.state.counters.dropped += outcomes.dropped
         if not job.learn:
             return Changes()
         self._count(job, outcomes)

@@ -17,6 +17,8 @@ class Counters:
     games: int = 0
     """Training episodes."""
     truncated: int = 0
+    dropped: int = 0
+    """Episodes, of any job, that a fault spoiled."""
     seconds: float = 0.0
     jobs: int = 0
     """Jobs handed out, and so the number of the next."""

@@ -2,6 +2,7 @@
 
 import numpy as np
 import torch
+from gymnasium.spaces import Box
 from torch import Tensor, nn
 
 from leaguectl.config.settings import NetworkSettings
@@ -94,7 +95,9 @@ def make_critic(model: Model, group: int, privileged: int, seed: int) -> Network
     width = len(actor.scaler.mean) + actor.state_size + privileged
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed + group + 1)
-        critic = Network(NetworkSettings(hidden=model.settings.hidden), (width,), 0, 1)
+        critic = Network(
+            NetworkSettings(hidden=model.settings.hidden), Box(-np.inf, np.inf, (width,)), 0, 1
+        )
         critic.initialise()
     critic.in_bfloat16 = actor.in_bfloat16
     return critic.to(actor.head.weight.device)

@@ -1,6 +1,6 @@
 """Device, precision and threads."""
 
-import os
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +8,7 @@ import torch
 
 from leaguectl.config.settings import Settings
 from leaguectl.core.errors import UsageError
+from leaguectl.core.threads import usable_cores
 
 
 @dataclass(frozen=True)
@@ -17,38 +18,51 @@ class DeviceConfig:
     device: str
     precision: str
     threads: int
+    on_ray: bool = False
+    """Then each actor's resources say where it runs, and this process only keeps the books."""
 
 
 def choose_device_config(
     settings: Settings, earlier: dict[str, Any], on_ray: bool = False
 ) -> DeviceConfig:
     """Fills in what is `auto`, as in the league's `earlier` runs if this machine allows."""
-    machine, cores = settings.machine, os.cpu_count() or 1
-    # On Ray, each actor's resources say where it runs, and this process only keeps the books.
+    machine = settings.machine
+    if earlier.get("on_ray", False) != on_ray:
+        earlier = {}
     stays = machine.device == "auto" and earlier.get("device") == "cpu"
     device = "cpu" if on_ray or stays else find_device(machine.device)
     if earlier.get("device") != device:
         earlier = {}
-    precision: str = machine.precision
-    if precision == "auto":
-        in_torch = device != "cpu" or not settings.network.is_dense
-        wanted = earlier["precision"] == "bfloat16" if earlier else in_torch
-        precision = "bfloat16" if wanted and has_bfloat16(device) else "float32"
+    kept_in_float32 = machine.precision == "auto" and earlier.get("precision") == "float32"
+    precision = "bfloat16" if uses_bfloat16(settings, device) and not kept_in_float32 else "float32"
     usual = earlier.get("threads")
     if not isinstance(usual, int):
         usual = usual_threads()
-    return DeviceConfig(
-        device, precision, machine.threads or max(1, min(usual, cores - machine.workers))
-    )
+    threads = machine.threads or max(1, min(usual, usable_cores() - machine.workers))
+    return DeviceConfig(device, precision, threads, on_ray)
+
+
+def uses_bfloat16(settings: Settings, device: str) -> bool:
+    """For a learner on this machine's `device`."""
+    if settings.machine.precision != "auto":
+        return settings.machine.precision == "bfloat16"
+    return (device != "cpu" or not settings.network.is_dense) and has_bfloat16(device)
+
+
+def playing_device(settings: Settings) -> str:
+    """For commands other than `train`: the league's own device if it is here, else any."""
+    with suppress(UsageError):
+        return find_device(settings.machine.device)
+    return find_device("auto")
 
 
 def usual_threads() -> int:
-    return min(torch.get_num_threads(), 8)
+    return min(torch.get_num_threads(), usable_cores(), 8)
 
 
-def runs_in_numpy(settings: Settings, config: DeviceConfig) -> bool:
+def runs_in_numpy(settings: Settings, device: str, bfloat16: bool) -> bool:
     """Dense networks in float32 do, on the CPU. Torch's threads would then only get in the way."""
-    return settings.network.is_dense and (config.device, config.precision) == ("cpu", "float32")
+    return settings.network.is_dense and device == "cpu" and not bfloat16
 
 
 def find_device(name: str) -> str:

@@ -8,11 +8,11 @@ gradient by a logit is p (g - E_p[g]). The barrier's is p - 1 / legal actions.
 import math
 from functools import reduce
 
-import numba
 import numpy as np
 import torch
 from torch import Tensor
 
+from leaguectl.core.jit import kernel
 from leaguectl.learning.losses import (
     LossInputs,
     barrier_loss,
@@ -70,7 +70,7 @@ class FusedLoss:
         return _gradient(outputs, rows, self._columns, self._bounds, weights, out)
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _gradient(
     outputs: np.ndarray,
     rows: np.ndarray,

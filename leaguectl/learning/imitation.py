@@ -58,9 +58,10 @@ class Imitator:
         for group, examples in by_network.items():
             optimizer, batches = self._optimizers[group], list(self._batches(group, examples, rng))
             for batch, rate in zip(batches, np.linspace(*rates, len(batches), False), strict=True):
-                weights = torch.from_numpy(examples.weights[batch.rows] / mean_weight).float()
+                weights = (examples.weights[batch.rows] / mean_weight).astype(np.float32)
                 if weights.any():
-                    (weights * self._losses(group, examples, batch)[0]).mean().backward()
+                    losses = self._losses(group, examples, batch)[0]
+                    (self.model.networks[group].tensor(weights) * losses).mean().backward()
                     optimizer.step(float(rate))
             if not optimizer.weights.isfinite().all():
                 raise LeagueError("The weights turned NaN. Try a lower --learning-rate.")
@@ -72,7 +73,7 @@ class Imitator:
         for by_network in dataset:
             for group, examples in by_network.items():
                 for batch in self._batches(group, examples, None):
-                    losses, policy = self._losses(group, examples, batch)
+                    losses, policy = (t.cpu() for t in self._losses(group, examples, batch))
                     agreed = _agree(
                         self.model.distributions[group], policy.numpy(), examples, batch
                     )

@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 from torch import Tensor
 
+from leaguectl.core.jit import kernel
 from leaguectl.policies.network import Layout, Network
 
 
@@ -59,7 +59,7 @@ def minibatches(
     return (part for part in whole.split(math.ceil(len(whole.rows) / size)) if len(part.rows))
 
 
-@numba.njit(cache=True)
+@kernel
 def _sequence_starts(included: np.ndarray, next_row: np.ndarray, length: int) -> np.ndarray:
     time = np.zeros(len(next_row), np.int64)
     for row in range(len(next_row)):
@@ -68,7 +68,7 @@ def _sequence_starts(included: np.ndarray, next_row: np.ndarray, length: int) ->
     return np.flatnonzero((time == 0) & included)
 
 
-@numba.njit(cache=True)
+@kernel
 def _follow(
     starts: np.ndarray, included: np.ndarray, next_row: np.ndarray, length: int
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -1,10 +1,11 @@
 """Advantages and value targets, over rows that are linked by `next_row`."""
 
-import numba
 import numpy as np
 
+from leaguectl.core.jit import kernel
 
-@numba.njit(cache=True, nogil=True)
+
+@kernel
 def vtrace(
     rewards: np.ndarray,
     discounts: np.ndarray,

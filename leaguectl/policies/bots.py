@@ -16,7 +16,7 @@ import random
 import reprlib
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from functools import partial
 from operator import itemgetter
@@ -25,8 +25,9 @@ from typing import Any
 import numpy as np
 from gymnasium import Space
 
-from leaguectl.core.code import load_code
-from leaguectl.core.errors import UsageError, UserCodeError
+from leaguectl.core.actions import Packed
+from leaguectl.core.code import load_code, own_imports
+from leaguectl.core.errors import CODE_FAULTS, UsageError, UserCodeError
 from leaguectl.core.game import Seat
 from leaguectl.core.policy import Policy, Turn
 from leaguectl.core.spaces import map_batch
@@ -37,11 +38,16 @@ Decision = tuple[np.ndarray, np.ndarray | None]
 
 def load_bot(reference: str, name: str, seats: Sequence[Seat]) -> Policy:
     """The bot that `reference` names, as in `my_bot.py:act`. Errors call it `name`."""
-    source, culprit = load_code(reference), f"The bot {name}"
+    bot = _load(load_code(reference), reference, f"The bot {name}", seats)
+    bot.imports = own_imports(reference)
+    return bot
+
+
+def _load(source: Any, reference: str, culprit: str, seats: Sequence[Seat]) -> "_Bot":
     make = None
     if inspect.isclass(source):
         make = partial(source, **_named(source, seats=tuple(seats)))
-        with _blame(culprit), _seeded_globals(np.random.default_rng(0)):
+        with own_imports(reference), _blame(culprit), _seeded_globals(np.random.default_rng(0)):
             source = make()
     if isinstance(source, Policy):
         return _PolicyBot(culprit, seats, source)
@@ -62,13 +68,15 @@ def load_bot(reference: str, name: str, seats: Sequence[Seat]) -> Policy:
 class _Bot(Policy):
     """What all bots share: private copies of their inputs, and seeded global generators."""
 
+    imports: AbstractContextManager[None]
+
     def __init__(self, culprit: str, seats: Sequence[Seat]) -> None:
         self._culprit = culprit
         self._spaces = [seat.action_space for seat in seats]
 
     def act(self, turn: Turn, rng: np.random.Generator) -> Decision:
         rows = np.arange(count_rows(turn))
-        with _seeded_globals(rng):
+        with self.imports, _seeded_globals(rng):
             try:
                 return self._decide(_copy_rows(turn, rows), rng)
             except UserCodeError as error:
@@ -126,7 +134,7 @@ class _SingleBot(_Bot):
                         bots[row] = self._make()
                     function = _act_of(bots[row])
                 action = function(observation, mask, **extras)
-            except Exception as error:
+            except CODE_FAULTS as error:
                 raise UserCodeError.wrap(self._culprit, error, row) from error
             actions.append(self._read(action, turn, row))
         return np.array(actions), bots
@@ -184,8 +192,10 @@ def _named(function: Any, **offered: Any) -> dict[str, Any]:
 def _as_actions(value: Any, space: Space, rows: tuple[int, ...]) -> np.ndarray | None:
     """A copy of `value` with the shape and kind of actions; None if that cannot be."""
     try:
+        if isinstance(space, Packed) and not isinstance(value, np.ndarray):
+            value = space.pack(value, rows)
         actions = np.array(value).reshape((*rows, *(space.shape or ())))
-    except (TypeError, ValueError, RuntimeError):
+    except (TypeError, ValueError, LookupError, RuntimeError):
         return None
     if actions.dtype.kind not in "biuf" or not np.isfinite(actions).all():
         return None
@@ -206,7 +216,7 @@ def _copy_rows(turn: Turn, rows: np.ndarray) -> Turn:
 def _blame(culprit: str) -> Iterator[None]:
     try:
         yield
-    except Exception as error:
+    except CODE_FAULTS as error:
         raise UserCodeError.wrap(culprit, error) from error
 
 

@@ -6,9 +6,9 @@ rows are computed once: games repeat their openings, and small ones repeat every
 
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 
+from leaguectl.core.jit import kernel
 from leaguectl.core.threads import map_shards
 from leaguectl.policies.distinct import distinct_rows
 from leaguectl.policies.running_norm import LIMIT
@@ -70,7 +70,7 @@ class Dense:
                 gradient, end = gradient @ weight, start
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _sum_by_place(gradient: np.ndarray, places: np.ndarray, count: int) -> np.ndarray:
     sums = np.zeros((count, gradient.shape[1]), np.float32)
     for i in range(len(places)):
@@ -79,7 +79,7 @@ def _sum_by_place(gradient: np.ndarray, places: np.ndarray, count: int) -> np.nd
     return sums
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _gather(
     inputs: np.ndarray, rows: np.ndarray, shift: np.ndarray, scale: np.ndarray
 ) -> np.ndarray:
@@ -92,7 +92,7 @@ def _gather(
     return scaled
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _add_bias(values: np.ndarray, bias: np.ndarray, floor: float) -> None:
     lowest = np.float32(floor)
     for i in range(len(values)):
@@ -101,7 +101,7 @@ def _add_bias(values: np.ndarray, bias: np.ndarray, floor: float) -> None:
             values[i, j] = lowest if x < lowest else x
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _through_relu(gradient: np.ndarray, outputs: np.ndarray | None, sums: np.ndarray) -> None:
     """Zeroes `gradient` where the ReLU was shut, and sums its rows: the bias's gradient."""
     totals = np.zeros(len(sums), np.float32)

@@ -1,7 +1,8 @@
 """Makes use of what observations repeat: whole rows, and the numbers 0 and 1."""
 
-import numba
 import numpy as np
+
+from leaguectl.core.jit import kernel
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
@@ -18,7 +19,7 @@ def narrowed(matrix: np.ndarray) -> np.ndarray:
     return matrix
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _are_bits(matrix: np.ndarray) -> bool:
     for i in range(len(matrix)):
         others = 0
@@ -29,7 +30,7 @@ def _are_bits(matrix: np.ndarray) -> bool:
     return True
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _distinct(data: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     width, count = data.shape[1], 0
     salt = np.arange(1, width + 1).astype(np.uint64) * _GOLDEN

@@ -6,12 +6,12 @@ Acting is in NumPy and learning in torch. A "move" is an action as its distribut
 
 import math
 
-import numba
 import numpy as np
 import torch
 from gymnasium import Space, spaces
 from torch import Tensor
 
+from leaguectl.core.jit import kernel
 from leaguectl.core.spaces import choices, first_values
 
 _ILLEGAL = -1e30
@@ -135,7 +135,7 @@ def distribution_of(space: Space) -> Distribution:
     return Gaussian(space) if isinstance(space, spaces.Box) else Categorical(space)
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _sample(
     logits: np.ndarray, legal: np.ndarray, bounds: np.ndarray, draws: np.ndarray, temperature: float
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -2,12 +2,12 @@
 
 from itertools import product
 
-import numba
 import numpy as np
 import torch
 from torch import Tensor
 
 from leaguectl.core.errors import UsageError
+from leaguectl.core.jit import kernel
 
 _MOST_CELLS = 1024
 
@@ -51,7 +51,7 @@ class Lines:
         return ((near @ members).clamp(max=1) * (first + second == 0)[:, None]).flatten(1)
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _fill(inputs: np.ndarray, runs: np.ndarray, cells: int) -> None:
     length, stones = runs.shape[1], np.empty(cells, np.int64)
     # A run's sum holds the first plane's count in its low byte, and the second's above that.

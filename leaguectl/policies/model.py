@@ -7,7 +7,6 @@ from itertools import pairwise
 
 import numpy as np
 import torch
-from gymnasium import spaces
 from torch import nn
 
 from leaguectl.config.settings import NetworkSettings
@@ -16,6 +15,7 @@ from leaguectl.core.game import Seat
 from leaguectl.core.limits import MAX_PARAMETERS
 from leaguectl.core.spaces import Batch, flat_dtype, flat_size, flatten
 from leaguectl.policies.distributions import Distribution, distribution_of
+from leaguectl.policies.encoders import input_shape
 from leaguectl.policies.lines import Lines
 from leaguectl.policies.network import Network
 
@@ -44,12 +44,15 @@ class Model(nn.Module):
                 f"The network would have over {count:,} parameters; the limit is "
                 f"{max_parameters:,}. Make network.hidden smaller, or use an encoder."
             )
-        self.lines = [Lines(_shape(s), settings.lines) if settings.lines else None for s in leaders]
+        views = [seat.observation_space for seat in leaders]
+        self.lines = [
+            Lines(input_shape(v), settings.lines) if settings.lines else None for v in views
+        ]
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed or 0)
             self.networks = [
-                Network(settings, _shape(seat), self._extras(g), self.distributions[g].size + 1)
-                for g, seat in enumerate(leaders)
+                Network(settings, view, self._extras(g), self.distributions[g].size + 1)
+                for g, view in enumerate(views)
             ]
             self.nets = nn.ModuleList(self.networks)
             for network in self.networks if seed is not None else ():
@@ -115,9 +118,3 @@ def group_seats(seats: Sequence[Seat], share: str) -> list[list[int]]:
         else:
             groups.append([index])
     return groups
-
-
-def _shape(seat: Seat) -> tuple[int, ...]:
-    space = seat.observation_space
-    shaped = isinstance(space, spaces.Box | spaces.MultiBinary) and space.shape
-    return tuple(shaped) if shaped else (flat_size(space),)

@@ -14,7 +14,8 @@ from leaguectl.core.seats import seats_from_json, seats_to_json
 from leaguectl.core.trust import check_trust
 from leaguectl.policies.model import Model
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 lacks `network.channel_axis` and packed actions."""
 
 
 def encode_model(model: Model) -> bytes:

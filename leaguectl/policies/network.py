@@ -7,12 +7,13 @@ from itertools import pairwise
 
 import numpy as np
 import torch
+from gymnasium import Space
 from torch import Tensor, nn
 from torch.nn import functional
 
 from leaguectl.config.settings import NetworkSettings
 from leaguectl.policies.dense import Dense
-from leaguectl.policies.encoders import make_encoder
+from leaguectl.policies.encoders import input_shape, make_encoder
 from leaguectl.policies.running_norm import RunningNorm
 
 
@@ -31,16 +32,14 @@ class Network(nn.Module):
     The extras, such as the seat, go round the encoder and join at the dense layers.
     """
 
-    def __init__(
-        self, settings: NetworkSettings, shape: tuple[int, ...], extras: int, outputs: int
-    ) -> None:
+    def __init__(self, settings: NetworkSettings, space: Space, extras: int, outputs: int) -> None:
         super().__init__()
-        self.shape, self._is_dense = shape, settings.is_dense
-        width = math.prod(shape)
+        self.shape, self._is_dense = input_shape(space), settings.is_dense
+        width = math.prod(self.shape)
         self.scaler = RunningNorm(width + extras)
         self.encoder = None
         if settings.encoder != "none":
-            self.encoder, width = make_encoder(settings, shape)
+            self.encoder, width = make_encoder(settings, space)
         widths = [width + extras, *settings.hidden]
         self.layers = nn.ModuleList(nn.Linear(a, b) for a, b in pairwise(widths))
         kind = {"none": None, "lstm": nn.LSTM, "gru": nn.GRU}[settings.memory]

@@ -42,10 +42,9 @@ class NeuralPolicy(Policy):
         distribution = self.model.distributions[self.model.group_of[turn.seat]]
         moves, log_probs = distribution.sample(outputs, turn.masks, rng, self.temperature)
         if np.isnan(log_probs.sum()):
-            cause = "weights are" if np.isfinite(inputs).all() else "observation is"
             raise LeagueError(
-                f"The network's output for seat {self.model.seats[turn.seat].name} is NaN, because "
-                f"its {cause} not finite. `leaguectl check GAME` finds faults in a game."
+                f"The network's output for seat {self.model.seats[turn.seat].name} is NaN. Its "
+                "weights have grown too large: use an earlier player."
             )
         return Decision(inputs, outputs, moves, log_probs, distribution.to_actions(moves), state)
 

@@ -87,7 +87,7 @@ class Portable(nn.Module):
         return answer if state is None else answer | {"next_state": state}
 
 
-def encode_onnx(model: Model) -> bytes:
+def encode_onnx(model: Model, opset: int | None = None) -> bytes:
     """The graph takes any batch size. Its metadata `leaguectl.seats` describes the seats."""
     require("onnxscript", "onnx")
     module = Portable(copy.deepcopy(model)).eval()
@@ -100,6 +100,7 @@ def encode_onnx(model: Model) -> bytes:
                 input_names=list(inputs),
                 output_names=list(module(**inputs)),
                 dynamic_shapes={name: {0: batch} for name in inputs},
+                opset_version=opset,
                 dynamo=True,
                 verbose=False,
             )
@@ -111,6 +112,8 @@ def encode_onnx(model: Model) -> bytes:
         ) from error
     assert program is not None
     graph = program.model_proto
+    if opset and any(not each.domain and each.version != opset for each in graph.opset_import):
+        raise LeagueError(f"This network cannot be written in opset {opset}. Try 18 or later.")
     for node in graph.graph.node:
         del node.metadata_props[:]  # Stack traces, with the paths of this machine.
     graph.metadata_props.add(key="leaguectl.seats", value=json.dumps(seats_to_json(model.seats)))

@@ -1,15 +1,17 @@
 """A trained player for use in other programs."""
 
 from numbers import Integral, Real
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
+from leaguectl.core.actions import Packed, flat_mask, with_idle_parts
 from leaguectl.core.batches import as_batch, numbers
 from leaguectl.core.errors import UsageError
 from leaguectl.core.game import Seat
 from leaguectl.core.policy import Turn
-from leaguectl.core.spaces import choices, empty_rows, flat_size, mask_size, parts
+from leaguectl.core.spaces import choices, empty_rows, flat_size, map_batch, mask_size, parts
 from leaguectl.policies.model import Model
 from leaguectl.policies.neural import NeuralPolicy
 
@@ -53,16 +55,19 @@ class LoadedPlayer:
         greedy: bool = False,
         temperature: float = 1.0,
     ) -> Any:
-        """An action for one observation: an int for Discrete actions, else an array."""
+        """An action for one observation: an int for Discrete actions, else as its space has it."""
         if not (isinstance(temperature, Real) and 0 <= temperature < np.inf):
             raise UsageError(f"The temperature must be a number from 0, not {temperature!r}.")
-        if isinstance(mask, tuple):
-            mask = np.concatenate([np.ravel(part) for part in mask])
+        space = self._seat(seat).action_space
+        if isinstance(mask, tuple | dict) or (mask is not None and isinstance(space, Packed)):
+            mask = flat_mask(space, mask)
         batch = observation[None] if isinstance(observation, np.ndarray) else [observation]
         turn = self._turn(batch, None if mask is None else [mask], seat)
         # Any colder, and 1 / temperature would overflow.
         policy = NeuralPolicy(self._model, 0.0 if greedy or temperature < 1e-30 else temperature)
         actions, self._states[seat] = policy.act(turn, self._rng)
+        if isinstance(space, Packed):
+            return map_batch(itemgetter(0), space.unpack(actions))
         return actions[0] if actions.ndim > 1 else actions[0].item()
 
     def _seat(self, seat: int) -> Seat:
@@ -103,6 +108,7 @@ class LoadedPlayer:
             raise UsageError(f"Masks need shape {(rows, width)}: {error}.") from None
         if legal.shape != (rows, width):
             raise UsageError(f"Masks need shape {(rows, width)}, not {legal.shape}.")
+        legal = with_idle_parts(space, legal)
         if empty_rows(space, legal).any():
             raise UsageError("A mask is empty. Ask only for a seat that has a legal action.")
         return legal

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from leaguectl.core.code import code_file, is_code
+from leaguectl.core.code import as_file, code_file, is_code
 from leaguectl.core.errors import DamagedError, UsageError
 from leaguectl.core.game import Seat
 from leaguectl.core.seats import mismatch
@@ -15,7 +15,14 @@ from leaguectl.store.folder import Folder
 
 def absolute(source: str, base: Path) -> str:
     """`source` with the path in it, if it has one, made absolute from `base`."""
-    if file := code_file(source):
+    found = _absolute(source, base)
+    if any("\ud800" <= letter <= "\udfff" for letter in found):  # A league stores it as text.
+        raise UsageError(f"The path {found!a} is not valid UTF-8. Rename it.")
+    return found
+
+
+def _absolute(source: str, base: Path) -> str:
+    if file := code_file(source := as_file(source, base)):
         return f"{(base / file.expanduser()).resolve()}:{source.rpartition(':')[2]}"
     if league := _league_and_player(source, base):
         return ":".join([str(league[0].resolve()), *filter(None, league[1:])])
@@ -53,7 +60,12 @@ def open_model(data: bytes, source: str, seats: Sequence[Seat], trust: bool = Fa
     try:
         model = decode_model(data, source, trust)
     except DamagedError as error:
-        raise UsageError(str(error)) from error
+        if data[8:9] == b"{" or source.endswith(".safetensors"):
+            raise UsageError(str(error)) from error
+        raise UsageError(
+            f"{source} is not a leaguectl model, which is a .safetensors file. For a program, or "
+            "another library's model, write a Python bot that calls it, and name that: bot.py:act."
+        ) from error
     if problem := mismatch(model.seats, seats):
         raise UsageError(f"{source} is for another game: {problem}. Use a model of this game.")
     return model

@@ -1,5 +1,6 @@
 """What `train` shows while it runs: a live panel on a terminal, and plain lines elsewhere."""
 
+from contextlib import ExitStack
 from datetime import timedelta
 
 from rich.console import Console, Group
@@ -8,31 +9,43 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 
 from leaguectl.core.metrics import EvalMetrics
-from leaguectl.league.state import LeagueState
+from leaguectl.core.threads import usable_cores
+from leaguectl.core.watchdog import every
 from leaguectl.report import payoff
 from leaguectl.report.sheet import Column, Sheet, text
 from leaguectl.training.events import Event
+from leaguectl.training.runner import LocalRunner
+from leaguectl.training.trainer import Trainer
 
-_LINE_SECONDS = 5
+_LINE_SECONDS = 4
+_SILENT_SECONDS = 2
+_FAST_GAME = 50_000  # Steps a second, at which workers cost more than they save.
 _PAYOFF_SECONDS = 60
 
 
 class LiveView:
     """A listener, to be used within a `with` block."""
 
-    def __init__(self, console: Console, state: LeagueState) -> None:
-        self._console, self._state = console, state
+    def __init__(self, console: Console, trainer: Trainer) -> None:
+        self._console, self._trainer, self._state = console, trainer, trainer.state
         self._live = Live(console=console, auto_refresh=False, transient=True)
         self._first: Event | None = None
-        self._line_at = self._payoff_at = state.counters.seconds
+        self._line_at = self._payoff_at = self._heard_at = self._state.counters.seconds
+        self._panel_shown, self._stack = Group(), ExitStack()
+        self._may_suggest_workers = (
+            isinstance(trainer.runner, LocalRunner)
+            and not trainer.context.settings.machine.workers
+            and usable_cores() > 1
+        )
 
     def __enter__(self) -> "LiveView":
         if self._console.is_interactive:
-            self._live.start()
+            self._stack.enter_context(self._live)
+        self._stack.enter_context(every(0.5, self._show_job))
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._live.stop()
+        self._stack.close()
 
     def __call__(self, event: Event) -> None:
         self._first = self._first or event
@@ -40,6 +53,8 @@ class LiveView:
             self._console.print(text(event.text, "yellow"), soft_wrap=True)
         if event.kind != "progress":
             return
+        self._heard_at = event.seconds
+        self._suggest_workers(event)
         if event.seconds - self._payoff_at >= max(_PAYOFF_SECONDS, event.seconds / 10):
             self._payoff_at = event.seconds
             players = payoff.select(self._state, ())
@@ -47,11 +62,36 @@ class LiveView:
                 Group(*payoff.view(self._state, players, "score", self._console.width))
             )
         if self._live.is_started:
-            self._live.update(self._panel(event), refresh=True)
+            self._panel_shown = self._panel(event)
+            self._live.update(self._panel_shown, refresh=True)
         elif event.seconds - self._line_at >= _LINE_SECONDS:
             self._line_at = event.seconds
             line = " | ".join([self._headline(event), *self._remarks(event), *self._scores(event)])
             self._console.print(text(line), soft_wrap=True)
+
+    def _show_job(self) -> None:
+        """From another thread, while one job or match takes long."""
+        pace, counters = self._trainer.pace, self._state.counters
+        if not self._trainer.is_running or pace.seconds - self._heard_at < _SILENT_SECONDS:
+            return
+        line = text(
+            f"{timedelta(seconds=round(pace.seconds))}  iteration {counters.iterations:,}: "
+            f"{pace.activity}" + (f", {pace.moves:,} moves so far" if pace.moves else "")
+        )
+        if self._live.is_started:
+            self._live.update(Group(self._panel_shown, line), refresh=True)
+        elif pace.seconds - self._line_at >= _LINE_SECONDS:
+            self._line_at = pace.seconds
+            self._console.print(line, soft_wrap=True)
+
+    def _suggest_workers(self, event: Event) -> None:
+        assert self._first is not None
+        share, rate = event.metrics.time_shares.get("game", 0), event.metrics.steps_per_second or 0
+        is_settled = event.seconds - self._first.seconds >= _SILENT_SECONDS
+        if self._may_suggest_workers and is_settled and share > 0.5 and rate < _FAST_GAME:
+            self._may_suggest_workers = False
+            advice = f"The game takes {share:.0%} of the time. --workers {usable_cores()} may help."
+            self._console.print(text(advice, "yellow"), soft_wrap=True)
 
     def _panel(self, event: Event) -> Group:
         roster, rated = self._state.roster, event.metrics.ratings
@@ -97,11 +137,9 @@ class LiveView:
     def _scores(self, event: Event) -> list[str]:
         main = self._state.main.name
         rated = f"{main} rated {event.metrics.ratings[main].mu:.1f}"
-        scores = (
-            f"{name} {score:.2f}"
-            for name, score, _ in evaluation_sheet(self._state.counters.latest).rows
-        )
-        return [rated, f"score against {', '.join(scores)}"]
+        rows = evaluation_sheet(self._state.counters.latest).rows
+        scores = ", ".join(f"{name} {score:.2f}" for name, score, _ in rows)
+        return [rated, f"score against {scores}"] if rows else [rated]
 
 
 def evaluation_sheet(evaluation: EvalMetrics | None) -> Sheet:

@@ -1,6 +1,7 @@
 """Training's metrics as TensorBoard events."""
 
 import time
+from pathlib import Path
 
 from leaguectl.store.folder import Folder
 from leaguectl.store.writer import explain_os_errors
@@ -18,9 +19,8 @@ class TensorBoard:
         from tensorboardX.record_writer import masked_crc32c
 
         self._message, self._checksum = event_pb2.Event, masked_crc32c
-        self._league, folder = league, league.inside("tensorboard")
-        # TensorBoard reads a folder's files in the order of their names.
-        self._file = folder / f"events.out.tfevents.{time.time_ns()}"
+        self._league = league
+        self._file: Path | None = None
         self._pending: list[bytes] = []
 
     def __call__(self, event: Event) -> None:
@@ -34,13 +34,18 @@ class TensorBoard:
 
     def _write(self) -> None:
         with explain_os_errors(self._league.path):
-            self._file.parent.mkdir(exist_ok=True)
-            if not self._file.exists():
-                version = self._message(wall_time=time.time(), file_version="brain.Event:2")
-                self._pending.insert(0, version.SerializeToString())
+            self._file = self._file or self._new_file()
             with self._file.open("ab") as stream:
                 stream.write(b"".join(map(self._record, self._pending)))
         self._pending = []
+
+    def _new_file(self) -> Path:
+        """The usual writer starts it, since that is what Weights & Biases listens for."""
+        from tensorboardX import event_file_writer
+
+        folder, suffix = self._league.inside("tensorboard").absolute(), f".{time.time_ns()}"
+        event_file_writer.EventFileWriter(str(folder), filename_suffix=suffix).close()
+        return next(folder.glob(f"*{suffix}"))
 
     def _record(self, data: bytes) -> bytes:
         """TFRecord framing. tensorboardX's own writer needs a thread, which hides a full disk."""

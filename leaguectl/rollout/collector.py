@@ -1,6 +1,6 @@
 """Collecting experience: a job is played, and its player's moves come out as unrolls."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -37,13 +37,15 @@ class Rollout:
         settings: LearnerSettings,
         teacher: NeuralPolicy | None = None,
         stopwatch: Stopwatch | None = None,
+        observers: Sequence[Observer] = (),
     ) -> None:
         policy = policies[job.player]
         assert isinstance(policy, NeuralPolicy)
         self._unroll, self._stopwatch = settings.unroll, stopwatch or Stopwatch()
         self._collector = Collector(policy, settings.gamma, teacher)
         seated = {**policies, job.player: self._collector}
-        self._loop = EnvironmentLoop(game, rules, job, seated, [self._collector], self._stopwatch)
+        observers = [self._collector, *observers]
+        self._loop = EnvironmentLoop(game, rules, job, seated, observers, self._stopwatch)
 
     def __iter__(self) -> Iterator[Unroll]:
         fill = 0.0  # The moves since the last cut, for each episode of the batch.
@@ -103,7 +105,13 @@ class Collector(NeuralPolicy, Observer):
             builder.credit(step)
         if step.truncated is not None and step.truncated.any():
             self.bootstrap(np.broadcast_to(step.truncated[:, None], batch.acting.shape))
+        if step.seats_truncated is not None:
+            self.bootstrap(step.seats_truncated)
         batch.stopwatch.charge("learner_inference")
+
+    def dropped(self, batch: EpisodeBatch) -> None:
+        for builder in self._builders:
+            builder.drop()
 
     def cut(self) -> Unroll:
         """The moves since the last cut. It is empty if none of them can be learned from yet."""

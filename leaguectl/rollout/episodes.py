@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from leaguectl.config.settings import GameSettings
-from leaguectl.core.errors import LeagueError, UserCodeError
+from leaguectl.core.errors import CODE_FAULTS, LeagueError, UserCodeError
 from leaguectl.core.game import Game, Step
 from leaguectl.core.policy import Policy, Turn
 from leaguectl.core.records import Outcomes
@@ -29,11 +29,15 @@ class Observer:
     def stepped(self, batch: "EpisodeBatch", step: Step) -> None:
         """The game made a move. `step` has `truncated` set, and is zero for earlier endings."""
 
+    def dropped(self, batch: "EpisodeBatch") -> None:
+        """A fault has spoiled these episodes, and others will be played in their place."""
+
 
 class EpisodeBatch:
     """Episodes that start together and advance together, a move at a time.
 
     `owners` is [2, episodes]: the index in `players` of who plays each side, to the end.
+    A UserCodeError from here has the episode as its `row`, where that is known.
     """
 
     def __init__(
@@ -69,10 +73,12 @@ class EpisodeBatch:
             for seat in seats
         ]
         self._log = MoveLog(game, seeds)
-        self._ask(game.reset, seeds)
-        self.acting = self._who_acts()
-        for observer in observers:
+
+    def start(self) -> None:
+        for observer in self._observers:
             observer.started(self)
+        self._ask(self.game.reset, self.seeds)
+        self.acting = self._who_acts()
 
     def move(self, rng: np.random.Generator) -> None:
         """Everyone whose turn it is acts, with one call for each player and seat."""
@@ -113,6 +119,11 @@ class EpisodeBatch:
             truncated=int(self.truncated.sum()),
         )
 
+    def explain(self, error: UserCodeError) -> UserCodeError:
+        """`error`, with the seed and the moves that reproduce it. This may replay episodes."""
+        row = self._log.find_culprit(np.flatnonzero(self.live)) if error.row is None else error.row
+        return self._log.explain(error, row)
+
     def _act(self, player: int, turn: Turn, episodes: np.ndarray, rng: np.random.Generator) -> None:
         name, policy = self._players[player]
         seat = self.game.seats[turn.seat]
@@ -120,11 +131,13 @@ class EpisodeBatch:
             where = f"{self._settings.name}, seat {seat.name}, move {self.tick + 1}"
             check_masks(where, seat, turn.masks)
             self.stopwatch.charge("game")
-            actions, state = policy.act(turn, rng)
             if not isinstance(policy, NeuralPolicy):
+                actions, state = policy.act(turn, rng)
                 actions = checked_actions(name, where, seat, turn, actions)
         except UserCodeError as error:
-            raise self._log.explain(error, episodes[error.row or 0]) from None
+            raise error.at(int(episodes[error.row or 0])) from None
+        if isinstance(policy, NeuralPolicy):
+            actions, state = policy.act(turn, rng)
         self._actions[turn.seat][episodes] = actions
         if (states := self._states[player, turn.seat]) is not None:
             states[episodes] = state
@@ -136,11 +149,9 @@ class EpisodeBatch:
 
     def _advance(self, step: Step) -> Step:
         self.tick += 1
-        try:
-            where = f"{self._settings.name}, move {self.tick}"
-            rewards = checked_rewards(where, step.rewards, self.live)
-        except UserCodeError as error:
-            raise self._log.explain(error, error.row) from None
+        rewards = checked_rewards(
+            f"{self._settings.name}, move {self.tick}", step.rewards, self.live
+        )
         self.returns += rewards
         terminated = self.live & np.asarray(step.terminated, bool)
         going = self.live & ~terminated
@@ -153,24 +164,20 @@ class EpisodeBatch:
         if step.outcomes is not None:
             np.copyto(self.stated, step.outcomes, where=terminated | truncated)
         self.truncated |= truncated
-        self.live = going & ~truncated
+        self.live, cut = going & ~truncated, step.seats_truncated
+        cut = cut & self.live[:, None] if cut is not None and cut.any() else None
         self.acting = self._who_acts() if self.live.any() else np.zeros_like(self.acting)
-        return Step(rewards, terminated, truncated, step.left)
+        return Step(rewards, terminated, truncated, step.left, seats_truncated=cut)
 
     def _who_acts(self) -> np.ndarray:
         acting = np.asarray(self._ask(self.game.acting), bool)
         return (acting.T & self.live).T  # Transposed, since NumPy is slow along a short axis.
 
     def _ask(self, method: Any, *arguments: Any) -> Any:
-        """Calls the game, and turns its exceptions into a way to reproduce them."""
+        """Calls the game, and blames it for any exception."""
         try:
             return method(*arguments)
-        except UserCodeError as error:
-            fault = error
         except LeagueError:
             raise
-        except Exception as error:
-            fault = UserCodeError.wrap(self._settings.name, error)
-        if fault.row is not None:
-            raise self._log.explain(fault, fault.row)
-        raise self._log.explain(fault, self._log.find_culprit(np.flatnonzero(self.live)))
+        except CODE_FAULTS as error:
+            raise UserCodeError.wrap(self._settings.name, error) from None

@@ -22,6 +22,9 @@ class Fingerprints(Observer):
     def started(self, batch: EpisodeBatch) -> None:
         self._waves.append(np.zeros(len(batch.seeds), np.uint64))
 
+    def dropped(self, batch: EpisodeBatch) -> None:
+        self._waves.pop()
+
     def acted(self, batch: EpisodeBatch, player: str, turn: Turn, actions: np.ndarray) -> None:
         who = self._players.setdefault(player, len(self._players))
         self._mix(turn.episodes, np.tile([who, turn.seat], (len(actions), 1)))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from leaguectl.core.errors import UserCodeError
+from leaguectl.core.errors import CODE_FAULTS, UserCodeError
 from leaguectl.core.game import Game
 
 _LOGGED_MOVES = 1000
@@ -48,7 +48,7 @@ class MoveLog:
         for episode in episodes.tolist():
             try:
                 self._play_alone(episode)
-            except Exception:
+            except CODE_FAULTS:
                 return episode
             if time.monotonic() > deadline:
                 break

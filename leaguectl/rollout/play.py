@@ -1,15 +1,20 @@
 """The one environment loop, for training, evaluation and play."""
 
 import math
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from leaguectl.config.settings import GameSettings
+from leaguectl.core.errors import UserCodeError
 from leaguectl.core.game import Game
 from leaguectl.core.policy import Policy
 from leaguectl.core.records import Job, Outcomes, join_outcomes
+from leaguectl.core.remarks import remark
 from leaguectl.core.stopwatch import Stopwatch
+from leaguectl.games.protocol import episodes_at_once, remark_on_outliers
 from leaguectl.rollout.episodes import EpisodeBatch, Observer
 
 
@@ -35,14 +40,11 @@ class EnvironmentLoop:
         self.outcomes: Outcomes | None = None
 
     def __iter__(self) -> Iterator[EpisodeBatch]:
-        job, owners = self._job, self._owners()
-        rng = np.random.default_rng(job.seed)
-        seeds = rng.integers(2**31, size=job.episodes)
-        if self._settings.paired:
-            seeds[1::2] = seeds[:-1:2]
-
-        waves, parts = math.ceil(job.episodes / self._game.max_episodes), []
-        for wave in np.array_split(np.arange(job.episodes), waves):
+        job, owners, rng = self._job, self._owners(), np.random.default_rng(self._job.seed)
+        seeds, parts, dropped = self._seeds(job.episodes, rng), [], 0
+        waves = deque(self._split(np.arange(job.episodes), episodes_at_once(self._game)))
+        while waves:
+            wave = waves.popleft()
             batch = EpisodeBatch(
                 self._game,
                 self._settings,
@@ -52,11 +54,51 @@ class EnvironmentLoop:
                 self._observers,
                 self._stopwatch,
             )
-            while batch.live.any():
-                batch.move(rng)
-                yield batch
-            parts.append(batch.outcomes(job.sides[wave]))
-        self.outcomes = join_outcomes(parts)
+            try:
+                batch.start()
+                while batch.live.any():
+                    batch.move(rng)
+                    yield batch
+            except UserCodeError as error:
+                dropped += 1
+                self._drop(batch, error, dropped)
+                # A game that has raised cannot be trusted to go on. Smaller waves lose less.
+                seeds[wave] = self._seeds(len(wave), rng)
+                waves.extendleft(reversed(self._split(wave, math.ceil(len(wave) / 4))))
+            else:
+                remark_on_outliers(self._settings.name, batch.returns, batch.seeds)
+                parts.append(batch.outcomes(job.sides[wave]))
+        self.outcomes = replace(join_outcomes(parts), dropped=dropped)
+
+    def _seeds(self, episodes: int, rng: np.random.Generator) -> np.ndarray:
+        seeds = rng.integers(2**31, size=episodes)
+        if self._settings.paired:
+            seeds[1::2] = seeds[:-1:2]
+        return seeds
+
+    def _split(self, episodes: np.ndarray, most: int) -> list[np.ndarray]:
+        """Nearly equal waves. Paired episodes stay together, if two can run at once."""
+        unit = 2 if self._settings.paired and self._game.max_episodes > 1 else 1
+        units = math.ceil(len(episodes) / unit)
+        count = math.ceil(units / max(1, most // unit))
+        return np.split(episodes, [unit * (units * i // count) for i in range(1, count)])
+
+    def _drop(self, batch: EpisodeBatch, error: UserCodeError, count: int) -> None:
+        """Raises unless `count` faults in this job are plausible at `game.max_fault_rate`."""
+        rate = self._settings.max_fault_rate
+        expected = rate * self._job.episodes
+        if not rate or count > expected + 3 * math.sqrt(expected) + 3:
+            error = batch.explain(error)
+            advice = (
+                f"That is fault {count} in a job of {self._job.episodes:,} episodes, which is more "
+                f"than game.max_fault_rate = {rate:g} allows."
+                if rate
+                else "If it is rare, game.max_fault_rate = 0.001 in training drops such episodes."
+            )
+            raise UserCodeError(f"{error.message}\n{advice}", error.trace) from None
+        remark("dropped", f"An episode is dropped, and more may follow: {error.message}")
+        for observer in self._observers:
+            observer.dropped(batch)
 
     def _owners(self) -> np.ndarray:
         """[2, episodes]: who plays each side, as an index into the players. The job's own is 0."""

@@ -1,8 +1,10 @@
-"""What a little seeded random play shows of a game. Nothing here looks at the clock."""
+"""What a little seeded random play shows of a game."""
 
 import math
 from collections.abc import Hashable
+from contextlib import suppress
 from dataclasses import dataclass
+from time import perf_counter
 
 import numpy as np
 
@@ -10,6 +12,7 @@ from leaguectl.config.settings import GameSettings
 from leaguectl.core.game import Game, Step
 from leaguectl.core.policy import Turn
 from leaguectl.core.records import Job, Match
+from leaguectl.core.remarks import remark
 from leaguectl.core.spaces import flatten
 from leaguectl.games.uniform import Uniform
 from leaguectl.rollout.episodes import EpisodeBatch, Observer
@@ -17,7 +20,8 @@ from leaguectl.rollout.play import play
 
 MOVES = 4096
 _LEAST_MOVES = 512
-_FIRST_EPISODES = 4
+_LEAST_EPISODES = 4
+_LEAST_SECONDS = 1
 _LONGEST = 667
 
 
@@ -36,19 +40,27 @@ class Profile:
     """The length of the episodes, if the game or `game.max_moves` truncated them all."""
 
 
-def profile(game: Game, rules: GameSettings, seed: int) -> Profile:
-    """Plays about MOVES moves, or stops sooner if observations hardly ever come back."""
+def profile(game: Game, rules: GameSettings, seed: int, budget: float | None = None) -> Profile:
+    """Plays about MOVES moves, or stops sooner if observations hardly ever come back.
+
+    It also stops sooner in a game so slow that this would take a tenth of a `budget` in seconds.
+    """
     is_capped = rules.max_moves > _LONGEST
     rules = rules.model_copy(update={"max_moves": min(rules.max_moves, _LONGEST)})
-    rng, seen = np.random.default_rng(seed), _Sightings()
-    episodes, truncated, more = 0, 0, _FIRST_EPISODES
+    rng, seen, clock = np.random.default_rng(seed), _Sightings(), _Clock(rules.name, budget)
+    episodes, truncated, more = 0, 0, 1
     while more > 0:
         job = Job(-1, "uniform", (Match("uniform", more),), int(rng.integers(2**63)))
-        truncated += play(game, rules, job, {"uniform": Uniform(game.seats)}, [seen]).truncated
         episodes += more
-        if seen.moves >= _LEAST_MOVES and len(seen.choices) > 0.9 * seen.moves:
+        with suppress(_TooSlowError):
+            truncated += play(
+                game, rules, job, {"uniform": Uniform(game.seats)}, [seen, clock]
+            ).truncated
+        has_enough = episodes >= _LEAST_EPISODES and seen.moves >= _LEAST_MOVES
+        if has_enough and len(seen.choices) > 0.9 * seen.moves:
             break
-        more = min(3 * episodes, math.floor(episodes * (MOVES / max(seen.moves, episodes) - 1)))
+        wanted = math.floor(episodes * (MOVES / max(seen.moves, episodes) - 1))
+        more = min(3 * episodes, max(wanted, _LEAST_EPISODES - episodes), clock.room(episodes))
     has_limit = truncated == episodes and not (is_capped and seen.longest == _LONGEST)
     return Profile(
         moves=max(1.0, seen.moves / episodes / len(game.seats)),
@@ -56,6 +68,42 @@ def profile(game: Game, rules: GameSettings, seed: int) -> Profile:
         is_open=seen.is_open,
         time_limit=seen.longest if has_limit else None,
     )
+
+
+class _TooSlowError(Exception):
+    pass
+
+
+class _Clock(Observer):
+    """Times the game after its first move, which may have had to compile or load something."""
+
+    def __init__(self, game: str, budget: float | None) -> None:
+        self._game, self._limit = game, max((budget or math.inf) / 10, _LEAST_SECONDS)
+        self._start: float | None = None
+        self._first_move, self._is_slow = 0.0, False
+
+    def room(self, played: int) -> int:
+        """How many more episodes there is time for."""
+        seconds = max(perf_counter() - (self._start or 0), 1e-9)
+        room = played * (max(self._limit, 3 * _LEAST_SECONDS) / seconds - 1)
+        return 0 if self._is_slow else int(min(room, MOVES))
+
+    def stepped(self, batch: EpisodeBatch, step: Step) -> None:
+        if self._start is None:
+            self._start, self._first_move = perf_counter(), batch.stopwatch.seconds["game"]
+        seconds = batch.stopwatch.seconds["game"] - self._first_move
+        if len(batch.seeds) > 1 or self._limit == math.inf or seconds < min(self._limit, 2):
+            return
+        pace = seconds / max(batch.tick - 1, 1)
+        self._is_slow = seconds >= self._limit
+        fit = "An episode does not" if self._is_slow else f"Over {self._limit / pace:.0f} do not"
+        remark(
+            "too_slow" if self._is_slow else "slow",
+            f"{self._game} takes {pace:.2g} s a move. {fit} fit in a tenth of the budget, and then "
+            "little can be learned. Give a longer --time, use --workers, or lower game.max_moves.",
+        )
+        if self._is_slow:
+            raise _TooSlowError
 
 
 class _Sightings(Observer):
@@ -86,6 +134,9 @@ class _Sightings(Observer):
         ):
             self._expect(view, tuple(row))
             self._pending.append((episode, (view, action.tobytes())))
+
+    def dropped(self, batch: EpisodeBatch) -> None:
+        self._pending.clear()
 
     def stepped(self, batch: EpisodeBatch, step: Step) -> None:
         self.longest = max(self.longest, batch.tick)

@@ -30,6 +30,10 @@ class Recorder(Observer):
         self._first = sum(map(len, self._waves))
         self._waves.append(batch.returns)
 
+    def dropped(self, batch: EpisodeBatch) -> None:
+        self._waves.pop()
+        self.moves = [some for some in self.moves if some.episodes[0] < self._first]
+
     def acted(self, batch: EpisodeBatch, player: str, turn: Turn, actions: np.ndarray) -> None:
         if player != self._player:
             return

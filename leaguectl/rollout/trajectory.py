@@ -74,12 +74,21 @@ class TrajectoryBuilder:
         self._rows = 0
         self._last = np.full((len(seats), 0), -1)
         self._owed = self._discount = np.zeros(self._last.shape)
+        self._before = 0, 0, 0
+        """The numbers of chunks, links and rows that belong to earlier episodes."""
 
     def start(self, episodes: int) -> None:
         """Closes the lanes of the previous episodes, and opens new ones."""
         self._close_ended()
         self._last = np.full((len(self._seats), episodes), -1)
         self._owed, self._discount = np.zeros(self._last.shape), np.zeros(self._last.shape)
+        self._before = len(self._chunks), len(self._links), self._rows
+
+    def drop(self) -> None:
+        """Forgets the moves of the episodes under way."""
+        chunks, links, self._rows = self._before
+        del self._chunks[chunks:], self._links[links:]
+        self._last[:] = -1
 
     def open_lanes(self, seat: int) -> np.ndarray:
         """[episodes] bool: where `seat` has a move that is waiting for its future."""
@@ -105,7 +114,10 @@ class TrajectoryBuilder:
             discount *= self._gamma
             discount[step.terminated] = 0
             if step.left is not None:
-                discount[np.asarray(step.left[:, seat], bool)] = 0
+                is_over = np.asarray(step.left[:, seat], bool)
+                if step.seats_truncated is not None:
+                    is_over = is_over & ~step.seats_truncated[:, seat]
+                discount[is_over] = 0
 
     def cut(self) -> Trajectory | None:
         """Everything so far. A move that is still open bootstraps now, and is trained next time."""
@@ -123,7 +135,7 @@ class TrajectoryBuilder:
         waiting = self._last >= 0
         held = self._last[waiting]
         self._chunks = [{name: c[held] for name, c in columns.items()}] if len(held) else []
-        self._links, self._rows = [], len(held)
+        self._links, self._rows, self._before = [], len(held), (0, 0, 0)
         self._last[waiting] = np.arange(len(held))
         columns["loss_mask"][held] = False
         if not columns["loss_mask"].any():

@@ -1,13 +1,16 @@
 """The league's SQLite file: its schema, and records to rows and back."""
 
 import dataclasses
+import errno
 import json
+import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
+from urllib.parse import quote
 
 import numpy as np
 
@@ -20,7 +23,7 @@ from leaguectl.store.integrity import check_numbers, check_settings, check_state
 from leaguectl.store.tags import evaluation_from_tags, evaluation_to_tags
 
 FORMAT = 2
-"""Format 1 has the same tables, and lacks some settings. The next commit brings it up to date."""
+"""Format 1 has the same tables, and lacks some settings and `rules`. The next commit updates it."""
 
 _SCHEMA = (
     "CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
@@ -41,6 +44,7 @@ _META = {
     "learners": "learners",
     "teachers": "teachers",
     "device_config": "choices",
+    "rules": "rules",
 }
 """Each field of a Checkpoint, with its key in the table `meta`."""
 _PLAYER_COLUMNS = [column.name for column in dataclasses.fields(Player)]
@@ -60,6 +64,8 @@ class Checkpoint:
     """A copy of each teacher, by its source."""
     device_config: dict[str, Any] = field(default_factory=dict)
     """What was chosen automatically: device, precision and threads."""
+    rules: dict[str, Any] = field(default_factory=dict)
+    """A fingerprint of a user's game."""
 
     def keys(self) -> set[str]:
         models = {player.weights for player in self.state.roster if player.weights}
@@ -82,6 +88,7 @@ def read(file: Path) -> Checkpoint | None:
         if not _has_schema(db, file):
             return None
         meta = {key: json.loads(value) for key, value in db.execute("SELECT key, value FROM meta")}
+        meta.setdefault("rules", {})
         query = f"SELECT {', '.join(_PLAYER_COLUMNS)} FROM players ORDER BY id LIMIT ?"
         players = [Player(*row) for row in db.execute(query, [MAX_PLAYERS])]
         rows, end = db.execute("SELECT count(*), coalesce(max(id) + 1, 0) FROM payoff").fetchone()
@@ -156,10 +163,16 @@ def _has_schema(db: sqlite3.Connection, file: Path) -> bool:
     return bool(version)
 
 
+def sqlite_uri(file: PurePath) -> str:
+    """SQLite refuses a host's name in a URI, so that of a Windows share goes into the path."""
+    path = quote(os.fsencode(file.as_posix()), safe="/:")
+    return f"file://{path}" if path.startswith("/") else f"file:///{path}"
+
+
 @contextmanager
 def _transaction(file: Path, write: bool = False) -> Iterator[sqlite3.Connection]:
     """A rollback journal, not WAL: a league is then whole in one file, and opens read-only."""
-    uri = f"{file.resolve().as_uri()}?mode={'rwc' if write else 'rw'}"
+    uri = f"{sqlite_uri(file.resolve())}?mode={'rwc' if write else 'rw'}"
     try:
         with closing(sqlite3.connect(uri, uri=True, timeout=60, isolation_level=None)) as db:
             db.execute("PRAGMA trusted_schema = OFF")
@@ -169,7 +182,8 @@ def _transaction(file: Path, write: bool = False) -> Iterator[sqlite3.Connection
     except (sqlite3.Error, *_BAD_VALUES) as error:
         code = getattr(error, "sqlite_errorname", "")
         if code.startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPEN")):
-            raise OSError(None, str(error), str(file)) from error
+            number = errno.ENOSPC if code in ("SQLITE_FULL", "SQLITE_IOERR_WRITE") else None
+            raise OSError(number, str(error), str(file)) from error
         if code.startswith("SQLITE_BUSY"):
             raise LeagueError(f"Another program has locked {file}. Close it.") from error
         raise damaged_database(file, str(error)) from error

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from leaguectl.core.errors import DamagedError, UsageError
 from leaguectl.store import database
@@ -77,7 +77,7 @@ class Folder:
                 settings.learner_of(name)
             if not settings.budget.model_dump(exclude_none=True):
                 raise ValueError("it has no budget")
-            return settings
+            return _with_sides(settings, checkpoint.seats)
 
     def seats(self, checkpoint: Checkpoint) -> tuple["Seat", ...]:
         from leaguectl.core.seats import seats_from_json
@@ -111,13 +111,13 @@ class Folder:
         return self.inside("weights", f"{key}.safetensors")
 
     def is_training(self) -> bool:
-        from filelock import FileLock
+        from leaguectl.store.lock import locked
 
         lock = self.inside("trainer.lock")
         if not lock.exists():
             return False
         try:
-            with FileLock(lock, timeout=0):
+            with locked(lock, 0):
                 return False
         except OSError as error:  # A timeout if it is held; anything else if it is read-only.
             return isinstance(error, TimeoutError)
@@ -126,8 +126,16 @@ class Folder:
     def _blaming_the_database(self) -> Iterator[None]:
         try:
             yield
-        except (UsageError, ValueError) as error:
+        except (UsageError, ValueError, LookupError, TypeError) as error:
             raise database.damaged_database(self.path / "league.db", str(error)) from error
+
+
+def _with_sides(settings: "Settings", seats: list[dict[str, Any]]) -> "Settings":
+    """Sides that were guessed from the seats' names stay as they were guessed."""
+    if settings.game.sides or len({seat["name"] for seat in seats}) < max(3, len(seats)):
+        return settings
+    sides = tuple([seat["name"] for seat in seats if seat["side"] == side] for side in (0, 1))
+    return settings.model_copy(update={"game": settings.game.model_copy(update={"sides": sides})})
 
 
 def last_trained() -> Path:

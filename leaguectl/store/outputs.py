@@ -1,5 +1,6 @@
 """Writing files: checks beforehand, and writes that survive a crash."""
 
+import errno
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -58,3 +59,17 @@ def open_synced(file: Path) -> Iterator[BinaryIO]:
             os.fsync(stream.fileno())
     except OSError as error:
         raise OSError(error.errno, error.strerror, error.filename or str(file)) from error
+
+
+def sync_folder(folder: Path) -> None:
+    """Puts its new entries on the disk. Windows and some network mounts cannot be asked to."""
+    if os.name != "posix":
+        return
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS):
+            raise
+    finally:
+        os.close(descriptor)

@@ -1,19 +1,19 @@
 """The one writer of a league's folder."""
 
 import contextlib
-import os
+import errno
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import tomli_w
-from filelock import FileLock, Timeout
 
 from leaguectl.core.errors import LeagueError, UsageError
 from leaguectl.store import database
 from leaguectl.store.database import Checkpoint, Entry
 from leaguectl.store.folder import KEY, Folder, key_of
-from leaguectl.store.outputs import open_synced, write_atomically
+from leaguectl.store.lock import locked
+from leaguectl.store.outputs import open_synced, sync_folder, write_atomically
 
 _OURS = {"league.db", "league.db-journal", "trainer.lock", "weights", "lost+found"}
 _CONFIG_NOTE = (
@@ -44,8 +44,8 @@ class Writer(Folder):
             ):
                 raise UsageError(f"{self.path} holds other files. Name a new folder with -l DIR.")
             try:
-                stack.enter_context(FileLock(self.inside("trainer.lock"), timeout=1))
-            except Timeout:
+                stack.enter_context(locked(self.inside("trainer.lock"), 1))
+            except TimeoutError:
                 stack.pop_all()  # The folder is the other trainer's, even if this one made it.
                 raise BusyError(
                     f"A trainer is running on {self.path}. Stop it, or use another folder with -l."
@@ -80,6 +80,17 @@ class Writer(Folder):
                 with contextlib.suppress(PermissionError):
                     self.weights_file(key).unlink(missing_ok=True)
 
+    def commit_removal(self, checkpoint: Checkpoint) -> None:
+        """A commit that only drops files. If the disk has no room for it, they go first."""
+        try:
+            self.commit(checkpoint)
+        except LeagueError as error:
+            if getattr(error.__cause__, "errno", None) not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            for key in self._stored - checkpoint.keys():
+                self.weights_file(key).unlink(missing_ok=True)
+            self.commit(checkpoint)
+
     def publish_config(self, settings: dict[str, Any]) -> None:
         """Writes config.toml, whose time also tells which league was trained last."""
         with explain_os_errors(self.path):
@@ -96,12 +107,8 @@ class Writer(Folder):
         except OSError:
             self._sweep()
             raise
-        if keys and os.name == "posix":
-            descriptor = os.open(folder, os.O_RDONLY)
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
+        if keys:
+            sync_folder(folder)
 
     def _sweep(self) -> None:
         """Deletes what an interrupted commit left behind."""

@@ -4,6 +4,7 @@ The defaults in `config/settings.py` are those of a large board game that is ste
 a time. docs/learner.md gives the reason for each change.
 """
 
+import math
 from typing import Any, TypeVar
 
 from gymnasium import spaces
@@ -11,7 +12,10 @@ from gymnasium import spaces
 from leaguectl.config.settings import LearnerSettings, NetworkSettings, Section, Settings
 from leaguectl.core.errors import UsageError
 from leaguectl.core.game import Game
-from leaguectl.core.spaces import flat_size
+from leaguectl.core.remarks import remark
+from leaguectl.core.spaces import flat_dtype, flat_size, mask_size
+from leaguectl.games.workers import local_game
+from leaguectl.policies.encoders import guess_channel_axis
 from leaguectl.rollout.profile import Profile
 
 S = TypeVar("S", bound=Section)
@@ -28,12 +32,15 @@ _CONTINUOUS = {
 }
 _VECTORISED_EPISODES = 4096
 _SMALL_GAME_VISITS = 2.5
+_BATCH_BYTES = 2**28
+_LAYER_WEIGHTS = 2**22
 _LARGEST_VIEW_FOR_A_CRITIC = 1024
 
 
 def with_defaults(settings: Settings, game: Game, profile: Profile) -> Settings:
     """For a new league."""
     chosen = _learner(game, profile)
+    chosen |= _within_memory(game, LearnerSettings().model_dump() | chosen)
     if settings.learner.model_fields_set & _SIZES:  # They are chosen together, or not at all.
         chosen = {key: value for key, value in chosen.items() if key not in _SIZES}
     learner, network = _fill(settings.learner, chosen), _network(settings.network, game, profile)
@@ -57,7 +64,7 @@ def _learner(game: Game, profile: Profile) -> dict[str, Any]:
         "moves": _rounded(profile.moves),
         "entropy": (0.3, _final_entropy(profile)),
     }
-    if getattr(game, "local", game).max_episodes > _VECTORISED_EPISODES:
+    if local_game(game).max_episodes > _VECTORISED_EPISODES:
         chosen |= {"batch": 16384, "minibatch": 2048, "epochs": 2 if profile.is_open else 1}
     if not profile.is_open:
         # With one move each, as in a matrix game, play circles fastest of all.
@@ -75,6 +82,14 @@ def _learner(game: Game, profile: Profile) -> dict[str, Any]:
     return chosen
 
 
+def _within_memory(game: Game, learner: dict[str, Any]) -> dict[str, int]:
+    """A step holds its observation, and a mask and some logits for each action."""
+    spaces_ = ((seat.observation_space, seat.action_space) for seat in game.seats)
+    step = max(flat_size(o) * flat_dtype(o).itemsize + 10 * mask_size(a) for o, a in spaces_)
+    batch = min(learner["batch"], _power_of_two(_BATCH_BYTES / max(step, 1)))
+    return {"batch": batch, "minibatch": min(learner["minibatch"], max(batch // 4, 1))}
+
+
 def _final_entropy(profile: Profile) -> float:
     """A noisy gradient needs entropy to keep good actions alive, and costs accuracy for it."""
     return _rounded(min(max(0.1 / max(profile.visits, 1e-9), 0.001), 0.15))
@@ -89,7 +104,29 @@ def _network(network: NetworkSettings, game: Game, profile: Profile) -> NetworkS
         critic = "opponent" if is_cheap and not profile.is_open else "shared"
         network = network.model_copy(update={"critic": critic})
     is_small = profile.visits >= _SMALL_GAME_VISITS or _is_continuous(game)
-    return _fill(network, {"hidden": [64, 64]} if is_small else {})
+    inputs = max(flat_size(s.observation_space) for s in game.seats) * (network.encoder == "none")
+    outputs = max(mask_size(seat.action_space) for seat in game.seats)
+    widths = (_power_of_two(_LAYER_WEIGHTS / max(size, 1)) for size in (inputs, outputs))
+    hidden = [min(64 if is_small else 128, max(width, 4)) for width in widths]
+    if hidden[0] < 64 and "hidden" not in network.model_fields_set:
+        remark(
+            "narrow_network",
+            f"An observation has {inputs:,} numbers, so the first layer is only {hidden[0]} wide. "
+            'Make it smaller, or for an image set network.encoder = "resnet".',
+        )
+    is_resnet = network.encoder == "resnet"
+    network = _fill(
+        network, {"hidden": hidden, "channel_axis": game.channel_axis if is_resnet else None}
+    )
+    for shape in {seat.observation_space.shape or () for seat in game.seats}:
+        if is_resnet and network.channel_axis is None and len(shape) == 3:
+            axis = guess_channel_axis(shape)
+            remark(
+                "channel_axis",
+                f"Observations of shape {shape} are taken to have their planes {axis}. If they do "
+                "not, set network.channel_axis, and start again.",
+            )
+    return network
 
 
 def _is_continuous(game: Game) -> bool:
@@ -100,6 +137,10 @@ def _fill(section: S, chosen: dict[str, Any]) -> S:
     return section.model_copy(
         update={k: chosen[k] for k in chosen.keys() - section.model_fields_set}
     )
+
+
+def _power_of_two(most: float) -> int:
+    return 2 ** max(0, int(math.log2(most)))
 
 
 def _rounded(value: float) -> float:

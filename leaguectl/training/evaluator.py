@@ -59,18 +59,19 @@ class Evaluator:
         # A main exploiter meets the main in training, and a league exploiter only here.
         active = (self._roster[i] for i in self._roster.pool("active"))
         exploiters = [p.name for p in active if p.role == "league_exploiter"]
-        job, outcomes = self._matches.play(main.name, references + exploiters + self._stalest(main))
-        scores = (outcomes.results(self._settings.game.paired) + 1) / 2
-        against = {
-            opponent: MatchMetrics(
-                float(scores[span].mean()), float(outcomes.returns[span, 0].mean())
-            )
-            for opponent, span in job.spans[: len(references)]
-        }
+        against = {}
+        if played := self._matches.play(main.name, references + exploiters + self._stalest(main)):
+            job, outcomes = played
+            scores = (outcomes.results(self._settings.game.paired) + 1) / 2
+            for name, span in job.spans:
+                if name in references:
+                    means = scores[span].mean(), outcomes.returns[span, 0].mean()
+                    against[name] = MatchMetrics(*map(float, means))
         if self._tree is None:
             return EvalMetrics(against)
         policy = NeuralPolicy(self._runner.model(main.name))
-        return EvalMetrics(against, self._tree.nash_conv(policy.probabilities))
+        with self._matches.pace.testing():
+            return EvalMetrics(against, self._tree.nash_conv(policy.probabilities))
 
     def _stalest(self, main: Player) -> list[str]:
         """The snapshots against which `main` has the fewest recent games, newest first."""
@@ -98,7 +99,10 @@ class Evaluator:
 
     def _mean_result(self, player: str, others: list[str], share: float = 1) -> tuple[float, float]:
         """Of the margin where stakes vary, else of wins less losses; and its standard error."""
-        _, outcomes = self._matches.play(player, others, share)
+        played = self._matches.play(player, others, share)
+        if played is None or len(played[0].matches) < len(others):
+            return 0.0, math.inf
+        outcomes = played[1]
         results, margins = outcomes.results(), outcomes.returns[:, 0] - outcomes.returns[:, 1]
         by_margin = has_varying_stakes(self._state.payoff) and (np.sign(margins) == results).all()
         pairs = (margins if by_margin else results).reshape(-1, 2).mean(axis=1)  # One on each side.

@@ -40,3 +40,5 @@ class Summary:
     seconds: float
     steps_per_second: float
     stopped_by: StopReason
+    dropped: int
+    """Episodes that were dropped for a fault, under `game.max_fault_rate`."""

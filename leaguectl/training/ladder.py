@@ -47,11 +47,12 @@ class Ladder:
         iterations, main = self._state.counters.iterations, self._state.main
         longest = self._settings.eval.every // _CHECKS_PER_EVALUATION
         stride = max(2, min(2 ** iterations.bit_length() // 8, longest))
-        if iterations % stride or not (top := self._last_snapshot(main.name, len(self._roster))):
+        if iterations % stride or not (top := self._last_snapshot(len(self._roster))):
             return False
-        _, outcomes = self._matches.play(main.name, [top.name], share=0.5)
+        if (played := self._matches.play(main.name, [top.name], share=0.5)) is None:
+            return False
         self._ratings = None
-        score = (outcomes.results(self._settings.game.paired).mean() + 1) / 2
+        score = (played[1].results(self._settings.game.paired).mean() + 1) / 2
         return bool(max(score, 1 - score) >= _RUNG_SCORE)
 
     def rate_new_players(self) -> None:
@@ -68,9 +69,9 @@ class Ladder:
                 arrivals += player.iteration > 0
                 self.refit()
             counters.placed += 1
-        self.play_close_pairs(arrivals * self._settings.eval.peers)
+        self._play_close_pairs(arrivals * self._settings.eval.peers)
 
-    def play_close_pairs(self, count: int) -> None:
+    def _play_close_pairs(self, count: int) -> None:
         if not count:
             return
         fit, roster = self._frozen_fit(), self._roster
@@ -81,17 +82,17 @@ class Ladder:
 
     def _first_opponents(self, player: Player) -> list[str]:
         """The main's last snapshot before it, or `uniform` at the foot of the ladder."""
-        below = self._last_snapshot(self._state.main.name, player.id)
+        below = self._last_snapshot(player.id)
         if below is None or player.kind == "reference":
             return ["uniform", below.name] if below and below.iteration else ["uniform"]
         return [below.name]
 
-    def _last_snapshot(self, parent: str, before: int) -> Player | None:
-        """That has been rated, among the players with a lower id."""
+    def _last_snapshot(self, before: int) -> Player | None:
+        """Of the main, that has been rated, among the players with a lower id."""
         for index in reversed(range(min(before, self._state.counters.placed))):
             player = self._roster[index]
             if (
-                player.parent == parent
+                player.parent == self._state.main.name
                 and self._matches.can_play(player)
                 and self._state.payoff.has_met(index)
             ):

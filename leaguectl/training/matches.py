@@ -1,20 +1,31 @@
 """Games that only measure. Their results go into the league like any others."""
 
+import math
+from time import perf_counter
+
 import numpy as np
 
-from leaguectl.core.records import Job, Outcomes
+from leaguectl.core.records import Job, Match, Outcomes
 from leaguectl.league.roster import Player
 from leaguectl.training.context import TrainingContext
+from leaguectl.training.pace import OutOfTimeError, Pace
 from leaguectl.training.runner import Runner
+
+_PROBES = 2, 16, 128, 1024
+_PROBE_SHARE = 1 / 500
 
 
 class Matches:
-    """Plays test jobs, each a small part of a batch."""
+    """Plays test jobs, each a small part of a batch, as far as a budget in time allows."""
 
-    def __init__(self, context: TrainingContext, runner: Runner) -> None:
+    def __init__(self, context: TrainingContext, runner: Runner, pace: Pace) -> None:
         self._league, self._runner, self._settings = context.league, runner, context.settings
+        self.pace = pace
         self.damaged: set[str] = set()
         """Keys of weights that have failed to load."""
+        self.is_last = False
+        """The run is ending, so all the time that is left for tests may be used."""
+        self._probed: set[str] = set()
 
     def can_play(self, player: Player) -> bool:
         """Not if it has been pruned or replaced, or its file is damaged."""
@@ -22,25 +33,53 @@ class Matches:
             return player.parent is None
         return player.weights is not None and player.weights not in self.damaged
 
-    def play(self, player: str, opponents: list[str], share: float = 1) -> tuple[Job, Outcomes]:
-        """That `share` of `eval.games` against each opponent."""
-        return self._play(player, opponents, max(2, int(share * self._games())))
+    def play(
+        self, player: str, opponents: list[str], share: float = 1
+    ) -> tuple[Job, Outcomes] | None:
+        """That `share` of `eval.games` against each opponent. Short of time, the first go first."""
+        seconds = self.pace.allowance(self.is_last)
+        if not (opponents := self._affordable(player, opponents, seconds)):
+            return None
+        job = self._league.test_job(player, opponents, max(2, int(share * self._games())))
+        job = self.pace.fit(job, seconds / 3)
+        if (outcomes := self._test(job, seconds)) is None:
+            return None
+        self._league.finish_job(job, outcomes)
+        return job, outcomes
 
-    def measure_length(self) -> None:
-        """For active players that are new, so that their first jobs are about a batch long."""
-        state = self._league.state
-        if new := [n for n in self._settings.players if n not in state.counters.steps_per_episode]:
-            job, outcomes = self._play(state.main.name, ["uniform"], 4)
-            length = max((outcomes.steps or 0) / job.episodes, 1.0)
-            state.counters.steps_per_episode |= dict.fromkeys(new, length)
+    def probe(self) -> None:
+        """Under a budget in time, finds out how slow the game is, and each bot that is new."""
+        state, pace = self._league.state, self.pace
+        for player in state.roster if pace.budget < math.inf else ():
+            if player.weights or player.name in self._probed or not self.can_play(player):
+                continue
+            self._probed.add(player.name)
+            for episodes in _PROBES:
+                matches, start = (Match(player.name, episodes),), perf_counter()
+                job = Job(-1, state.main.name, matches, seed=episodes, learn=False)
+                if self._test(job, pace.allowance(False)) is None:
+                    pace.assume(player.name, perf_counter() - start)
+                    break
+                if perf_counter() - start > _PROBE_SHARE * pace.budget:
+                    break
+
+    def _affordable(self, player: str, opponents: list[str], seconds: float) -> list[str]:
+        chosen = []
+        for opponent in opponents:
+            pair = 2 * self.pace.episode_cost(player, opponent, learn=False)
+            if pair <= seconds:
+                chosen.append(opponent)
+                seconds -= pair if seconds < math.inf else 0
+        return chosen
+
+    def _test(self, job: Job, seconds: float) -> Outcomes | None:
+        try:
+            with self.pace.testing([job], seconds):
+                return self._runner.test(job, [self.pace])
+        except OutOfTimeError:
+            return None
 
     def _games(self) -> int:
         state = self._league.state
         episodes = self._settings.learner.batch / state.counters.steps_per_episode[state.main.name]
         return self._settings.eval.games or int(np.clip(episodes / 4, 8, 1024))
-
-    def _play(self, player: str, opponents: list[str], games: int) -> tuple[Job, Outcomes]:
-        job = self._league.test_job(player, opponents, games)
-        outcomes = self._runner.test(job)
-        self._league.finish_job(job, outcomes)
-        return job, outcomes

@@ -1,6 +1,6 @@
 """Where jobs run: in this process, or on Ray through `distributed.runner.RayRunner`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -20,6 +20,7 @@ from leaguectl.policies.model import Model
 from leaguectl.policies.model_file import decode_model
 from leaguectl.policies.neural import NeuralPolicy
 from leaguectl.rollout.collector import Rollout
+from leaguectl.rollout.episodes import Observer
 from leaguectl.rollout.play import play
 from leaguectl.training.context import TrainingContext
 
@@ -38,8 +39,8 @@ class Runner(Protocol):
 
     stopwatch: Stopwatch
 
-    def test(self, job: Job) -> Outcomes:
-        """Plays a job without learning."""
+    def test(self, job: Job, observers: Sequence[Observer] = ()) -> Outcomes:
+        """Plays a job without learning. `observers` see it if it runs in this process."""
 
     def model(self, player: str) -> Model:
         """An active player's weights, as others see them."""
@@ -57,8 +58,8 @@ class Runner(Protocol):
 class PipelinedRunner(Runner, Protocol):
     """A runner that overlaps the jobs' rollouts and updates, and so schedules them itself."""
 
-    def train(self, progress: float) -> Iterator[JobResult]:
-        """Takes jobs from the league until it has finished an iteration's worth."""
+    def train(self, progress: float, fit: Callable[[Job], Job]) -> Iterator[JobResult]:
+        """Takes jobs from the league, and `fit`s each, until an iteration's worth is done."""
 
 
 class LocalRunner(Runner):
@@ -95,7 +96,13 @@ class LocalRunner(Runner):
                 learner.load(before)
             raise
 
-    def roll_out(self, job: Job, learner: Learner, max_moves: int | None = None) -> Rollout:
+    def roll_out(
+        self,
+        job: Job,
+        learner: Learner,
+        observers: Sequence[Observer] = (),
+        max_moves: int | None = None,
+    ) -> Rollout:
         """The job, ready to be played by the learner's online network against its opponents."""
         context, rules = self._context, self._context.settings.game
         if max_moves is not None:
@@ -104,12 +111,12 @@ class LocalRunner(Runner):
         teacher = self._teachers.get(learner.settings.teacher or "")
         self.stopwatch.charge("bookkeeping")
         return Rollout(
-            context.game, rules, job, policies, learner.settings, teacher, self.stopwatch
+            context.game, rules, job, policies, learner.settings, teacher, self.stopwatch, observers
         )
 
-    def test(self, job: Job) -> Outcomes:
-        context = self._context
-        return retry(partial(play, context.game, context.settings.game, job, self._policies(job)))
+    def test(self, job: Job, observers: Sequence[Observer] = ()) -> Outcomes:
+        game, rules = self._context.game, self._context.settings.game
+        return retry(partial(play, game, rules, job, self._policies(job), observers))
 
     def model(self, player: str) -> Model:
         return self._learners[player].ema
@@ -148,7 +155,7 @@ class LocalRunner(Runner):
     def _warm_up(self) -> None:
         """Compiles or loads the kernels before the clock starts, with a learner that is dropped."""
         name = self._context.league.state.main.name
-        job = Job(-1, name, (Match("uniform", 4),), seed=0)
+        job = Job(-1, name, (Match("uniform", 2),), seed=0)
         learner = self._new_learner(name, self._context.policies.model(self._roster[name]))
-        for unroll in self.roll_out(job, learner, max_moves=4):
+        for unroll in self.roll_out(job, learner, max_moves=2):
             learner.update(unroll, 0.0, np.random.default_rng(0))

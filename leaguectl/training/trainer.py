@@ -6,6 +6,7 @@ minibatches, and takes a gradient step on each (`learning/ppo.py`).
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from time import perf_counter
@@ -26,6 +27,7 @@ from leaguectl.training.events import Event, Kind, Listener, StopReason, Summary
 from leaguectl.training.ladder import Ladder
 from leaguectl.training.matches import Matches
 from leaguectl.training.metrics import MetricsAccumulator
+from leaguectl.training.pace import OutOfTimeError, Pace
 from leaguectl.training.references import ReferenceLoader
 from leaguectl.training.runner import JobResult, LocalRunner, PipelinedRunner
 
@@ -51,28 +53,41 @@ class Trainer:
         self.league, self.state = context.league, context.league.state
         self._listeners: Sequence[Listener] = ()
         self._history: list[Entry] = []
-        self._interrupted = False
+        self.is_running = self.is_interrupted = False
+        self.pace = Pace(context.settings, self.state)
 
     def run(self, listeners: Sequence[Listener] = ()) -> Summary:
         self._start(listeners)
         reason = None
-        while reason is None:
-            try:
-                if (reason := self._between_iterations()) is None:
-                    self._train_iteration()
-            except DamagedError as error:
-                self._drop_damaged_snapshot(error)
+        try:
+            while reason is None:
+                try:
+                    if (reason := self._between_iterations()) is None:
+                        self._train_iteration()
+                except DamagedError as error:
+                    self._drop_damaged_snapshot(error)
+        except KeyboardInterrupt:
+            if not self.is_interrupted:
+                raise
+            self.state = self.context.store.read().state  # What is in memory may be half done.
+            return self._summary("interrupt")
+        finally:
+            self.is_running = False
         return self._stop(reason)
 
     def _train_iteration(self) -> None:
         """One job for each active player that is due."""
         progress = budget.progress(self.context.settings.budget, self.state.counters)
         if isinstance(self.runner, LocalRunner):
-            for job in self.league.next_iteration():
-                self._finish_job(retry(partial(self._train_job, self.runner, job, progress)))
+            for job in map(self.pace.fit, self.league.next_iteration()):
+                with suppress(OutOfTimeError), self.pace.training([job]):
+                    self._finish_job(retry(partial(self._train_job, self.runner, job, progress)))
         else:  # On Ray, the steps of `_train_job` run on actors, for several jobs at once.
-            for result in self.runner.train(progress):
-                self._finish_job(result)
+            jobs: list[Job] = []
+            with self.pace.training(jobs):
+                for result in self.runner.train(progress, self.pace.fit):
+                    jobs.append(result.job)
+                    self._finish_job(result)
         if self._ladder.needs_a_rung():
             self._freeze_main()
 
@@ -80,7 +95,7 @@ class Trainer:
         """Plays the job, and takes PPO's gradient steps on each unroll as it comes."""
         rng = np.random.default_rng([job.seed, 1])
         with runner.learner(job.player) as learner:
-            rollout = runner.roll_out(job, learner)
+            rollout = runner.roll_out(job, learner, [self.pace])
             updates = [learner.update(unroll, progress, rng) for unroll in rollout]
         return JobResult(job, rollout.outcomes, updates)
 
@@ -95,12 +110,13 @@ class Trainer:
 
     def _between_iterations(self) -> StopReason | None:
         """Evaluates, logs and commits when they are due. Returns the reason to stop, if any."""
-        self.state.counters.seconds = perf_counter() - self._zero
+        self.state.counters.seconds = self.pace.seconds
         spent = self._spent() >= 1
         someone_joined = self._poll_references()
-        self._matches.measure_length()
+        self._matches.probe()
         self._ladder.rate_new_players()
         if self._evaluator.is_due(last_chance=spent):
+            self._matches.is_last = spent
             self._evaluate(is_last=spent)
         reason = self._stop_reason(spent)
         self.runner.stopwatch.charge("bookkeeping")
@@ -113,17 +129,22 @@ class Trainer:
         return reason
 
     def interrupt(self) -> None:
-        """Ends the run after the iteration under way. Safe in a signal handler."""
-        self._interrupted = True
+        """Ends the run after the iteration under way. Safe in a signal handler.
+
+        A KeyboardInterrupt then ends it at once, at its last commit.
+        """
+        self.is_interrupted = True
 
     def _start(self, listeners: Sequence[Listener]) -> None:
         self._listeners = listeners
-        self._matches = Matches(self.context, self.runner)
+        self._matches = Matches(self.context, self.runner, self.pace)
         self._evaluator = Evaluator(self.context, self.runner, self._matches)
         self._ladder = Ladder(self.context, self._matches)
         for name, player in self.context.settings.players.items():
             if player.restart == "main" and name not in self.context.checkpoint.learners:
                 self._restart(name)
+            length = (self.context.settings.learner.moves or 1) * len(self.context.game.seats)
+            self.state.counters.steps_per_episode.setdefault(name, length)
         self.runner.stopwatch.charge("bookkeeping")
         self._metrics = MetricsAccumulator(self.state, self.runner.stopwatch)
         if "fixed" not in self.state.roster:
@@ -135,28 +156,31 @@ class Trainer:
         self.context.store.publish_config(self.context.checkpoint.settings)
         counters = self.state.counters
         self._steps_before, self._seconds_before = counters.steps, counters.seconds
-        self._polled = perf_counter()
-        self._zero = self._polled - counters.seconds
+        self._polled, self.is_running = perf_counter(), True
+        self.pace.start()
 
     def _stop_reason(self, spent: bool) -> StopReason | None:
         if self._evaluator.stop_rule_met():
             return "stop_rule"
         if spent:
             return "budget"
-        return "interrupt" if self._interrupted else None
+        return "interrupt" if self.is_interrupted else None
 
     def _stop(self, reason: StopReason) -> Summary:
         counters, store = self.state.counters, self.context.store
-        steps = counters.steps - self._steps_before
-        if not steps:
+        if counters.steps == self._steps_before:
             counters.seconds = self._seconds_before
         elif reason == "interrupt" and self._freeze_main():
             counters.placed += 1  # It plays no games, so that a resumed run is as an unbroken one.
         self._commit()
         store.publish_config(self.context.checkpoint.settings)
-        seconds = perf_counter() - self._zero - self._seconds_before
+        return self._summary(reason)
+
+    def _summary(self, reason: StopReason) -> Summary:
+        counters, seconds = self.state.counters, self.pace.seconds - self._seconds_before
         totals = counters.iterations, counters.steps, counters.games, counters.seconds
-        return Summary(str(store.path), *totals, steps / max(seconds, 1e-9), reason)
+        rate = (counters.steps - self._steps_before) / max(seconds, 1e-9)
+        return Summary(str(self.context.store.path), *totals, rate, reason, counters.dropped)
 
     def _poll_references(self) -> bool:
         if perf_counter() - self._polled <= _POLL_SECONDS:

@@ -62,3 +62,20 @@ def test_a_league_resumes_exactly_and_plays_on_the_cpu(game, config, tmp_path, m
 def test_the_defaults_learn_kuhn(tmp_path):
     leaguectl.train("kuhn_poker", league=tmp_path, steps=3_000_000, device="cuda")
     assert Folder(tmp_path).read().state.counters.latest.nash_conv < 0.08
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "eval --games 20",
+        "exploit --method trained --steps 2000",
+        "distill main -o small.safetensors --steps 2000",
+        "imitate moves.jsonl.gz -o copy.safetensors --epochs 2",
+    ],
+)
+def test_the_other_commands_use_the_gpu(cli, command):
+    assert cli("train", "leduc_poker", "--iterations", 1).status == 0
+    assert cli("record", "main", "-o", "moves.jsonl.gz", "--games", 50).status == 0
+    before = torch.cuda.memory_stats()["allocation.all.allocated"]
+    assert cli(*command.split(), "--json").json
+    assert torch.cuda.memory_stats()["allocation.all.allocated"] > before

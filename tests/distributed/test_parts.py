@@ -152,7 +152,7 @@ def test_code_travels_with_its_neighbours_and_only_the_data_that_is_named(tmp_pa
         (home / name).write_text("home = __file__")
     source = f"{home / 'bot.py'}:home"
     bundle = code_upload.gather([source, "kuhn_poker", "package.module:env"], ["maps/*.json"])
-    assert {name.partition("/")[2] for name in bundle} == set(names.split())
+    assert {name.partition("/mine/")[2] for name in bundle} == set(names.split())
     with pytest.raises(UsageError, match="within the game's folder"):
         code_upload.gather([source], ["../*"])
 

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from leaguectl.core.errors import UsageError, UserCodeError
+from leaguectl.core.remarks import Remark
 from leaguectl.games.loading import game_slug
 from leaguectl.games.sides import assign_sides
 from tests.games.random_episodes import load
@@ -40,10 +41,11 @@ def test_every_form_of_name(name, actions):
         ("conect_four", {}, "Did you mean 'connect_four'"),
         ("pettingzoo:classic/conect_four-v3", {}, "Did you mean 'classic/connect_four-v3'"),
         ("pettingzoo:connect_four_v2", {}, "Did you mean 'connect_four-v3'"),
+        ("openspiel:crossword", {}, "network cannot see it"),
         ("my_game.py", {}, "file.py:env"),
         (FOUR, {"args": {"screen_scale": 2}}, "Did you mean 'screen_scaling'"),
         ("pettingzoo:rps_v2", {"args": {"num_actions": 4}}, "Check game.args.*odd number"),
-        ("pettingzoo:texas_holdem_v4", {"args": {"num_players": 3}}, r"game.sides = \[\["),
+        ("pettingzoo:texas_holdem_v4", {"args": {"num_players": 3}}, "do not show two sides"),
         ("pettingzoo:mpe/simple", {}, "fewer than two players"),
         (f"{HERE}:Faulty", {"args": {"falt": 1}}, "Did you mean 'fault'"),
         (f"{HERE}:Scripted", {}, "--set game.args.script="),
@@ -83,14 +85,32 @@ def test_a_users_exception_keeps_their_traceback():
 @pytest.mark.parametrize(
     ("names", "sides"),
     [
-        ("player_0 player_1", [0, 1]),
         ("adversary_0 adversary_1 agent_0", [0, 0, 1]),
         ("team_a_0 team_b_0 team_a_1", [0, 1, 0]),
-        ("red_archer_0 red_knight_0 blue_archer_0", [0, 0, 1]),
+        ("red_archer_0 red_knight_0 blue_wizard_0", [0, 0, 1]),
+        ("striker_red keeper_red runner_blue", [0, 0, 1]),
+        ("RedStriker BlueKeeper RedRunner", [0, 1, 0]),
+        ("player_0_team_1 player_1_team_1 player_0_team_2 player_1_team_2", [0, 0, 1, 1]),
     ],
 )
 def test_sides_come_from_names(names, sides):
-    assert assign_sides("game", names.split()) == sides
+    with pytest.warns(Remark, match="guessed"):
+        assert assign_sides("game", names.split()) == sides
+
+
+@pytest.mark.parametrize(
+    ("names", "offers"),
+    [
+        ("striker_red keeper_red striker_blue keeper_blue", 2),
+        ("agent_0_0 agent_0_1 agent_1_0 agent_1_1", 2),
+        ("eve_0 bob_0 alice_0", 0),
+        ("player_0 player_1 player_2 player_3", 0),
+    ],
+)
+def test_sides_are_not_guessed_in_doubt_and_only_real_groupings_are_offered(names, offers):
+    with pytest.raises(UsageError) as caught:
+        assign_sides("game", names.split())
+    assert str(caught.value).count('game.sides = [["') == offers
 
 
 @pytest.mark.parametrize(

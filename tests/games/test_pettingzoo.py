@@ -114,11 +114,6 @@ def test_a_stated_outcome_is_turned_to_side_zero(stated, outcome):
     np.testing.assert_equal(step(game).outcomes, [outcome])
 
 
-def test_an_unknown_outcome_is_an_error():
-    with pytest.raises(UserCodeError, match="of a is 'won'"):
-        step(scripted([{"by": "a", "end": ["a", "b"], "outcome": {"a": "won"}}]))
-
-
 def test_a_reused_array_and_a_mask_in_info():
     seen, masks = scripted([{"by": "a"}], seeds=(4, 5)).observe(0, np.arange(2))
     assert seen.tolist() == [[4, 0], [5, 0]]
@@ -166,6 +161,6 @@ def test_only_outermost_checking_wrappers_are_peeled():
         pass
 
     env = pettingzoo.make("aec", "classic/tictactoe-v3")
-    assert make_adapter(env).env is env.unwrapped
+    assert make_adapter("game", env).env is env.unwrapped
     changed = Changed(env)
-    assert make_adapter(wrappers.OrderEnforcingWrapper(changed)).env is changed
+    assert make_adapter("game", wrappers.OrderEnforcingWrapper(changed)).env is changed

@@ -1,6 +1,8 @@
 import json
+from dataclasses import replace
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 import torch
@@ -16,8 +18,8 @@ from tests.policies.odd_games import BOARD, UNEQUAL, observations, opinionated
 ENCODER = "tests.policies.odd_games:Encoder"
 
 
-def runner(model):
-    session = onnxruntime.InferenceSession(encode_onnx(model))
+def runner(model, opset=None):
+    session = onnxruntime.InferenceSession(encode_onnx(model, opset))
     names = [output.name for output in session.get_outputs()]
     return session, lambda **inputs: dict(zip(names, session.run(None, inputs), strict=True))
 
@@ -61,6 +63,30 @@ def test_unequal_sides_are_padded_and_box_actions_come_as_mean_and_deviation():
     nudged, _ = NeuralPolicy(model, 0.01).act(turn, np.random.default_rng(0))
     noise = np.random.default_rng(0).standard_normal((rows, 2), np.float32)
     assert nudged - greedy == pytest.approx(0.01 * noise * pilot["deviation"], abs=1e-5)
+
+
+class ByPart(torch.nn.Module):
+    structured = True
+
+    def __init__(self, shapes):
+        super().__init__()
+        self.shapes = shapes
+
+    def forward(self, seen):
+        return torch.cat([seen["radar"][:, 1], seen["ammo"]], 1)
+
+
+def test_an_encoder_may_ask_for_a_dict_and_an_old_runtime_for_opset_15():
+    gunner = UNEQUAL[1]
+    model = opinionated([replace(gunner, side=0), gunner], encoder=f"{__file__}:ByPart")
+    encoder = model.networks[0].encoder
+    assert encoder.inner.shapes == {"ammo": (3,), "radar": (2, 2)}
+    assert encoder(torch.arange(7.0)[None]).tolist() == [[5, 6, 0, 1, 2]]
+    assert onnx.load_from_string(encode_onnx(model, 15)).opset_import[0].version == 15
+    seen, masks = observations(gunner, 3), np.ones((3, 5), bool)
+    flat = np.float32(flatten(gunner.observation_space, seen))
+    got = runner(model, 15)[1](observation=flat, seat=np.ones(3, int), mask=masks)["probabilities"]
+    assert got == pytest.approx(LoadedPlayer(model).probabilities(seen, seat=1), abs=1e-5)
 
 
 class Moody(torch.nn.Module):

@@ -1,11 +1,14 @@
 """The rule that fits a new league's settings to its game."""
 
 import pytest
-from gymnasium.spaces import Box
+from gymnasium.spaces import Box, Discrete
 
 from leaguectl.config.layers import resolve
 from leaguectl.games.loading import make_game
-from leaguectl.rollout.profile import profile
+from leaguectl.games.protocol import episodes_at_once
+from leaguectl.policies.model import Model
+from leaguectl.policies.model_file import decode_model, encode_model
+from leaguectl.rollout.profile import Profile, profile
 from leaguectl.store.folder import Folder
 from leaguectl.training.defaults import with_defaults
 from tests.scripted import Script, two_seats
@@ -92,3 +95,28 @@ def test_exploiters_have_smaller_batches_and_follow_a_later_change(cli, tmp_path
 
     assert batches() == [16384, 4096]
     assert batches("--set=learner.batch=256", "--set=learner.moves=") == [256, 256]
+
+
+@pytest.mark.parametrize(("numbers", "actions"), [(8, 65_536), (4_000_000, 4), (84 * 84 * 3, 4)])
+def test_the_batch_the_network_and_a_wave_fit_in_memory(numbers, actions):
+    game = Script([("ab", (0, 0))], seats=two_seats(Box(0, 1, (numbers,)), Discrete(actions)))
+    settings = with_defaults(resolve([{"game": "toy"}]), game, Profile(5, 0.1, True, None))
+    first, last = settings.network.hidden
+    assert settings.learner.batch * (4 * numbers + 10 * actions) <= 2**28
+    assert numbers * first + last * actions < 20e6
+    assert episodes_at_once(game) * (numbers + actions) < 20e6
+
+
+@pytest.mark.parametrize(
+    ("game", "network", "planes"),
+    [
+        ("openspiel:hex(board_size=9)", {}, 9),
+        ("openspiel:connect_four", {}, 3),
+        ("openspiel:connect_four", {"channel_axis": "last"}, 7),
+    ],
+)
+def test_a_boards_planes_lie_where_the_game_or_the_user_says(game, network, planes):
+    settings = defaults(game, network={"encoder": "resnet"} | network)
+    model = decode_model(encode_model(Model(make_game(settings.game).seats, settings.network)), "")
+    encoder = model.networks[0].encoder
+    assert (encoder.channels_first, encoder.stem[0].in_channels) == (not network, planes)

@@ -6,10 +6,10 @@ stays empty, so no line of four wraps round the edge.
 
 from collections.abc import Sequence
 
-import numba
 import numpy as np
 
 from leaguectl.core.game import Game, Step
+from leaguectl.core.jit import kernel
 from leaguectl.core.policy import MixedStrategy, Turn
 from leaguectl.games.builtin.common import MARKS, draw_board, two_seats
 
@@ -21,8 +21,6 @@ LEFT_COLUMN = sum(1 << STRIDE * row for row in range(ROWS))
 FULL = LEFT_COLUMN * TOP_ROW
 PREFERENCE = (1.0, 2.0, 4.0, 8.0, 4.0, 2.0, 1.0)
 """The fixed player's weight for each column, among moves that are otherwise as good."""
-
-kernel = numba.njit(cache=True, nogil=True)
 
 
 @kernel

@@ -2,15 +2,19 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
+import numpy as np
 from pettingzoo import ParallelEnv
 from pettingzoo.utils import wrappers
-from pettingzoo.utils.conversions import aec_to_parallel_wrapper
+from pettingzoo.utils.conversions import aec_to_parallel_wrapper, turn_based_aec_to_parallel_wrapper
 
-from leaguectl.games.pettingzoo.observations import detach
+from leaguectl.core.errors import UserCodeError
+from leaguectl.core.spaces import blank
+from leaguectl.games.pettingzoo.observations import detach, given_mask
+from leaguectl.games.pettingzoo.rewards import Agent, RewardLedger
 
-Agent = Any
 Flags = Mapping[Agent, bool]
 
 _CHECKS = (
@@ -18,6 +22,7 @@ _CHECKS = (
     wrappers.AssertOutOfBoundsWrapper,
     wrappers.TerminateIllegalWrapper,
 )
+_AEC_FIELDS = ("agents", "agent_selection", "rewards", "terminations", "truncations", "infos")
 
 
 class EnvAdapter(ABC):
@@ -28,11 +33,13 @@ class EnvAdapter(ABC):
     live: list[Agent]
     """The agents in the game. The episode is over when there are none."""
     cut: list[Agent]
-    """At the end of the episode, the agents that were truncated and not terminated."""
+    """The agents that this step truncated and did not terminate."""
     infos: Mapping[Agent, Any]
+    conflict: str | None = None
+    """How the game's two accounts of a reward differ, if they do."""
 
-    def __init__(self, env: Any) -> None:
-        self.env = env
+    def __init__(self, name: str, env: Any) -> None:
+        self.name, self.env = name, env
 
     @abstractmethod
     def reset(self, seed: int) -> None: ...
@@ -45,68 +52,167 @@ class EnvAdapter(ABC):
     def observe(self, agent: Agent) -> Any:
         """A copy of the agent's observation; None if it is not in the game."""
 
+    def state(self) -> Any:
+        return detach(self.env.state())
+
+    def _reset_env(self, seed: int) -> Any:
+        try:
+            return self.env.reset(seed=seed)
+        except TypeError as error:
+            if "unexpected keyword argument" not in str(error) or "reset()" not in str(error):
+                raise
+            raise self._breach("define reset(self, seed=None, options=None)") from None
+
     def _take_stock(self, before: list[Agent], terminated: Flags, truncated: Flags) -> None:
         self.live = [a for a in self.env.agents if not (terminated.get(a) or truncated.get(a))]
-        if not self.live:
-            self.cut = [a for a in before if truncated.get(a) and not terminated.get(a)]
+        if self.live != before:
+            self.cut += [a for a in before if truncated.get(a) and not terminated.get(a)]
+
+    def _breach(self, rule: str) -> UserCodeError:
+        return UserCodeError(f"{self.name} must {rule}, as PettingZoo has asked since 1.24.")
 
 
 class AecAdapter(EnvAdapter):
     def reset(self, seed: int) -> None:
-        self.env.reset(seed=seed)
-        self.live = []
-        self._settle([])
+        self._reset_env(seed)
+        if missing := [name for name in _AEC_FIELDS if not hasattr(self.env, name)]:
+            raise self._breach(f"set {', '.join(missing)} in reset()")
+        self.live, self._ledger, self._hands = [], RewardLedger(), 1
+        self._settle()
 
     def step(self, actions: dict[Agent, Any]) -> Iterable[tuple[Agent, float]]:
         self.env.step(actions[self.movers[0]])
-        rewards = list(self.env.rewards.items())
-        self._settle(rewards)
-        return rewards
+        self._ledger.stepped(self.env.rewards)
+        self._settle()
+        self.conflict = self._ledger.conflict
+        return self._ledger.take()
 
     def observe(self, agent: Agent) -> Any:
-        return detach(self.env.observe(agent)) if agent in self.env.agents else None
+        return detach(self.env.observe(agent)) if agent in self.live else self._final.get(agent)
 
-    def _settle(self, rewards: list[tuple[Agent, float]]) -> None:
-        """Retires finished agents until a live one is to move, adding any rewards that brings.
+    def state(self) -> Any:
+        return super().state() if self._final_state is None else self._final_state
 
-        The last agents are never retired, so that the final state can still be observed.
-        """
-        env, before = self.env, self.live
+    def _settle(self) -> None:
+        """Retires finished agents until a live one is to move, or none is left."""
+        env, self.cut, self._final_state = self.env, [], None
+        self._final: dict[Agent, Any] = {}
         self.infos = env.infos
-        self._take_stock(before, env.terminations, env.truncations)
+        self._update_live()
         for _ in range(len(env.agents) - len(self.live)):
             if not self.live or env.agent_selection in self.live:
                 break
             infos = dict(self.infos)
+            self._ledger.turn(env.agent_selection, self._last_reward())
             env.step(None)
-            rewards.extend(env.rewards.items())
+            self._ledger.stepped(env.rewards)
             self.infos = infos | env.infos
-            self._take_stock(before, env.terminations, env.truncations)
+            self._update_live()
+        if not self.live:
+            self._end_hand()
         self.movers = [env.agent_selection] if self.live else []
         if self.live and self.movers[0] not in self.live:
-            raise ValueError(f"agent_selection is {self.movers[0]!r}, who is not in the game")
+            raise UserCodeError(
+                f"{self.name}: {self.movers[0]} is finished while {self.live[0]} is not, and "
+                f"agent_selection never moved on from it. If the game is over, set terminations "
+                "for every agent. If not, select the next agent."
+            )
+        if self.live:
+            self._ledger.turn(self.movers[0], self._last_reward())
+
+    def _update_live(self) -> None:
+        """Keeps what the truncated see, since it is gone once they are retired."""
+        self._take_stock(self.live, self.env.terminations, self.env.truncations)
+        for agent in self.cut:
+            if agent not in self._final:
+                with suppress(Exception):
+                    self._final[agent] = detach(self.env.observe(agent))
+
+    def _end_hand(self) -> None:
+        """Retires everyone, as PettingZoo's own loop does. A wrapper may then deal another hand."""
+        env, infos = self.env, dict(self.infos)
+        if self.cut:
+            with suppress(Exception):
+                self._final_state = self.state()
+        rewards = dict(getattr(env, "_cumulative_rewards", {}))
+        waiting = list(env.agents)
+        with suppress(Exception):  # Many games have never had a finished agent's step called.
+            while waiting and env.agent_selection in waiting:
+                waiting.remove(env.agent_selection)
+                rewards[env.agent_selection] = self._last_reward()
+                env.step(None)
+            if not waiting:
+                self._take_stock([], env.terminations, env.truncations)
+        for agent, reward in rewards.items():
+            self._ledger.turn(agent, reward)
+        if self.live:
+            self.infos, self.cut, self._final_state = env.infos, [], None
+            self._hands += 1
+        else:  # The last hand's `outcome` would not be that of the whole.
+            self.infos = infos if self._hands == 1 else {}
+
+    def _last_reward(self) -> float:
+        try:
+            return self.env.last(False)[1]
+        except (AttributeError, LookupError, TypeError):  # It keeps no `_cumulative_rewards`.
+            return 0
 
 
 class ParallelAdapter(EnvAdapter):
     def reset(self, seed: int) -> None:
-        observations, self.infos = self.env.reset(seed=seed)
-        self._take_stock([], {}, {})
-        self._observations, self.movers = detach(observations), self.live
+        returned = self._reset_env(seed)
+        if not isinstance(returned, tuple | list) or len(returned) != 2:
+            raise self._breach("return (observations, infos) from reset()")
+        self._settle([], returned[0], returned[1], {}, {})
 
     def step(self, actions: dict[Agent, Any]) -> Iterable[tuple[Agent, float]]:
-        observations, rewards, terminated, truncated, self.infos = self.env.step(actions)
-        self._take_stock(self.live, terminated, truncated)
-        self._observations, self.movers = detach(observations), self.live
+        if len(actions) < len(self.live):
+            actions = {a: actions.get(a, blank(self.env.action_space(a))) for a in self.live}
+        returned = self.env.step(actions)
+        if not isinstance(returned, tuple | list) or len(returned) != 5:
+            raise self._breach(
+                "return (observations, rewards, terminations, truncations, infos) from step()"
+            )
+        observations, rewards, terminated, truncated, infos = returned
+        self._settle(self.live, observations, infos, terminated, truncated)
         return rewards.items()
 
     def observe(self, agent: Agent) -> Any:
         return self._observations.get(agent)
 
+    def _settle(
+        self,
+        before: list[Agent],
+        observations: Any,
+        infos: Any,
+        terminated: Flags,
+        truncated: Flags,
+    ) -> None:
+        if not all(hasattr(each, "get") for each in (observations, terminated, truncated)):
+            raise self._breach("give observations, terminations and truncations in dicts by agent")
+        self._observations, self.infos, self.cut = detach(observations), infos or {}, []
+        self._take_stock(before, terminated, truncated)
+        self.movers = [agent for agent in self.live if self._may_move(agent)] or self.live
 
-def make_adapter(env: Any) -> EnvAdapter:
+    def _may_move(self, agent: Agent) -> bool:
+        """A game in turns may still be parallel: it names the active agent, or masks the others."""
+        info = self.infos.get(agent)
+        if isinstance(info, Mapping) and info.get("active_agent", agent) != agent:
+            return False
+        mask = given_mask(self._observations.get(agent), info)
+        if isinstance(mask, list) and all(map(np.isscalar, mask)):
+            return any(mask)
+        return not isinstance(mask, np.ndarray) or bool(mask.any())
+
+
+def make_adapter(name: str, env: Any) -> EnvAdapter:
+    if type(env) is turn_based_aec_to_parallel_wrapper:
+        env = env.aec_env
     if type(env) is aec_to_parallel_wrapper:
         env.aec_env = _unchecked(env.aec_env)
-    return ParallelAdapter(env) if isinstance(env, ParallelEnv) else AecAdapter(_unchecked(env))
+    if isinstance(env, ParallelEnv):
+        return ParallelAdapter(name, env)
+    return AecAdapter(name, _unchecked(env))
 
 
 def _unchecked(env: Any) -> Any:

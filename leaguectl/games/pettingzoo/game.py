@@ -1,20 +1,25 @@
 """A PettingZoo game as a batched Game: one environment per episode, made on demand and reused."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 from gymnasium import Space, spaces
 
-from leaguectl.core.errors import LeagueError, UsageError, UserCodeError
+from leaguectl.core.actions import Packed, packed
+from leaguectl.core.errors import CODE_FAULTS, LeagueError, UsageError, UserCodeError
 from leaguectl.core.game import Game, Seat, Step
+from leaguectl.core.remarks import remark
 from leaguectl.core.seats import check_seats
-from leaguectl.core.spaces import Batch, stack
-from leaguectl.games.pettingzoo.adapters import Agent, EnvAdapter, make_adapter
-from leaguectl.games.pettingzoo.observations import Reader, blank, detach, misfit
+from leaguectl.core.spaces import Batch, blank, map_batch
+from leaguectl.games.pettingzoo.adapters import EnvAdapter, make_adapter
+from leaguectl.games.pettingzoo.observations import MASK, Reader, columns, given_mask, misfit
+from leaguectl.games.pettingzoo.outcomes import stated_outcome
+from leaguectl.games.pettingzoo.rewards import Agent
+from leaguectl.games.protocol import checked_batch, checked_masks, remark_on_waiting
 from leaguectl.games.sides import Sides, assign_sides
-
-_OUTCOMES = {"win": 1, "draw": 0, "loss": -1, 1: 1, 0: 0, -1: -1}
 
 
 class PettingZooGame(Game):
@@ -28,22 +33,26 @@ class PettingZooGame(Game):
         self.pulse: Callable[[], None] = lambda: None
         """Called as work on each episode begins, so that a watcher can tell slow from hung."""
         self._name, self._make = name, make
-        self._adapters = [make_adapter(first)]
+        self._adapters = [make_adapter(name, first)]
         self._running: list[int] = []
         if not hasattr(first, "possible_agents"):
             raise UsageError(f"{name} has no `possible_agents`. List there all who may ever play.")
         agents = self._agents = list(first.possible_agents)
         self._seat_of = {agent: seat for seat, agent in enumerate(agents)}
         names = [str(agent) for agent in agents]
+        self._searched: set[int] = set()
+        """The seats that have been searched for a mask in the wrong place."""
         try:
-            actions = [first.action_space(agent) for agent in agents]
+            self.state_space, has_masks = _first_look(self._adapters[0])
+            actions = [_action_space(first.action_space(agent), has_masks) for agent in agents]
             seen = [first.observation_space(agent) for agent in agents]
             self._readers = list(map(Reader.of, seen, actions))
             bare = [reader.space for reader in self._readers]
-            self.seats = tuple(map(Seat, names, assign_sides(name, names, sides), bare, actions))
+            self._sides = np.array(assign_sides(name, names, sides))
+            self.seats = tuple(map(Seat, names, self._sides.tolist(), bare, actions))
             check_seats(name, self.seats)
-            self.state_space = _state_space(self._adapters[0])
-        except Exception as error:
+            self.channel_axis = getattr(first, "metadata", {}).get("channel_axis")
+        except CODE_FAULTS as error:
             raise self._blame(error) from error
 
     def reset(self, seeds: np.ndarray) -> None:
@@ -60,7 +69,7 @@ class PettingZooGame(Game):
                 adapter.reset(seed)
                 for agent in adapter.movers:
                     self._acting[episode, self._seat_of[agent]] = True
-        except Exception as error:
+        except CODE_FAULTS as error:
             raise self._blame(error, episode) from error
 
     def acting(self) -> np.ndarray:
@@ -73,29 +82,24 @@ class PettingZooGame(Game):
             for episode in episodes.tolist():
                 self.pulse()
                 adapter = self._adapters[episode]
-                if (raw := adapter.observe(agent)) is not None:
-                    value, mask = reader.split(raw, adapter.infos.get(agent))
-                elif agent in adapter.movers:
-                    raise UserCodeError(f"{self._name}: {agent} must act, and has no observation.")
-                else:
-                    value, mask = blank(reader.space), None
-                if mask is not None and len(mask) != reader.mask_width:
-                    sizes = f"{len(mask)} entries, not {reader.mask_width}"
-                    raise UserCodeError(f"{self._name}: {agent}'s mask has {sizes}.")
+                is_mover = agent in adapter.movers
+                value, mask = self._read(adapter, seat) if is_mover else self._peek(adapter, seat)
                 values.append(value)
                 masks.append(mask)
-        except Exception as error:
+        except CODE_FAULTS as error:
             raise self._blame(error, episode) from error
         batch = self._stack(f"{agent}'s observation", reader.space, values, episodes)
         if all(mask is None for mask in masks):
             return batch, None
         anything = np.ones(reader.mask_width, bool)
-        return batch, np.array([anything if mask is None else mask for mask in masks], bool)
+        given = np.array([anything if mask is None else mask for mask in masks])
+        what = f"{self._name}: {agent}'s mask"
+        return batch, checked_masks(what, given, reader.action_space, episodes)
 
     def step(self, actions: Sequence[np.ndarray]) -> Step:
         seat_of, shape = self._seat_of, self._acting.shape
         moves = dict(zip(self._agents, map(_native, self.seats, actions), strict=True))
-        acting, rewards = np.zeros(shape, bool), np.zeros(shape)
+        rewards, (acting, cut) = np.zeros(shape), np.zeros((2, *shape), bool)
         terminated, truncated = np.zeros((2, shape[0]), bool)
         try:
             for episode in self._running:
@@ -108,14 +112,16 @@ class PettingZooGame(Game):
                 for agent in adapter.movers:
                     acting[episode, seat_of[agent]] = True
                 if adapter.live != before:
-                    self._note_departures(episode, before)
-                if not adapter.live:
-                    (truncated if adapter.cut else terminated)[episode] = True
-        except Exception as error:
+                    self._note_departures(episode, before, rewards[episode])
+                    if not adapter.live:
+                        (truncated if adapter.cut else terminated)[episode] = True
+                    elif adapter.cut:
+                        cut[episode, [seat_of[agent] for agent in adapter.cut]] = True
+        except CODE_FAULTS as error:
             raise self._blame(error, episode) from error
         self._acting = acting
         self._running = [episode for episode in self._running if self._adapters[episode].live]
-        return Step(rewards, terminated, truncated, self._left, self._outcomes)
+        return Step(rewards, terminated, truncated, self._left, self._outcomes, cut)
 
     def state(self, episodes: np.ndarray) -> Batch:
         assert self.state_space is not None
@@ -123,8 +129,8 @@ class PettingZooGame(Game):
         try:
             for episode in episodes.tolist():
                 self.pulse()
-                states.append(detach(self._adapters[episode].env.state()))
-        except Exception as error:
+                states.append(self._adapters[episode].state())
+        except CODE_FAULTS as error:
             raise self._blame(error, episode) from error
         return self._stack("state()", self.state_space, states, episodes)
 
@@ -137,77 +143,127 @@ class PettingZooGame(Game):
         try:
             core.render_mode = "ansi"
             text = env.render()
-            core.render_mode = mode
-        except Exception as error:
+        except CODE_FAULTS as error:
+            if not self._adapters[episode].live:  # It may need the agents, who are gone.
+                return None
             raise self._blame(error, episode) from error
+        finally:
+            core.render_mode = mode
         return text if isinstance(text, str) else None
 
     def close(self) -> None:
         try:
             while self._adapters:
                 self._adapters.pop().env.close()
-        except Exception as error:
+        except CODE_FAULTS as error:
             raise self._blame(error) from error
 
     def _new_adapter(self) -> EnvAdapter:
-        adapter = make_adapter(self._make())
+        adapter = make_adapter(self._name, self._make())
         if self._adapters and adapter.env is self._adapters[0].env:
             raise UsageError(f"{self._name} must make a new environment each time it is called.")
         return adapter
 
-    def _note_departures(self, episode: int, before: list[Agent]) -> None:
-        """Records who is out, and the outcome if those who just finished state one."""
-        adapter, stated = self._adapters[episode], []
+    def _read(self, adapter: EnvAdapter, seat: int) -> tuple[Any, np.ndarray | None]:
+        """The observation and the mask of a seat that must act."""
+        agent, reader = self._agents[seat], self._readers[seat]
+        if (raw := adapter.observe(agent)) is None:
+            raise UserCodeError(f"{self._name}: {agent} must act, and has no observation.")
+        info = adapter.infos.get(agent)
+        if (mask := reader.mask(raw, info)) is not None:
+            if len(mask) != reader.mask_width:
+                sizes = f"{len(mask)} entries, not {reader.mask_width}"
+                raise UserCodeError(f"{self._name}: {agent}'s mask has {sizes}.")
+            return reader.value(raw), mask.copy()
+        if seat not in self._searched:
+            self._searched.add(seat)
+            if place := next(reader.unused_masks(adapter.env.unwrapped, raw, info), None):
+                fix = (
+                    f'Give it as "{MASK}" in the observation or the info, a 0 or 1 for each action.'
+                )
+                fix = fix if reader.mask_width else "Continuous actions cannot have a mask."
+                message = f"{self._name}: {place} looks like a mask, and is not used. {fix}"
+                remark("unused_mask", message, is_fault=True)
+        return reader.value(raw), None
+
+    def _peek(self, adapter: EnvAdapter, seat: int) -> tuple[Any, None]:
+        """What a seat sees while it waits, for the critic. Not every game can say."""
+        agent, reader = self._agents[seat], self._readers[seat]
+        try:
+            if (raw := adapter.observe(agent)) is not None:
+                if fault := misfit(reader.space, value := reader.value(raw)):
+                    raise ValueError(f"it {fault}")
+                return value, None
+        except Exception as error:
+            remark_on_waiting(self._name, agent, error)
+        return blank(reader.space), None
+
+    def _note_departures(self, episode: int, before: list[Agent], rewards: np.ndarray) -> None:
+        """Records who is out, and the outcome if those who have finished state one."""
+        adapter = self._adapters[episode]
         playing = adapter.live or adapter.cut
         for agent in (*before, *playing):
             self._left[episode, self._seat_of[agent]] = agent not in playing
-        for agent, seat in self._seat_of.items():
-            outcome = (adapter.infos.get(agent) or {}).get("outcome")
-            if outcome is None or agent in adapter.live:
-                continue
-            if outcome not in _OUTCOMES:
-                raise UserCodeError(
-                    f'{self._name}: info["outcome"] of {agent} is {outcome!r}. '
-                    'Use "win", "draw" or "loss", or 1, 0 or -1.'
-                )
-            stated.append(_OUTCOMES[outcome] * (-1 if self.seats[seat].side else 1))
-        if stated:
-            self._outcomes[episode] = np.sign(sum(stated))
+        said = {
+            seat: info["outcome"]
+            for agent, seat in self._seat_of.items()
+            if isinstance(info := adapter.infos.get(agent), Mapping)
+            and info.get("outcome") is not None
+            and agent not in adapter.live
+        }
+        if said:
+            self._outcomes[episode] = stated_outcome(
+                self._name, said, self._sides, rewards, episode
+            )
+        if adapter.conflict:
+            message = (
+                f"{self._name}: {adapter.conflict}. The first is used. Make each step clear and "
+                "set env.rewards, zero the mover's _cumulative_rewards, and accumulate once."
+            )
+            remark("reward_conflict", message, episode, is_fault=True)
 
     def _stack(self, what: str, space: Space, values: list[Any], episodes: np.ndarray) -> Batch:
-        """`stack` notices any value that differs from the first, so only that one is examined."""
+        """`columns` notices any value that differs from the first, so only that one is examined."""
+        what = f"{self._name}: {what}"
         try:
             if not values or misfit(space, values[0]) is None:
-                return stack(space, values)
+                return checked_batch(what, columns(space, values), space, episodes)
         except (LookupError, TypeError, ValueError, OverflowError):
             pass
         faults = ((misfit(space, v), e) for v, e in zip(values, episodes.tolist(), strict=True))
         fault, episode = next(pair for pair in faults if pair[0])
-        raise UserCodeError(f"{self._name}: {what} {fault}.", row=episode)
+        raise UserCodeError(f"{what} {fault}.", row=episode)
 
-    def _blame(self, error: Exception, episode: int | None = None) -> LeagueError:
+    def _blame(self, error: BaseException, episode: int | None = None) -> LeagueError:
         if isinstance(error, UserCodeError):
-            return UserCodeError(error.message, error.trace, episode)
+            return error.at(episode)
         if isinstance(error, LeagueError):
             return type(error)(*error.args)
         return UserCodeError.wrap(self._name, error, episode)
 
 
+def _action_space(space: Space, has_masks: bool) -> Space:
+    return Packed(space) if has_masks and isinstance(space, spaces.MultiBinary) else packed(space)
+
+
 def _native(seat: Seat, actions: np.ndarray) -> Any:
     """A seat's actions as environments expect them: Python ints, or arrays that they may keep."""
+    if isinstance(seat.action_space, Packed):
+        batch = seat.action_space.unpack(actions)
+        return [map_batch(itemgetter(row), batch) for row in range(len(actions))]
     if isinstance(seat.action_space, spaces.Discrete):
         return actions.astype(np.int64, copy=False).tolist()
     return actions.astype(seat.action_space.dtype)
 
 
-def _state_space(adapter: EnvAdapter) -> Space | None:
-    """The declared space of `state()`, or one that fits it; None if the game has no state."""
-    declared = getattr(adapter.env, "state_space", None)
-    try:
+def _first_look(adapter: EnvAdapter) -> tuple[Space | None, bool]:
+    """The space of `state()`, declared or else fitted; and whether the first mover has a mask."""
+    declared, state, mask = getattr(adapter.env, "state_space", None), None, None
+    with suppress(*CODE_FAULTS):  # A faulty reset is reported when it is played, with its seed.
         adapter.reset(0)
+        mask = given_mask(adapter.observe(adapter.movers[0]), adapter.infos.get(adapter.movers[0]))
         state = adapter.env.state()
-    except Exception:  # A faulty reset is reported when it is played, with its seed.
-        return None
-    if isinstance(declared, Space):
-        return declared
-    return spaces.Box(-np.inf, np.inf, state.shape) if isinstance(state, np.ndarray) else None
+    if state is not None and isinstance(declared, Space):
+        return declared, mask is not None
+    fitted = spaces.Box(-np.inf, np.inf, state.shape) if isinstance(state, np.ndarray) else None
+    return fitted, mask is not None

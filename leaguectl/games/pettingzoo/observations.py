@@ -1,15 +1,21 @@
 """PettingZoo's observations, parted from their action masks."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from gymnasium import Space, spaces
 
-from leaguectl.core.spaces import first_values, mask_size, parts
+from leaguectl.core.actions import flat_mask
+from leaguectl.core.spaces import mask_size, parts
 
-_MASK, _OBSERVATION = "action_mask", "observation"
+MASK, _OBSERVATION = "action_mask", "observation"
+_SURELY_A_MASK = re.compile(
+    r"(?=.*(mask|legal|valid|avail|allowed))(?=.*(action|move))|^_?masks?$", re.I
+)
+_PERHAPS_A_MASK = re.compile("mask|legal|valid|avail|allowed", re.I)
 
 
 @dataclass(frozen=True)
@@ -18,6 +24,7 @@ class Reader:
 
     space: Space
     """The observation space without the mask."""
+    action_space: Space
     mask_width: int
     unwrap: bool
     """What is left beside the mask is a dict that holds only "observation"."""
@@ -26,27 +33,45 @@ class Reader:
     def of(cls, observation_space: Space, action_space: Space) -> "Reader":
         width = mask_size(action_space)
         if not isinstance(observation_space, spaces.Dict):
-            return cls(observation_space, width, unwrap=False)
-        rest = {key: part for key, part in observation_space.items() if key != _MASK}
+            return cls(observation_space, action_space, width, unwrap=False)
+        rest = {key: part for key, part in observation_space.items() if key != MASK}
         unwrap = list(rest) == [_OBSERVATION]
         space = rest[_OBSERVATION] if unwrap else spaces.Dict(list(rest.items()))
-        return cls(space, width, unwrap)
+        return cls(space, action_space, width, unwrap)
 
-    def split(self, raw: Any, info: Mapping[str, Any] | None) -> tuple[Any, Any]:
-        """The observation and the flat mask, which is None if the game gave none."""
-        if isinstance(raw, dict) and _MASK in raw:
-            mask = raw[_MASK]
-            # Games often put a mask beside an observation, and declare only the latter's space.
-            bare = _OBSERVATION in raw and not isinstance(self.space, spaces.Dict)
-            value = raw[_OBSERVATION] if self.unwrap or bare else raw
-        else:
-            mask = detach(info.get(_MASK)) if info else None
-            value = raw[_OBSERVATION] if self.unwrap else raw
-        if mask is None or not self.mask_width:
-            return value, None
-        if isinstance(mask, tuple | list):
-            return value, np.hstack(mask) if np.ndim(mask[0]) else np.array(mask)
-        return value, mask.ravel()
+    def value(self, raw: Any) -> Any:
+        # Games often put a mask beside an observation, and declare only the latter's space.
+        is_wrapped = isinstance(raw, dict) and MASK in raw and _OBSERVATION in raw
+        is_bare = is_wrapped and not isinstance(self.space, spaces.Dict)
+        return raw[_OBSERVATION] if self.unwrap or is_bare else raw
+
+    def mask(self, raw: Any, info: Any) -> np.ndarray | None:
+        """The flat mask; None if the game gave none."""
+        mask = given_mask(raw, info)
+        return None if mask is None or not self.mask_width else flat_mask(self.action_space, mask)
+
+    def unused_masks(self, env: Any, raw: Any, info: Any) -> Iterator[str]:
+        """The places that look like masks, for an agent whose `mask` is None."""
+        for place, value in (*_entries("observation", raw), *_entries("info", info)):
+            key = place.rpartition("[")[2].strip("']")
+            fits = _PERHAPS_A_MASK.search(key) and np.shape(value) == (self.mask_width,)
+            if value is not None and (fits or _SURELY_A_MASK.search(key)):
+                yield place
+        for name in ("action_masks", "action_mask", "get_action_mask"):
+            if hasattr(env, name):
+                yield f"the environment's {name}"
+
+
+def given_mask(raw: Any, info: Any) -> Any:
+    if isinstance(raw, dict) and MASK in raw:
+        return raw[MASK]
+    return info.get(MASK) if isinstance(info, Mapping) else None
+
+
+def _entries(place: str, value: Any) -> Iterator[tuple[str, Any]]:
+    for key, part in value.items() if isinstance(value, Mapping) else ():
+        yield f"{place}[{key!r}]", part
+        yield from _entries(f"{place}[{key!r}]", part)
 
 
 def detach(value: Any) -> Any:
@@ -60,14 +85,11 @@ def detach(value: Any) -> Any:
     return value
 
 
-def blank(space: Space) -> Any:
-    """The value of `space` that is nearest to zero: what a seat outside the game sees."""
-    if (inner := parts(space)) is not None:
-        return {key: blank(part) for key, part in inner.items()}
-    zeros = np.zeros(space.shape or (), space.dtype)
-    if isinstance(space, spaces.Box):
-        return zeros.clip(space.low, space.high)
-    return (zeros.ravel() + first_values(space)).reshape(zeros.shape)
+def columns(space: Space, values: list[Any]) -> Any:
+    """Single values of `space` as a batch, in whatever types they have."""
+    if (inner := parts(space)) is None:
+        return np.array(values).reshape(len(values), *(space.shape or ()))
+    return {key: columns(part, [value[key] for value in values]) for key, part in inner.items()}
 
 
 def misfit(space: Space, value: Any) -> str | None:
@@ -75,7 +97,7 @@ def misfit(space: Space, value: Any) -> str | None:
     try:
         if (inner := parts(space)) is not None:
             return next(filter(None, (misfit(inner[key], value[key]) for key in inner)), None)
-        shape = np.array(value, space.dtype).shape
+        shape = np.array(value, float).shape
     except (LookupError, TypeError, ValueError, OverflowError) as error:
         return f"does not fit {space} ({type(error).__name__}: {error})"
     return None if shape == space.shape else f"has shape {shape}, not {space.shape}"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from leaguectl.core.game import Game, Seat, Step
+from leaguectl.core.game import Game, Step
 from leaguectl.games.chance import uniforms
 from leaguectl.games.tree.graph import NOBODY, PlayableGraph
 
@@ -16,8 +16,8 @@ class TreeGame(Game):
     one sorted search takes a whole batch of episodes to their next nodes.
     """
 
-    def __init__(self, seats: Sequence[Seat], graph: PlayableGraph) -> None:
-        self.seats, self.graph = seats, graph
+    def __init__(self, game: Game, graph: PlayableGraph) -> None:
+        self.seats, self.channel_axis, self.graph = game.seats, game.channel_axis, graph
         self._observations = [view.observations for view in graph.views]
         self._masks = [np.asarray(view.masks) for view in graph.views]
         self._width = self._masks[0].shape[1]

@@ -32,6 +32,7 @@ class SharedBuffers:
     acting: np.ndarray
     rewards: np.ndarray
     left: np.ndarray
+    seats_truncated: np.ndarray
     terminated: np.ndarray
     truncated: np.ndarray
     outcomes: np.ndarray
@@ -62,15 +63,6 @@ def lay_out(game: Game, episodes: int, memory: Any, rows: slice = slice(None)) -
     return _buffers(game, view)
 
 
-def write(target: Batch, rows: np.ndarray, batch: Batch) -> None:
-    """`target[rows] = batch`, for batches of any structure."""
-    if isinstance(target, np.ndarray):
-        target[rows] = batch
-        return
-    for key in target if isinstance(target, dict) else range(len(target)):
-        write(target[key], rows, batch[key])
-
-
 def _buffers(game: Game, column: Column) -> SharedBuffers:
     per_seat = (len(game.seats),)
     return SharedBuffers(
@@ -83,6 +75,7 @@ def _buffers(game: Game, column: Column) -> SharedBuffers:
         acting=column(per_seat, bool),
         rewards=column(per_seat, float),
         left=column(per_seat, bool),
+        seats_truncated=column(per_seat, bool),
         terminated=column((), bool),
         truncated=column((), bool),
         outcomes=column((), float),

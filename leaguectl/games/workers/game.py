@@ -30,6 +30,11 @@ def make_parallel_game(settings: GameSettings, workers: int) -> Game:
     return WorkerGame(game, settings, workers) if workers else game
 
 
+def local_game(game: Game) -> Game:
+    """The same game in this process."""
+    return game.local if isinstance(game, WorkerGame) else game
+
+
 class WorkerGame(Game):
     """Plays as `local` does. Episode `e` runs in worker `e % workers`, which keeps the load even.
 
@@ -45,9 +50,8 @@ class WorkerGame(Game):
         if workers > _MAX_WORKERS:
             raise UsageError(f"{workers:,} workers are too many; the limit is {_MAX_WORKERS}.")
         self.local = local
-        """The same game in this process."""
         self.seats, self.state_space = local.seats, local.state_space
-        capacity = local.max_episodes
+        self.channel_axis, capacity = local.channel_axis, local.max_episodes
         while capacity > workers and buffer_bytes(local, capacity) > _MAX_SHARED_BYTES:
             capacity //= 2
         self.max_episodes = capacity
@@ -87,6 +91,7 @@ class WorkerGame(Game):
             buffers.truncated,
             buffers.left,
             buffers.outcomes,
+            buffers.seats_truncated,
         )
         return Step(*(field[rows].copy() for field in fields))
 

@@ -29,6 +29,7 @@ def start(process: BaseProcess) -> None:
 def live_with_parent() -> None:
     """Leaves Ctrl-C to the parent, and has this process end with it, however it ends."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    multiprocessing.current_process().daemon = False  # The game may start processes of its own.
     if sys.platform == "linux":
         # The thread below needs the GIL, which a game that is stuck in native code may hold.
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))

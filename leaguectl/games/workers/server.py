@@ -1,16 +1,21 @@
 """Inside a worker: its own copy of the game, playing its share of the episodes."""
 
+import sys
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from multiprocessing.connection import Connection
 from typing import Any
 
 import numpy as np
 
 from leaguectl.config.settings import GameSettings
-from leaguectl.core.errors import LeagueError, UserCodeError
+from leaguectl.core.errors import CODE_FAULTS, LeagueError, UserCodeError
+from leaguectl.core.remarks import Remark, remarks_to
+from leaguectl.core.spaces import write
+from leaguectl.core.watchdog import watch_for_hangs
 from leaguectl.games.loading import make_game
-from leaguectl.games.workers.buffers import lay_out, write
+from leaguectl.games.workers.buffers import lay_out
 from leaguectl.games.workers.lifetime import live_with_parent
 
 
@@ -27,14 +32,24 @@ class Assignment:
 
 
 def serve(assignment: Assignment, pulse: Any, pipe: Connection) -> None:
-    """Says when it is ready, then answers each `(method, *arguments)` with a result or an error."""
+    """Says when it is ready, then answers each `(method, *arguments)`.
+
+    An answer is a result or an error, with any new remarks.
+    """
     live_with_parent()
-    with suppress(EOFError, OSError):
+    remarks: list[Remark] = []
+
+    def answer(reply: Any) -> None:
+        pipe.send((reply, remarks))
+        remarks.clear()
+
+    notify = partial(print, file=sys.stderr)
+    with suppress(EOFError, OSError), remarks_to(remarks.append), watch_for_hangs(notify):
         server = _attempt(assignment, _Server, assignment, pulse)
-        pipe.send(server if isinstance(server, LeagueError) else None)
+        answer(server if isinstance(server, LeagueError) else None)
         while not isinstance(server, LeagueError):
             method, *arguments = pipe.recv()
-            pipe.send(_attempt(assignment, getattr(server, method), *arguments))
+            answer(_attempt(assignment, getattr(server, method), *arguments))
             if method == "close":
                 break
 
@@ -43,11 +58,12 @@ def _attempt(assignment: Assignment, function: Any, *arguments: Any) -> Any:
     try:
         return function(*arguments)
     except UserCodeError as error:
-        row = None if error.row is None else error.row * assignment.count + assignment.index
-        return UserCodeError(error.message, error.trace, row)
+        return error.at(
+            None if error.row is None else error.row * assignment.count + assignment.index
+        )
     except LeagueError as error:
         return error
-    except Exception as error:
+    except CODE_FAULTS as error:
         return UserCodeError.wrap(assignment.settings.name, error)
 
 
@@ -75,6 +91,8 @@ class _Server:
         buffers.terminated[rows] = step.terminated
         buffers.truncated[rows] = False if step.truncated is None else step.truncated
         buffers.left[rows] = False if step.left is None else step.left
+        cut = step.seats_truncated
+        buffers.seats_truncated[rows] = False if cut is None else cut
         buffers.outcomes[rows] = np.nan if step.outcomes is None else step.outcomes
         self._running &= ~(buffers.terminated[rows] | buffers.truncated[rows])
         self._show_position()

@@ -2,6 +2,7 @@
 
 import ctypes
 import multiprocessing
+import warnings
 from contextlib import suppress
 from typing import Any, NoReturn
 
@@ -46,10 +47,12 @@ class Worker:
         timeout = self._assignment.settings.worker_timeout
         self._wait(timeout if self._ready else max(timeout, _START_SECONDS))
         try:
-            reply = self._pipe.recv()
+            reply, remarks = self._pipe.recv()
         except (EOFError, OSError):
             self._replace_dead()
         self._busy, self._ready = False, True
+        for remark in remarks:
+            warnings.warn(remark, stacklevel=1)
         if isinstance(reply, LeagueError):
             raise reply
         return reply

@@ -1,0 +1,144 @@
+"""Importing a user's file as its author would run it: beside its neighbours, or in its package."""
+
+import ast
+import hashlib
+import importlib
+import importlib.util
+import pkgutil
+import sys
+from importlib.machinery import PathFinder
+from itertools import takewhile
+from pathlib import Path
+from types import ModuleType
+
+
+class Project:
+    """A folder that users' code imports from. Within `with`, names mean this folder's modules.
+
+    Python keeps one module for each name. Where an earlier project has a module of the same name,
+    as two versions of a bot do, this one's is in `sys.modules` only within the block.
+    """
+
+    def __init__(self, root: Path) -> None:
+        self._root = str(root)
+        self.names = {module.name for module in pkgutil.iter_modules([self._root])}
+        self._taken: set[str] = set()
+        self._rivals: set[str] = set()
+        self._absent: dict[str, ModuleType] = {}
+        self._depth = 0
+        self.claim(*self.names)
+        if self._root not in sys.path:
+            sys.path.append(self._root)
+            _added_paths.add(self._root)
+
+    def claim(self, *names: str) -> None:
+        for other in takewhile(lambda project: project is not self, _projects.values()):
+            if taken := {n for n in other.names.intersection(names) if not is_installed(n)}:
+                self._taken |= taken
+                self._rivals.add(other._root)
+        self.names |= set(names)
+
+    def __enter__(self) -> None:
+        self._depth += 1
+        if self._taken and self._depth == 1:
+            self._swap()
+            self._path, hidden = sys.path[:], self._rivals & _added_paths
+            sys.path[:] = [self._root, *(entry for entry in sys.path if entry not in hidden)]
+
+    def __exit__(self, *exception: object) -> None:
+        self._depth -= 1
+        if self._taken and not self._depth:
+            sys.path[:] = dict.fromkeys([*self._path, *sys.path])  # With any that the code added.
+            self._swap()
+
+    def _swap(self) -> None:
+        names = [name for name in sys.modules if name.partition(".")[0] in self._taken]
+        leaving = {name: sys.modules.pop(name) for name in names}
+        sys.modules.update(self._absent)
+        self._absent = leaving
+
+
+_projects: dict[Path, Project] = {}
+_added_paths: set[str] = set()
+
+
+def import_file(file: Path) -> ModuleType:
+    root, project = import_root(file), project_of(file)
+    importlib.invalidate_caches()
+    with project:
+        if root == file.parent:
+            return _import_alone(file)
+        names = file.relative_to(root).with_suffix("").parts
+        return importlib.import_module(".".join(names).removesuffix(".__init__"))
+
+
+def project_of(file: Path) -> Project:
+    root = import_root(file)
+    if root not in _projects:
+        _projects[root] = Project(root)
+    if root != file.parent:
+        _projects[root].claim(file.relative_to(root).parts[0])  # It may have no __init__.py.
+    return _projects[root]
+
+
+def import_root(file: Path) -> Path:
+    """The folder that holds the file's package, if its imports show one. Else its own folder."""
+    depth = int(file.stem == "__init__")
+    for level, names in _imports(file):
+        for height, folder in enumerate(file.parents, 1):
+            within = folder.joinpath(*names[1:2])
+            exists = len(names) > 1 and (within.is_dir() or within.with_suffix(".py").is_file())
+            if level == height or (not level and exists and folder.name == names[0]):
+                depth = max(depth, height)
+                break
+    folders = [*file.parents, file.parents[-1]]
+    while depth and (folders[depth] / "__init__.py").is_file():
+        depth += 1
+    top = folders[depth - 1]
+    is_usable = depth and top.name.isidentifier() and _origin(top.name) in (None, top)
+    return folders[depth] if is_usable else file.parent
+
+
+def is_installed(module: str) -> bool:
+    """Whether Python finds it without the folders of users' files."""
+    return _origin(module.partition(".")[0]) is not None
+
+
+def _origin(name: str) -> Path | None:
+    """Of an installed top-level module: its file, or its package's folder."""
+    own = [entry for entry in sys.path if entry not in _added_paths]
+    for finder in sys.meta_path:
+        path = own if finder is PathFinder else None
+        if hasattr(finder, "find_spec") and (spec := finder.find_spec(name, path)):
+            # A namespace package's locations follow sys.path, which may have grown since.
+            return Path(next(iter(spec.submodule_search_locations or [spec.origin or name])))
+    return None
+
+
+def _imports(file: Path) -> list[tuple[int, list[str]]]:
+    """Each import's number of leading dots, and its dotted name in parts."""
+    try:
+        nodes = list(ast.walk(ast.parse(file.read_bytes())))
+    except (SyntaxError, ValueError, OSError):  # Importing it will say so.
+        return []
+    found = []
+    for node in nodes:
+        if isinstance(node, ast.Import):
+            found += [(0, alias.name.split(".")) for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            found += [(node.level, f"{node.module}.{a.name}".split(".")) for a in node.names]
+    return found
+
+
+def _import_alone(file: Path) -> ModuleType:
+    name = f"leaguectl_user_{hashlib.sha256(bytes(file)).hexdigest()[:12]}"
+    if name not in sys.modules:
+        spec = importlib.util.spec_from_file_location(name, file)
+        assert spec is not None and spec.loader is not None
+        module = sys.modules[name] = importlib.util.module_from_spec(spec)
+        try:
+            spec.loader.exec_module(module)
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]

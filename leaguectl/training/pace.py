@@ -1,0 +1,135 @@
+"""Under a budget in time: how many episodes fit, at the speed that the game and its bots show.
+
+Under any other budget nothing is ever shrunk, so that the run repeats exactly.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from time import perf_counter
+
+from leaguectl.config.settings import Settings
+from leaguectl.core.game import Step
+from leaguectl.core.records import Job, Match
+from leaguectl.league.state import LeagueState
+from leaguectl.rollout.episodes import EpisodeBatch, Observer
+
+# All as shares of the budget.
+_JOB = 1 / 16
+_LAST_JOB_ENDS, _RUN_ENDS = 1.1, 1.22
+_TESTS_AT_FIRST, _TESTS_ON_THE_WAY, _TESTS_IN_ALL = 0.04, 0.12, 0.23
+_LEARNING_TO_PLAYING = 3
+
+Kind = tuple[bool, str | None]
+"""Whether the job learns, and the bot that plays, if any. Networks all cost about the same."""
+
+
+class OutOfTimeError(Exception):
+    """A job has run past its deadline, and is dropped."""
+
+
+class Pace(Observer):
+    """Keeps the seconds that an episode of each kind takes. As an observer, it ends late jobs."""
+
+    def __init__(self, settings: Settings, state: LeagueState) -> None:
+        self.budget = settings.budget.time or math.inf
+        self.activity, self.moves = "starting", 0
+        """The job under way, and the moves that have been played in it."""
+        self._roster, self._before = state.roster, state.counters.seconds
+        self._start, self._deadline = perf_counter(), math.inf
+        self._tested = 0.0
+        self._costs: dict[Kind, float] = {}
+
+    def start(self) -> None:
+        self._start = perf_counter()
+
+    @property
+    def seconds(self) -> float:
+        """The league's training time, by now."""
+        return self._before + perf_counter() - self._start
+
+    def allowance(self, is_last: bool) -> float:
+        """The seconds that are free for games that only measure."""
+        if self.budget == math.inf:
+            return math.inf
+        if is_last:
+            left = _RUN_ENDS * self.budget - self.seconds
+            return min(_TESTS_IN_ALL * self.budget - self._tested, left)
+        earned = _TESTS_ON_THE_WAY * (self.seconds - self._before)
+        return _TESTS_AT_FIRST * self.budget + earned - self._tested
+
+    def episode_cost(self, player: str, opponent: str, learn: bool) -> float:
+        """In seconds: as measured, or guessed from the other kind of job, or else infinite."""
+        bot = self._bot(player, opponent)
+        other = self._costs.get((not learn, bot), math.inf)
+        guess = other * (_LEARNING_TO_PLAYING if learn and bot is None else 1)
+        return self._costs.get((learn, bot), guess)
+
+    def fit(self, job: Job, seconds: float | None = None) -> Job:
+        """`job`, with each match cut to its share of `seconds`, or of a training job's time."""
+        if self.budget == math.inf:
+            return job
+        seconds = _JOB * self.budget if seconds is None else seconds
+        matches = []
+        for match in job.matches:
+            cost = self.episode_cost(job.player, match.opponent, job.learn)
+            pairs = max(1, int(seconds * match.episodes / job.episodes / cost / 2))
+            matches.append(Match(match.opponent, min(match.episodes, 2 * pairs)))
+        return replace(job, matches=tuple(matches))
+
+    @contextmanager
+    def training(self, jobs: Sequence[Job]) -> Iterator[None]:
+        """Times `jobs`, which may be filled in within the block."""
+        self.activity = "training"
+        with self._timing(jobs, _LAST_JOB_ENDS * self.budget - self.seconds):
+            yield
+
+    @contextmanager
+    def testing(self, jobs: Sequence[Job] = (), seconds: float = math.inf) -> Iterator[None]:
+        """Likewise, within `seconds`, and charges the allowance."""
+        self.activity, start = "evaluating", perf_counter()
+        try:
+            with self._timing(jobs, seconds):
+                yield
+        finally:
+            self._tested += perf_counter() - start
+
+    def assume(self, bot: str, seconds: float) -> None:
+        """The cost of a bot whose games could not be waited for."""
+        if self._bot(bot):
+            self._costs[False, bot] = seconds
+
+    def stepped(self, batch: EpisodeBatch, step: Step) -> None:
+        self.moves += int(batch.live.sum())
+        if perf_counter() > self._deadline and batch.live.any():
+            raise OutOfTimeError
+
+    @contextmanager
+    def _timing(self, jobs: Sequence[Job], seconds: float) -> Iterator[None]:
+        start, self.moves = perf_counter(), 0
+        self._deadline = start + seconds
+        yield
+        if jobs and self.budget < math.inf:
+            self._learn(jobs, perf_counter() - start)
+
+    def _learn(self, jobs: Sequence[Job], seconds: float) -> None:
+        """Each kind's cost takes the blame for a wrong forecast by its share of that forecast."""
+        episodes: Counter[Kind] = Counter()
+        costs: dict[Kind, float] = {}
+        mean = seconds / sum(job.episodes for job in jobs)
+        for job in jobs:
+            for match in job.matches:
+                kind = job.learn, self._bot(job.player, match.opponent)
+                episodes[kind] += match.episodes
+                cost = self.episode_cost(job.player, match.opponent, job.learn)
+                costs[kind] = cost if cost < math.inf else mean
+        forecast = sum(costs[kind] * count for kind, count in episodes.items())
+        for kind, count in episodes.items():
+            share = costs[kind] * count / forecast
+            self._costs[kind] = costs[kind] * (seconds / forecast) ** share
+
+    def _bot(self, *names: str) -> str | None:
+        players = (self._roster[name] for name in names if name != "uniform")
+        return next((p.name for p in players if p.kind == "reference" and not p.weights), None)

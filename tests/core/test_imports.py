@@ -1,0 +1,59 @@
+"""Users' code in packages, and beside namesakes."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from leaguectl.core.code import load_code
+from leaguectl.core.errors import UserCodeError
+from leaguectl.distributed import code_upload
+from tests.small import COMMAND, train
+
+GAME = "{}\nfrom tests.games.habits import Duel\ndef env(): return Duel(prizes=(PRIZE, 0))\n"
+
+
+def write(files):
+    for name, text in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text)
+
+
+@pytest.mark.parametrize("has_init", [True, False])
+@pytest.mark.parametrize("name", ["mine.envs.game:env", "mine/envs/game.py:env"])
+@pytest.mark.parametrize("line", ["from ..rules import PRIZE", "from mine.rules import PRIZE"])
+def test_a_game_in_a_package_loads_by_module_and_by_file(cli, has_init, name, line):
+    prize = len(name + line) + has_init  # Each case's package is its own, under the same name.
+    write({"mine/rules.py": f"PRIZE = {prize}", "mine/envs/game.py": GAME.format(line)})
+    write(dict.fromkeys(["mine/__init__.py", "mine/envs/__init__.py"] * has_init, ""))
+    assert cli("check", name, "--episodes=2", "--json").json["seats"][0]["mean_return"] == prize
+
+
+def test_a_league_of_a_module_in_this_folder_works_in_workers_and_from_elsewhere(cli, tmp_path):
+    write({"pack/rules.py": "PRIZE = 7", "pack/game.py": GAME.format("from .rules import PRIZE")})
+    assert train(cli, "--workers=1", game="pack.game:env", iterations=1).status == 0
+    command = [*COMMAND, "eval", "--games=2", "-l", tmp_path / "league"]
+    assert b"+3.500" in subprocess.check_output(command, cwd=Path(__file__).parents[2])
+    sent = code_upload.gather([f"{tmp_path}/pack/game.py:env"])
+    assert {Path(name).name for name in sent} == {"game.py", "rules.py"}
+
+
+@pytest.mark.parametrize("bot", ["import engine\ndef act(o, m):", "def act(o, m):\n import engine"])
+def test_bots_in_two_folders_each_import_their_own_neighbour(cli, bot):
+    assert train(cli, game="rock_paper_scissors", iterations=1).status == 0
+    for folder, move in ("old", 0), ("new", 1):
+        write(
+            {
+                f"{folder}/bot.py": f"{bot}\n return engine.MOVE",
+                f"{folder}/engine.py": f"MOVE = {move}",
+            }
+        )
+        assert cli("add", folder, f"{folder}/bot.py:act", "-l", "league").status == 0
+    match = cli("eval", "new", "--against=old", "-l", "league", "--json").json["results"][0]
+    assert match["score"] == 1
+
+
+def test_a_game_for_an_older_pettingzoo_gets_a_hint(tmp_path):
+    (tmp_path / "game.py").write_text("from pettingzoo.mpe._mpe_utils.core import World")
+    with pytest.raises(UserCodeError, match="older PettingZoo"):
+        load_code(f"{tmp_path}/game.py:env")

@@ -1,0 +1,156 @@
+"""Machines unlike this one, through mocks."""
+
+import errno
+import fcntl
+import os
+import signal
+import socket
+import stat
+import subprocess
+import sys
+import time
+from pathlib import Path, PureWindowsPath
+
+import pytest
+
+from leaguectl.config.layers import resolve
+from leaguectl.core import jit
+from leaguectl.core.threads import usable_cores
+from leaguectl.learning import device
+from leaguectl.store import database
+from leaguectl.store.folder import Folder
+from leaguectl.store.writer import BusyError, Writer
+from tests.games.habits import HERE
+from tests.small import COMMAND, train
+
+
+def names(folder):
+    return [file.name for file in Path(folder).iterdir()]
+
+
+def failing(number):
+    def fail(*arguments):
+        raise OSError(number, os.strerror(number))
+
+    return fail
+
+
+@pytest.mark.parametrize(("limit", "cores"), [("150000 100000", 2), ("max 100000", 8)])
+def test_cores_follow_affinity_and_quota(monkeypatch, tmp_path, limit, cores):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(8)))
+    (tmp_path / "cpu.max").write_text(limit)
+    assert usable_cores(tmp_path) == cores
+
+
+def test_a_league_resumed_on_one_core_takes_one_thread(monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0})
+    earlier = {"device": "cpu", "precision": "float32", "threads": 8}
+    assert device.choose_device_config(resolve([{"game": "x"}]), earlier).threads == 1
+
+
+def test_a_run_on_ray_does_not_keep_later_ones_off_the_gpu(monkeypatch):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: True)
+    monkeypatch.setattr(device, "has_bfloat16", lambda name: name == "cuda")
+    settings = resolve([{"game": "x"}])
+    on_ray = device.choose_device_config(settings, {}, on_ray=True)
+    later = device.choose_device_config(settings, vars(on_ray))
+    assert (on_ray.device, later.device, later.precision) == ("cpu", "cuda", "bfloat16")
+
+
+def test_kernels_run_without_a_folder_for_their_cache():
+    scope = {}
+    exec("def double(x): return 2 * x", scope)  # Numba finds no place for code without a file.
+    assert jit.kernel(scope["double"])(4) == 8
+
+
+def test_a_mount_that_has_no_flock_and_cannot_sync_folders(cli, monkeypatch):
+    sync = os.fsync
+    monkeypatch.setattr(fcntl, "flock", failing(errno.ENOSYS))
+    monkeypatch.setattr(
+        os,
+        "fsync",
+        lambda d: (failing(errno.EINVAL) if stat.S_ISDIR(os.fstat(d).st_mode) else sync)(d),
+    )
+    assert train(cli).status == 0
+    with Writer(Path("league")):
+        assert Folder(Path("league")).is_training()
+        with pytest.raises(BusyError), Writer(Path("league")):
+            pass
+    assert train(cli, iterations=4).status == 0  # The file is still there, and holds no lock.
+
+
+@pytest.mark.parametrize(
+    ("path", "uri"),
+    [
+        (r"\\server\share\a b.db", "file:////server/share/a%20b.db"),
+        (r"C:\a#.db", "file:///C:/a%23.db"),
+    ],
+)
+def test_windows_paths_give_uris_without_a_host(path, uri):
+    assert database.sqlite_uri(PureWindowsPath(path)) == uri
+
+
+def test_prune_frees_a_disk_that_has_no_byte_left(cli, monkeypatch):
+    assert train(cli, "--preset=selfplay", iterations=12).status == 0
+    files, write = len(names("league/weights")), database.write
+
+    def write_if_there_is_room(*arguments):
+        is_full = len(names("league/weights")) == files
+        return failing(errno.ENOSPC)() if is_full else write(*arguments)
+
+    monkeypatch.setattr(database, "write", write_if_there_is_room)
+    assert cli("prune", "--keep=1", "-l", "league", "--json").json["bytes_freed"] > 0
+    stored = {file.stem for file in Path("league/weights").iterdir()}
+    assert stored == Folder(Path("league")).read().keys()
+
+
+def test_sigterm_leaves_no_partial_file(cli, tmp_path):
+    assert train(cli, game="tic_tac_toe", iterations=1).status == 0
+    assert cli("add", "slow", f"{HERE}:slow_bot", "-l", "league").status == 0
+    with subprocess.Popen(
+        [*COMMAND, "record", "slow", "-o", "moves.jsonl.gz", "-l", "league"],
+        env=os.environ | {"PYTHONPATH": str(HERE.parents[2])},
+    ) as run:
+        while not list(tmp_path.glob(".*partial")) and run.poll() is None:
+            time.sleep(0.05)
+        run.send_signal(signal.SIGTERM)
+    assert run.returncode == 130 and names(".") == ["league"]
+
+
+def test_ctrl_c_during_the_first_imports_shows_no_traceback():
+    code = """
+import os, sys
+sys.addaudithook(lambda _, args: args[:1] == ("typer",) and os.kill(os.getpid(), 2))
+from leaguectl.__main__ import run
+run()"""
+    run = subprocess.run([sys.executable, "-c", code, "games"], capture_output=True)
+    assert (run.returncode, run.stderr) == (130, b"")
+
+
+def test_paths_that_are_not_utf_8(cli):
+    odd = os.fsdecode(b"caf\xe9")
+    assert train(cli, league=odd).status == 0
+    commands = "status", "eval", "report"
+    assert [cli(name, "-l", odd).status for name in commands] == [0, 0, 0]
+    Path(f"{odd}.py").write_text("from tests.games.habits import Duel, slow_bot")
+    for run in train(cli, game=f"{odd}.py:Duel"), cli("add", "b", f"{odd}.py:slow_bot", "-l", odd):
+        assert run.status == 2 and "not valid UTF-8" in run.err
+
+
+def test_messages_give_the_true_cause(cli):
+    assert train(cli).status == 0
+    Path("engine.exe").write_bytes(b"MZ" + bytes(100))
+    assert "write a Python bot" in cli("add", "exe", "engine.exe", "-l", "league").err
+    assert "one league" in cli("report", "-l", "other", "--league=league").err
+    for run in (
+        train(cli, "--set=eval.games=10000001"),
+        cli("record", "main", "-ox", "--games=10000001"),
+    ):
+        assert run.status == 2 and "10000000" in run.err
+
+
+def test_event_files_are_named_as_weights_and_biases_expects(cli):
+    assert train(cli).status == 0
+    (name,) = names("league/tensorboard")
+    stamp, host = name.removeprefix("events.out.tfevents.").split(".", 1)
+    assert abs(int(stamp) - time.time()) < 600 and host.startswith(f"{socket.gethostname()}.")

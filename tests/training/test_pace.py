@@ -1,0 +1,92 @@
+"""Slow games and bots under a budget in time. The clock is simulated, so nothing here is timed."""
+
+import signal
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+import leaguectl
+from leaguectl.core.remarks import Remark
+from leaguectl.store.folder import Folder
+from leaguectl.training.runner import LocalRunner
+from tests.games.habits import HERE
+from tests.small import COMMAND
+
+BUDGET = 100
+
+
+@pytest.fixture
+def slept(monkeypatch, tmp_path):
+    """Only sleeping passes time. It is counted under "test" or "other"."""
+    slept, account, test = Counter(), ["other"], LocalRunner.test
+
+    def sleep(seconds):
+        slept[account[-1]] += seconds
+
+    def now():
+        slept["other"] += 1e-4
+        return slept.total()
+
+    def counted(*arguments):
+        account.append("test")
+        try:
+            return test(*arguments)
+        finally:
+            account.pop()
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("time.sleep", sleep)
+    monkeypatch.setattr("time.monotonic", now)
+    monkeypatch.setattr(LocalRunner, "test", counted)
+    for module in ("training.pace", "training.matches", "rollout.profile", "core.stopwatch"):
+        monkeypatch.setattr(f"leaguectl.{module}.perf_counter", now)
+    return slept
+
+
+def train(slept, game, **config):
+    """The summary, and the seconds from the first commit on."""
+    started = []
+    config |= {"game": game, "network": {"hidden": [8]}}
+    summary = leaguectl.train(
+        config=config, time=BUDGET, callback=lambda event: started.append(slept.total())
+    )
+    assert started[0] < BUDGET / 2
+    return summary, slept.total() - started[0]
+
+
+@pytest.mark.parametrize("episode", [0.05, 1, 5, 9.9])
+def test_a_slow_game_keeps_to_the_budget(slept, episode):
+    game = {"name": f"{HERE}:Duel", "args": {"length": 20, "delay": episode / 20}}
+    summary, seconds = train(slept, game)
+    assert BUDGET <= seconds <= 1.25 * BUDGET and slept["test"] <= BUDGET / 4
+    assert summary["games"] * episode >= 0.7 * BUDGET and summary["iterations"] >= 4
+    counters = Folder(Path(summary["league"])).read().state.counters
+    assert counters.best and ("uniform" in counters.latest.against or episode > 5)
+
+
+@pytest.mark.parametrize("trains", [False, True])
+def test_so_does_a_slow_bot(slept, trains):
+    references = {"slow": {"source": f"{HERE}:slow_bot", "train": trains}}
+    game = {"name": f"{HERE}:Duel", "args": {"length": 20, "delay": 0.005}}
+    summary, seconds = train(slept, game, references=references)
+    assert seconds <= 1.25 * BUDGET and slept["test"] <= BUDGET / 4 and summary["games"] > 200
+
+
+def test_a_game_that_is_too_slow_says_so_and_still_ends(slept):
+    with pytest.warns(Remark, match="An episode does not fit.*longer --time"):
+        _, seconds = train(slept, {"name": f"{HERE}:Duel", "args": {"length": 500, "delay": 1}})
+    assert seconds <= 1.25 * BUDGET
+
+
+def test_a_long_job_shows_progress_and_ctrl_c_drops_it(tmp_path):
+    flags = f"--set=game.fixed={HERE}:slow_bot", "--set=eval.games=100000", "--iterations=1"
+    command = [*COMMAND, "train", "tic_tac_toe", *flags, "-l", tmp_path / "league"]
+    with subprocess.Popen(
+        command, stderr=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as run:
+        next(line for line in run.stderr if "iteration 0: evaluating" in line)
+        run.send_signal(signal.SIGINT)
+        out, err = run.communicate(timeout=60)  # The match would take hours.
+    assert run.returncode == 130 and "Stopping" in err and "Interrupted and saved" in out
