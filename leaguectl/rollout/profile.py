@@ -96,11 +96,11 @@ class _Clock(Observer):
             return
         pace = seconds / max(batch.tick - 1, 1)
         self._is_slow = seconds >= self._limit
-        fit = "An episode does not" if self._is_slow else f"Over {self._limit / pace:.0f} do not"
+        which = "its episodes" if self._is_slow else f"episodes over {self._limit / pace:.0f} moves"
         remark(
             "too_slow" if self._is_slow else "slow",
-            f"{self._game} takes {pace:.2g} s a move. {fit} fit in a tenth of the budget, and then "
-            "little can be learned. Give a longer --time, use --workers, or lower game.max_moves.",
+            f"{self._game} takes {pace:.2g} s a move, so {which} do not fit in a tenth of the "
+            "budget. Give a longer --time, use --workers, or lower game.max_moves.",
         )
         if self._is_slow:
             raise _TooSlowError
