@@ -106,6 +106,8 @@ def validate(model: type[BaseModel], data: Any, where: tuple[str, ...] = ()) -> 
         raise UsageError(f"The setting {key} is missing. Add it to the config, or use --set.")
     if fault["type"] == "value_error":
         raise UsageError(f"{key or 'Config'}: {fault['msg'].removeprefix('Value error, ')}.")
+    if fault["type"] == "less_than_equal" and (limit := fault["ctx"]["le"]) > 1:
+        raise UsageError(f"{key} = {fault['input']!r:.80}: it is over the limit of {limit}.")
     problem = "Input should be a table" if fault["type"] == "model_type" else fault["msg"]
     raise UsageError(f"{key} = {fault['input']!r:.80}: {problem.replace('Input', 'it', 1)}.")
 

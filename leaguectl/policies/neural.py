@@ -42,9 +42,13 @@ class NeuralPolicy(Policy):
         distribution = self.model.distributions[self.model.group_of[turn.seat]]
         moves, log_probs = distribution.sample(outputs, turn.masks, rng, self.temperature)
         if np.isnan(log_probs.sum()):
+            cause = (
+                "its weights have grown too large. Use an earlier player"
+                if np.isfinite(inputs).all()
+                else "its observation is not finite. Mend the game"
+            )
             raise LeagueError(
-                f"The network's output for seat {self.model.seats[turn.seat].name} is NaN. Its "
-                "weights have grown too large: use an earlier player."
+                f"The network's output for seat {self.model.seats[turn.seat].name} is NaN: {cause}."
             )
         return Decision(inputs, outputs, moves, log_probs, distribution.to_actions(moves), state)
 

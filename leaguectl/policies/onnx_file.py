@@ -7,6 +7,8 @@ import json
 import logging
 import warnings
 from collections.abc import Iterator
+from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -90,34 +92,45 @@ class Portable(nn.Module):
 def encode_onnx(model: Model, opset: int | None = None) -> bytes:
     """The graph takes any batch size. Its metadata `leaguectl.seats` describes the seats."""
     require("onnxscript", "onnx")
-    module = Portable(copy.deepcopy(model)).eval()
-    inputs, batch = module.example(3), torch.export.Dim("batch")
     try:
         with _silence():
-            program = torch.onnx.export(
-                module,
-                kwargs=inputs,
-                input_names=list(inputs),
-                output_names=list(module(**inputs)),
-                dynamic_shapes={name: {0: batch} for name in inputs},
-                opset_version=opset,
-                dynamo=True,
-                verbose=False,
-            )
+            graph = _export(Portable(copy.deepcopy(model)).eval(), opset)
     except torch.onnx.OnnxExporterError as error:
         cause = str(error.__cause__ or error).strip().partition("\n")[0]
         raise LeagueError(
             f"torch cannot write this network as ONNX: {cause:.300}\nAn encoder of your own must "
             "pass torch.export. A .safetensors file can hold any network."
         ) from error
-    assert program is not None
-    graph = program.model_proto
     if opset and any(not each.domain and each.version != opset for each in graph.opset_import):
         raise LeagueError(f"This network cannot be written in opset {opset}. Try 18 or later.")
     for node in graph.graph.node:
         del node.metadata_props[:]  # Stack traces, with the paths of this machine.
     graph.metadata_props.add(key="leaguectl.seats", value=json.dumps(seats_to_json(model.seats)))
     return graph.SerializeToString()
+
+
+def _export(module: Portable, opset: int | None) -> Any:
+    """Torch's exporter starts at opset 18. Below that, its older one traces the module."""
+    inputs = module.example(3)
+    outputs = list(module(**inputs))
+    export = partial(
+        torch.onnx.export,
+        module,
+        (),
+        kwargs=inputs,
+        input_names=list(inputs),
+        output_names=outputs,
+        opset_version=opset,
+        verbose=False,
+    )
+    if opset is None or opset >= 18:
+        batch = torch.export.Dim("batch")
+        program = export(dynamo=True, dynamic_shapes={name: {0: batch} for name in inputs})
+        assert program is not None
+        return program.model_proto
+    file: Any = io.BytesIO()
+    export(file, dynamo=False, dynamic_axes={name: {0: "batch"} for name in (*inputs, *outputs)})
+    return require("onnx", "onnx").load_from_string(file.getvalue())
 
 
 def _padded_sum(tensors: list[Tensor]) -> Tensor:

@@ -48,7 +48,8 @@ def evaluation_from_tags(tags: Tagged) -> EvalMetrics | None:
         if tag.startswith("eval/") and tag.endswith("/score"):
             opponent = tag.removeprefix("eval/").removesuffix("/score")
             against[opponent] = MatchMetrics(score, tags[f"eval/{opponent}/return"])
-    return EvalMetrics(against, tags.get("eval/nash_conv")) if against else None
+    nash_conv = tags.get("eval/nash_conv")
+    return EvalMetrics(against, nash_conv) if against or nash_conv is not None else None
 
 
 def _prefixed(prefix: str, values: Mapping[str, float]) -> Tagged:

@@ -11,7 +11,16 @@ from benchmarks.kills import curves, state
 from leaguectl.store.folder import Folder
 from tests.small import COMMAND, NOISY_GAME, SMALL, files_of, train
 
-KEYS = {"league", "iterations", "steps", "games", "seconds", "steps_per_second", "stopped_by"}
+KEYS = {
+    "league",
+    "iterations",
+    "steps",
+    "games",
+    "seconds",
+    "steps_per_second",
+    "stopped_by",
+    "dropped",
+}
 
 
 def test_train_sums_up_and_later_commands_find_the_league_trained_last(cli):

@@ -1,7 +1,9 @@
 """The parts that need no cluster."""
 
 import asyncio
+import os
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -16,6 +18,8 @@ from leaguectl.core.errors import UsageError
 from leaguectl.core.records import Job, Match
 from leaguectl.distributed import (
     code_upload,
+    connection,
+    data_parallel,
     inference_actor,
     object_store,
     rollout_actor,
@@ -105,7 +109,7 @@ def test_a_version_is_fetched_once_and_the_cache_is_bounded(fetched):
 def test_a_long_episode_is_handed_over_an_unroll_at_a_time(fetched, compress):
     settings = settings_with("connect_four", learner={"unroll": 2}, ray={"compress": compress})
     actor, weights = rollout_actor.RolloutActor(), weights_of(settings, 0, transient=True)
-    actor.start(settings, False, True, [])
+    actor.start(settings, [])
     part = rollout_actor.PolicySpec(Player(0, "main", "active", 0, 1), weights)
     request = rollout_actor.ShardRequest(
         Job(0, "main", (Match("main", 6),), seed=0), {"main": part}
@@ -159,3 +163,26 @@ def test_code_travels_with_its_neighbours_and_only_the_data_that_is_named(tmp_pa
     monkeypatch.setenv(COPIES, str(tmp_path / "node"))
     code_upload.add_late_code(bundle)
     assert Path(load_code(source)).is_relative_to(tmp_path / "node")
+
+
+@pytest.mark.parametrize(("gpus", "backend"), [(0, "gloo"), (0.5, "gloo"), (1, "nccl")])
+def test_learners_join_on_the_interface_of_a_node_known_by_name(monkeypatch, gpus, backend):
+    joined, address = [], SimpleNamespace(address="10.0.0.7")
+    monkeypatch.setattr("os.environ", {})
+    monkeypatch.setattr("socket.getaddrinfo", lambda *a, **k: [(2, 1, 6, "", ("10.0.0.7", 0))])
+    monkeypatch.setattr("psutil.net_if_addrs", lambda: {"lo": [], "eth1": [address]})
+    monkeypatch.setattr("torch.distributed.init_process_group", lambda b, **k: joined.append(b))
+    data_parallel.join_group(None, 0, 2, "node-7", gpus)
+    assert (joined, os.environ["GLOO_SOCKET_IFNAME"]) == ([backend], "eth1")
+
+
+@pytest.mark.parametrize(("token", "mode"), [({}, "disabled"), ({"RAY_AUTH_TOKEN": "x"}, "token")])
+def test_a_cluster_is_offered_a_token_only_if_there_is_one(monkeypatch, tmp_path, token, mode):
+    monkeypatch.setattr("os.environ", {"HOME": str(tmp_path)} | token)
+    assert connection._auth_mode() == mode
+
+
+def test_a_submitted_jobs_modules_travel_with_ours(monkeypatch, tmp_path):
+    monkeypatch.setenv("RAY_JOB_CONFIG_JSON_ENV_VAR", '{"runtime_env": {"py_modules": ["a.zip"]}}')
+    theirs, ours = code_upload.runtime_env({}, tmp_path)["py_modules"]
+    assert (theirs, Path(ours).parent) == ("a.zip", tmp_path)

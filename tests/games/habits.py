@@ -149,7 +149,9 @@ class Duel(ParallelEnv):
             "fraction": 0.5,
             "wraps": 300,
             "class state": len(self.shared),
-            "global seed": random.randrange(99) if self.moves else 0,
+            "global seed": random.randrange(99)
+            if self.moves and self.habit == "global seed"
+            else 0,
             "not finite": np.nan if is_struck else 0,
         }.get(self.habit, self.moves)
         return dict.fromkeys(

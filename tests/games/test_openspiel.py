@@ -6,6 +6,7 @@ import pytest
 from leaguectl.core.errors import UsageError, UserCodeError
 from leaguectl.games.openspiel import OpenSpielGame
 from tests.games.playing import look, replay, returns, ticks
+from tests.games.random_episodes import load, play
 
 
 @pytest.mark.parametrize(
@@ -115,3 +116,11 @@ def test_an_exception_names_the_game_and_the_episode():
     with pytest.raises(UserCodeError, match="openspiel:tic_tac_toe raised SpielError") as caught:
         game.step([np.array([1, 4, 1])] * 2)
     assert caught.value.row == 1
+
+
+def test_a_wrapped_game_that_keeps_its_own_dice_follows_the_seed():
+    game = load("openspiel:zerosum(game=negotiation())")
+    first, again, other = (play(game, [seed]).logs for seed in (1, 1, 2))
+    game.reset(np.array([1, 2]))
+    seen = game.observe(0, np.arange(2))[0]
+    assert first == again != other and (seen[0] != seen[1]).any()

@@ -90,7 +90,10 @@ class Zoo(ParallelEnv):
     def _observe(self):
         mask = np.array([0, 1], np.int8), np.array([1, 0, 1], np.int8)
         pair = self.rng.integers(4, size=2), self.rng.integers(2, size=2)
-        return {a: {"clock": self.clock, "pair": pair, "action_mask": mask} for a in self.agents}
+        masks = {"red_0": mask, "red_1": np.int8([2, 2]), "blue_0": None}
+        return {
+            a: {"clock": self.clock, "pair": pair, "action_mask": masks[a]} for a in self.agents
+        }
 
     def state(self):
         return np.array([self.clock, len(self.agents)], np.float32)

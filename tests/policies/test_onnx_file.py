@@ -24,12 +24,13 @@ def runner(model, opset=None):
     return session, lambda **inputs: dict(zip(names, session.run(None, inputs), strict=True))
 
 
-def test_probabilities_are_equal_for_any_batch_and_mixed_seats(capfd):
+@pytest.mark.parametrize("opset", [None, 15])
+def test_probabilities_are_equal_for_any_batch_and_mixed_seats(capfd, opset):
     model, rng = (
         opinionated(BOARD, encoder="resnet", channels=4, blocks=1, lines=3),
         np.random.default_rng(0),
     )
-    session, run = runner(model)
+    session, run = runner(model, opset)
     assert capfd.readouterr() == ("", "")
     assert json.loads(session.get_modelmeta().custom_metadata_map["leaguectl.seats"])[1]["side"]
     for rows in (1, 7):
@@ -43,9 +44,10 @@ def test_probabilities_are_equal_for_any_batch_and_mixed_seats(capfd):
     assert abs(by_seat[0] - by_seat[1]).max() > 1e-3
 
 
-def test_unequal_sides_are_padded_and_box_actions_come_as_mean_and_deviation():
+@pytest.mark.parametrize("opset", [None, 15])
+def test_unequal_sides_are_padded_and_box_actions_come_as_mean_and_deviation(opset):
     model, rows = opinionated(UNEQUAL, memory="lstm", encoder=ENCODER), 4
-    _, run = runner(model)
+    _, run = runner(model, opset)
     masks, state = np.tile([True, True, False, True, True], (rows, 1)), np.ones((rows, 32), "f")
     seen = [observations(seat, rows) for seat in UNEQUAL]
     flat = [np.pad(seen[0], [(0, 0), (0, 4)]), flatten(UNEQUAL[1].observation_space, seen[1])]

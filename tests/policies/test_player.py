@@ -37,7 +37,7 @@ def test_a_dict_observation_may_be_a_batch_a_list_or_flat():
     with pytest.raises(UsageError, match="outside Discrete"):
         player.act(singles[0] | {"ammo": 0}, seat=1)
     with pytest.raises(UsageError, match="mask is empty"):
-        player.act(singles[0], [1, 1, 0, 0, 0], seat=1)
+        player.act(singles[0], [0, 0, 0, 0, 0], seat=1)
 
 
 def test_continuous_actions_stay_in_bounds_and_have_no_table():

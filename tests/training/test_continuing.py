@@ -10,6 +10,7 @@ from leaguectl.core.records import Outcomes
 from leaguectl.games.workers import WorkerGame
 from leaguectl.learning.learner import Learner
 from leaguectl.store.folder import Folder
+from tests.games.toy_games import HERE as TOYS
 from tests.scripted import Quiz, collect, new_learner, two_seats
 from tests.small import train
 
@@ -106,3 +107,11 @@ def test_an_encoders_frozen_parameters_stay_as_they_are(cli, tmp_path):
     first, last = (load(folder.weights(roster[name].weights)) for name in ("initial", "main"))
     same = {key for key in first if "encoder" in key and (first[key] == last[key]).all()}
     assert same == {"nets.0.encoder.0.weight", "nets.0.encoder.0.bias"}
+
+
+def test_guessed_sides_stay_as_they_were_guessed(cli, monkeypatch, tmp_path):
+    assert "guessed" in train(cli, game=f"{TOYS}:Zoo", iterations=1).err
+    monkeypatch.setattr("leaguectl.games.sides._groupings", lambda names: [(0, 1, 1)])
+    run = train(cli, game=f"{TOYS}:Zoo", iterations=2)
+    assert run.status == 0 and "guessed" not in run.err
+    assert [seat["side"] for seat in Folder(tmp_path / "league").read().seats] == [0, 0, 1]

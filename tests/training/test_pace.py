@@ -63,7 +63,7 @@ def test_a_slow_game_keeps_to_the_budget(slept, episode):
     assert BUDGET <= seconds <= 1.25 * BUDGET and slept["test"] <= BUDGET / 4
     assert summary["games"] * episode >= 0.7 * BUDGET and summary["iterations"] >= 4
     counters = Folder(Path(summary["league"])).read().state.counters
-    assert counters.best and ("uniform" in counters.latest.against or episode > 5)
+    assert counters.best and (episode > 5 or "uniform" in counters.latest.against)
 
 
 @pytest.mark.parametrize("trains", [False, True])
@@ -75,7 +75,7 @@ def test_so_does_a_slow_bot(slept, trains):
 
 
 def test_a_game_that_is_too_slow_says_so_and_still_ends(slept):
-    with pytest.warns(Remark, match="An episode does not fit.*longer --time"):
+    with pytest.warns(Remark, match="its episodes do not fit.*longer --time"):
         _, seconds = train(slept, {"name": f"{HERE}:Duel", "args": {"length": 500, "delay": 1}})
     assert seconds <= 1.25 * BUDGET
 

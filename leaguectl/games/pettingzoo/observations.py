@@ -54,7 +54,7 @@ class Reader:
         """The places that look like masks, for an agent whose `mask` is None."""
         for place, value in (*_entries("observation", raw), *_entries("info", info)):
             key = place.rpartition("[")[2].strip("']")
-            fits = _PERHAPS_A_MASK.search(key) and np.shape(value) == (self.mask_width,)
+            fits = _PERHAPS_A_MASK.search(key) and _length(value) == self.mask_width
             if value is not None and (fits or _SURELY_A_MASK.search(key)):
                 yield place
         for name in ("action_masks", "action_mask", "get_action_mask"):
@@ -66,6 +66,11 @@ def given_mask(raw: Any, info: Any) -> Any:
     if isinstance(raw, dict) and MASK in raw:
         return raw[MASK]
     return info.get(MASK) if isinstance(info, Mapping) else None
+
+
+def _length(value: Any) -> int | None:
+    is_row = value.ndim == 1 if isinstance(value, np.ndarray) else isinstance(value, list | tuple)
+    return len(value) if is_row else None
 
 
 def _entries(place: str, value: Any) -> Iterator[tuple[str, Any]]:
