@@ -20,6 +20,9 @@ from leaguectl.core.spaces import flat_size, mask_size
 from leaguectl.policies.distributions import Gaussian
 from leaguectl.policies.model import Model
 
+_MOST_ROWS = 2**31
+"""Torch 2.6 needs a bound to prove the shapes. The graph does not hold it."""
+
 
 class Portable(nn.Module):
     """Serves all seats: every network sees every row, and `seat` picks whose answer counts.
@@ -124,7 +127,7 @@ def _export(module: Portable, opset: int | None) -> Any:
         verbose=False,
     )
     if opset is None or opset >= 18:
-        batch = torch.export.Dim("batch")
+        batch = torch.export.Dim("batch", max=_MOST_ROWS)
         program = export(dynamo=True, dynamic_shapes={name: {0: batch} for name in inputs})
         assert program is not None
         return program.model_proto
