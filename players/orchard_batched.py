@@ -5,6 +5,8 @@
 Observations and actions equal those of orchard.py, so a player trained on one can play the other.
 """
 
+import copy
+
 import numpy as np
 from gymnasium import spaces
 
@@ -14,6 +16,8 @@ REACH = 4
 
 
 class Orchard(Game):
+    perfect_information = True  # This and `copy` are optional. They allow search.
+
     def __init__(self, trees):
         self.trees = trees
         seen, actions = spaces.Box(0, 9, (trees + REACH,), np.int8), spaces.Discrete(REACH)
@@ -48,6 +52,12 @@ class Orchard(Game):
         rewards[running, self.mover], rewards[running, 1 - self.mover] = apples, -apples
         self.mover = 1 - self.mover
         return Step(rewards, terminated=self.passed >= self.trees)
+
+    def copy(self, episodes, seeds):
+        twin = copy.copy(self)  # No chance is left to draw, so the seeds are not needed.
+        for name in ("lane", "passed", "barred", "baskets"):
+            setattr(twin, name, getattr(self, name)[episodes])
+        return twin
 
     def render(self, episode, seat):
         lane = " ".join(map(str, self.lane[episode, self.passed[episode] : self.trees]))

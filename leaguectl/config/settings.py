@@ -74,6 +74,8 @@ class GameSettings(Section):
     """An episode is truncated after this many moves."""
     paired: bool = False
     """Score two episodes, sides swapped, as one game: for games where the side decides who wins."""
+    perfect_information: bool = False
+    """Declares that your game hides nothing but the chance to come, so that it may be searched."""
     worker_timeout: Positive = 60
     """Seconds that a worker may spend on one move before it is replaced."""
     max_fault_rate: Annotated[float, Field(ge=0, le=0.5)] = 0

@@ -58,6 +58,8 @@ class Game(ABC):
     """The most episodes that one `reset` should start. Larger jobs are played in waves."""
     channel_axis: Literal["first", "last"] | None = None
     """Where the planes lie in an observation that is a board or an image."""
+    perfect_information: bool | None = None
+    """Whether every seat knows all but the chance to come. Search needs this, and `copy`."""
 
     @abstractmethod
     def reset(self, seeds: np.ndarray) -> None:
@@ -82,6 +84,13 @@ class Game(ABC):
 
     def state(self, episodes: np.ndarray) -> Batch:
         """The global state of these episodes. Called only if `state_space` is set."""
+        return None
+
+    def copy(self, episodes: np.ndarray, seeds: np.ndarray) -> Game | None:
+        """A separate game whose episodes stand where these running ones do. One may come twice.
+
+        Their chance to come is drawn afresh from `seeds`, so that a search cannot foresee it.
+        """
         return None
 
     def fixed_policy(self) -> Policy | None:

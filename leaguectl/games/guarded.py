@@ -1,9 +1,10 @@
 """A user's batched Game, held to the protocol."""
 
+import copy
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -30,6 +31,7 @@ class GuardedGame(Game):
             self.seats = tuple(inner.seats)
             self.state_space, self.max_episodes = inner.state_space, int(inner.max_episodes)
             self.channel_axis = inner.channel_axis
+            self.perfect_information = inner.perfect_information
         if not all(isinstance(seat, Seat) for seat in self.seats):
             raise UserCodeError(f"{name}: `seats` must be a list of leaguectl.Seat.")
         if self.max_episodes < 1:
@@ -118,6 +120,17 @@ class GuardedGame(Game):
         with self._blame():
             state = self._inner.state(episodes)
         return checked_batch(f"{self._name}: state()", state, self.state_space, episodes)
+
+    def copy(self, episodes: np.ndarray, seeds: np.ndarray) -> Self | None:
+        with self._blame():
+            inner = self._inner.copy(episodes.copy(), seeds.copy())
+        if inner is None:
+            return None
+        if inner is self._inner or not isinstance(inner, Game):
+            raise UserCodeError(f"{self._name}: copy() must return a new leaguectl.Game.")
+        twin = copy.copy(self)
+        twin._inner, twin._episodes = inner, len(episodes)
+        return twin
 
     def fixed_policy(self) -> Policy | None:
         with self._blame():

@@ -26,6 +26,8 @@ def make_game(settings: GameSettings) -> Game:
     """The game that `settings` names."""
     game = _load(settings)
     check_seats(settings.name, game.seats)
+    if game.perfect_information is None and settings.perfect_information:
+        game.perfect_information = True
     packed = (s.action_space for s in game.seats if isinstance(s.action_space, Packed))
     if any(isinstance(leaf, spaces.Box) for space in packed for leaf in leaves(space.native)):
         remark(

@@ -1,9 +1,10 @@
 """OpenSpiel's games behind the Game protocol. Chance moves are played between the seats' moves."""
 
+import copy
 import math
 from collections.abc import Callable, Sequence
 from itertools import chain
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from gymnasium import spaces
@@ -44,24 +45,37 @@ class OpenSpielGame(Game):
         self.max_episodes = int(np.clip(WAVE_NUMBERS // max(numbers, 1), 16, 4096))
         self.pays_early = self.kind.reward_model == self.kind.RewardModel.REWARDS
         self.channel_axis = channel_axis(self.spiel)
+        self.perfect_information = (
+            self.kind.information == self.kind.Information.PERFECT_INFORMATION
+        )
+        self.hides_chance = self.kind.chance_mode == self.kind.ChanceMode.SAMPLED_STOCHASTIC
+        """Whether its states draw their own chance, so that a clone would draw the same."""
         if self.kind.utility == self.kind.Utility.IDENTICAL:
             remark("cooperative", COOPERATIVE.format(game=self.name))
         self.reset(np.zeros(0, np.int64))
 
     def reset(self, seeds: np.ndarray) -> None:
-        self._seeds = seeds.copy()
-        self._draws = np.zeros(len(seeds), np.int64)
-        self._returns = np.zeros((len(seeds), len(self.seats)))
-        self._movers = np.zeros(len(seeds), np.int64)
-        self._states = self._first_states(seeds.tolist())
-        self._settle(np.arange(len(seeds)))
+        self._start(self._first_states(seeds.tolist()), seeds)
+
+    def at(self, states: list[Any], seeds: np.ndarray) -> Self:
+        """The same game, going on from these states, which become its own."""
+        twin = copy.copy(self)
+        twin._start(states, seeds)
+        if self.pays_early:
+            twin._returns[:] = [state.returns() for state in states]
+        return twin
+
+    def copy(self, episodes: np.ndarray, seeds: np.ndarray) -> Self | None:
+        if self.hides_chance:
+            return None
+        return self.at(self._each(episodes, lambda state, _: state.clone()), seeds)
 
     def acting(self) -> np.ndarray:
         return self._acting
 
     def observe(self, seat: int, episodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         observations = np.empty((len(episodes), math.prod(self._shape)), np.float32)
-        states, tensor, legal = self._states, self.tensor, []
+        states, tensor, legal = self.states, self.tensor, []
         try:
             for row, episode in enumerate(episodes.tolist()):
                 observations[row] = tensor(states[episode], seat)
@@ -87,21 +101,26 @@ class OpenSpielGame(Game):
         return Step((self._returns - before).astype(np.float32), terminated)
 
     def render(self, episode: int, seat: int) -> str | None:
-        state, kind = self._states[episode], self.kind
-        if kind.information == kind.Information.PERFECT_INFORMATION:
+        state, kind = self.states[episode], self.kind
+        if self.perfect_information:
             return str(state)
         if kind.provides_information_state_string:
             return state.information_state_string(seat)
         return state.observation_string(seat) if kind.provides_observation_string else None
 
     def action_name(self, episode: int, seat: int, action: int) -> str:
-        return self._states[episode].action_to_string(seat, int(action))
+        return self.states[episode].action_to_string(seat, int(action))
+
+    def _start(self, states: list[Any], seeds: np.ndarray) -> None:
+        self.states, self._seeds = states, seeds.copy()
+        self._draws, self._movers = np.zeros((2, len(seeds)), np.int64)
+        self._returns = np.zeros((len(seeds), len(self.seats)))
+        self._settle(np.arange(len(seeds)))
 
     def _first_states(self, seeds: list[int]) -> list[Any]:
         """A game that keeps its dice to itself is loaded anew with each episode's seed."""
         parameters = self.spiel.get_parameters()
-        is_sampled = self.kind.chance_mode == self.kind.ChanceMode.SAMPLED_STOCHASTIC
-        if not is_sampled or seeded(self.kind.short_name, parameters, 0) is None:
+        if not self.hides_chance or seeded(self.kind.short_name, parameters, 0) is None:
             return [self.spiel.new_initial_state() for _ in seeds]
         load, name = require("pyspiel", "openspiel").load_game, self.kind.short_name
         return [load(name, seeded(name, parameters, seed)).new_initial_state() for seed in seeds]
@@ -127,7 +146,7 @@ class OpenSpielGame(Game):
         self, episodes: np.ndarray, call: Callable[..., Any], values: np.ndarray | None = None
     ) -> list[Any]:
         """`call(state, value)` for each episode, blaming the one in which the game raises."""
-        states, results = self._states, []
+        states, results = self.states, []
         arguments = (episodes if values is None else values).tolist()
         try:
             for episode, value in zip(episodes.tolist(), arguments, strict=True):

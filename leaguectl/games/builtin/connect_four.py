@@ -4,7 +4,9 @@ A seat's stones are one integer, with bit 8 * row + column and row 0 at the top.
 stays empty, so no line of four wraps round the edge.
 """
 
+import copy
 from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 
@@ -113,6 +115,8 @@ class Tactician(MixedStrategy):
 class ConnectFour(Game):
     """Observations are [6, 7, 2]: the seat's own stones, then the other's. Actions are columns."""
 
+    perfect_information = True
+
     def __init__(self) -> None:
         self.seats = two_seats(SHAPE, (COLUMNS, COLUMNS), np.int8)
         self.reset(np.zeros(0, np.int64))
@@ -139,6 +143,11 @@ class ConnectFour(Game):
         _step(self._boards, self._ended, self._mover, columns, rewards)
         self._mover = 1 - self._mover
         return Step(rewards, self._ended.copy())
+
+    def copy(self, episodes: np.ndarray, seeds: np.ndarray) -> Self:
+        twin = copy.copy(self)
+        twin._boards, twin._ended = self._boards[episodes], self._ended[episodes]
+        return twin
 
     def fixed_policy(self) -> MixedStrategy:
         return Tactician()

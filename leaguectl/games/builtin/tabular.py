@@ -4,6 +4,7 @@ A game gives its rules as plain functions of one hashable position. They run onc
 reachable position; after that, stepping and observing a batch are a few array look-ups.
 """
 
+import copy
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -66,6 +67,7 @@ class TabularGame(Game, Generic[P]):
 
     shape: ClassVar[tuple[int, ...]]
     actions: ClassVar[int]
+    perfect_information = False
 
     @staticmethod
     @abstractmethod
@@ -97,6 +99,11 @@ class TabularGame(Game, Generic[P]):
         moves = actions[0] * acting[:, 0] + actions[1] * acting[:, 1]
         self._rows = table.successors.take(self._rows * self.actions + moves)
         return Step(table.payoffs.take(self._rows, axis=0), table.ended.take(self._rows))
+
+    def copy(self, episodes: np.ndarray, seeds: np.ndarray) -> Self:
+        twin = copy.copy(self)
+        twin._rows = self._rows.take(episodes)
+        return twin
 
     def fixed_policy(self) -> MixedStrategy:
         return TablePolicy(self.table, self.strategy)

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -159,6 +160,11 @@ class AecAdapter(EnvAdapter):
 
 
 class ParallelAdapter(EnvAdapter):
+    @cached_property
+    def _idle_actions(self) -> dict[Agent, Any]:
+        """Asked for once: many games cache `action_space`, which would keep every copy alive."""
+        return {agent: blank(self.env.action_space(agent)) for agent in self.env.possible_agents}
+
     def reset(self, seed: int) -> None:
         returned = self._reset_env(seed)
         if not isinstance(returned, tuple | list) or len(returned) != 2:
@@ -167,7 +173,7 @@ class ParallelAdapter(EnvAdapter):
 
     def step(self, actions: dict[Agent, Any]) -> Iterable[tuple[Agent, float]]:
         if len(actions) < len(self.live):
-            actions = {a: actions.get(a, blank(self.env.action_space(a))) for a in self.live}
+            actions = {a: actions.get(a, detach(self._idle_actions[a])) for a in self.live}
         returned = self.env.step(actions)
         if not isinstance(returned, tuple | list) or len(returned) != 5:
             raise self._breach(

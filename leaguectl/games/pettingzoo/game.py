@@ -1,9 +1,10 @@
 """A PettingZoo game as a batched Game: one environment per episode, made on demand and reused."""
 
+import copy
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from operator import itemgetter
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from gymnasium import Space, spaces
@@ -15,6 +16,7 @@ from leaguectl.core.remarks import remark
 from leaguectl.core.seats import check_seats
 from leaguectl.core.spaces import Batch, blank, map_batch
 from leaguectl.games.pettingzoo.adapters import EnvAdapter, make_adapter
+from leaguectl.games.pettingzoo.copying import copy_adapter, perfect_information
 from leaguectl.games.pettingzoo.observations import MASK, Reader, columns, given_mask, misfit
 from leaguectl.games.pettingzoo.outcomes import stated_outcome
 from leaguectl.games.pettingzoo.rewards import Agent
@@ -52,25 +54,36 @@ class PettingZooGame(Game):
             self.seats = tuple(map(Seat, names, self._sides.tolist(), bare, actions))
             check_seats(name, self.seats)
             self.channel_axis = getattr(first, "metadata", {}).get("channel_axis")
+            self.perfect_information = perfect_information(first)
         except CODE_FAULTS as error:
             raise self._blame(error) from error
 
     def reset(self, seeds: np.ndarray) -> None:
-        shape = len(seeds), len(self.seats)
-        self._acting, self._left = np.zeros(shape, bool), np.zeros(shape, bool)
-        self._outcomes = np.full(len(seeds), np.nan)
-        self._running = list(range(len(seeds)))
         try:
             for episode, seed in enumerate(seeds.tolist()):
                 self.pulse()
                 if episode == len(self._adapters):
                     self._adapters.append(self._new_adapter())
-                adapter = self._adapters[episode]
-                adapter.reset(seed)
-                for agent in adapter.movers:
-                    self._acting[episode, self._seat_of[agent]] = True
+                self._adapters[episode].reset(seed)
+            self._start(len(seeds))
         except CODE_FAULTS as error:
             raise self._blame(error, episode) from error
+
+    def at(self, adapters: Sequence[EnvAdapter], seeds: np.ndarray) -> Self:
+        """The same game, going on from copies of these environments."""
+        twin = copy.copy(self)
+        try:
+            twin._adapters = list(map(copy_adapter, adapters, seeds.tolist()))
+        except CODE_FAULTS as error:
+            raise UsageError(
+                f"{self._name} cannot be copied ({type(error).__name__}: {error}). Give the "
+                "environment a __deepcopy__ method that leaves that out."
+            ) from error
+        twin._start(len(seeds))
+        return twin
+
+    def copy(self, episodes: np.ndarray, seeds: np.ndarray) -> Self:
+        return self.at([self._adapters[episode] for episode in episodes.tolist()], seeds)
 
     def acting(self) -> np.ndarray:
         return self._acting
@@ -157,6 +170,13 @@ class PettingZooGame(Game):
                 self._adapters.pop().env.close()
         except CODE_FAULTS as error:
             raise self._blame(error) from error
+
+    def _start(self, episodes: int) -> None:
+        self._acting, self._left = np.zeros((2, episodes, len(self.seats)), bool)
+        self._outcomes, self._running = np.full(episodes, np.nan), list(range(episodes))
+        for episode, adapter in enumerate(self._adapters[:episodes]):
+            for agent in adapter.movers:
+                self._acting[episode, self._seat_of[agent]] = True
 
     def _new_adapter(self) -> EnvAdapter:
         adapter = make_adapter(self._name, self._make())

@@ -32,6 +32,6 @@ def tree_of(game: Game, max_nodes: int = MAX_NODES) -> Tree | None:
 
 def played_from(tree: Tree | None, game: Game) -> Game:
     """`game`, or a faster one with the same episodes if its `tree` can stand in for it."""
-    if tree is not None and isinstance(tree.graph, PlayableGraph):
+    if tree and isinstance(tree.graph, PlayableGraph) and isinstance(game, OpenSpielGame):
         return TreeGame(game, tree.graph)
     return game

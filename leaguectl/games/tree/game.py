@@ -1,11 +1,13 @@
 """A small OpenSpiel game, played from its walked tree: the same episodes, by array look-ups."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from leaguectl.core.game import Game, Step
 from leaguectl.games.chance import uniforms
+from leaguectl.games.openspiel import OpenSpielGame
 from leaguectl.games.tree.graph import NOBODY, PlayableGraph
 
 
@@ -16,8 +18,9 @@ class TreeGame(Game):
     one sorted search takes a whole batch of episodes to their next nodes.
     """
 
-    def __init__(self, game: Game, graph: PlayableGraph) -> None:
+    def __init__(self, game: OpenSpielGame, graph: PlayableGraph) -> None:
         self.seats, self.channel_axis, self.graph = game.seats, game.channel_axis, graph
+        self._game, self.perfect_information = game, game.perfect_information
         self._observations = [view.observations for view in graph.views]
         self._masks = [np.asarray(view.masks) for view in graph.views]
         self._width = self._masks[0].shape[1]
@@ -54,6 +57,18 @@ class TreeGame(Game):
         self._play_chance()
         before, self._returns = self._returns, self.graph.earned.take(self._nodes, axis=0)
         return Step((self._returns - before).astype(np.float32), self._ended.take(self._nodes))
+
+    def copy(self, episodes: np.ndarray, seeds: np.ndarray) -> Game | None:
+        """In OpenSpiel's own states, which its own search needs."""
+        if self._game.kind.dynamics != self._game.kind.Dynamics.SEQUENTIAL:
+            return None
+        return self._game.at(list(map(self._state, self._nodes[episodes].tolist())), seeds)
+
+    def _state(self, node: int) -> Any:
+        """Edge k leads to node k + 1."""
+        if node == 0:
+            return self._game.spiel.new_initial_state()
+        return self._state(self.graph.parents[node - 1]).child(self.graph.actions[node - 1])
 
     def _play_chance(self) -> None:
         while len(episodes := np.flatnonzero(self._is_chance.take(self._nodes))):

@@ -31,7 +31,7 @@ _Views = dict[tuple[bytes, tuple[int, ...]], int]
 
 def openspiel_graph(game: OpenSpielGame, max_nodes: int) -> Graph | None:
     """None if the game is too large, has more than two players, or hides its chance moves."""
-    if len(game.seats) != 2 or game.kind.chance_mode == game.kind.ChanceMode.SAMPLED_STOCHASTIC:
+    if len(game.seats) != 2 or game.hides_chance:
         return None
     try:
         root = game.spiel.new_initial_state()
@@ -85,7 +85,7 @@ class _Walk:
     def __init__(self, game: OpenSpielGame) -> None:
         self._game = game
         self._has_strings = game.kind.provides_information_state_string
-        self._is_open = game.kind.information == game.kind.Information.PERFECT_INFORMATION
+        self._is_open = game.perfect_information
         self._shape = game.seats[0].observation_space.shape or ()
         self._width = game.spiel.num_distinct_actions()
         self._views: tuple[_Views, _Views] = {}, {}

@@ -12,7 +12,7 @@ from leaguectl.config.settings import GameSettings
 from leaguectl.core.errors import LeagueError, UsageError
 from leaguectl.core.game import Game, Step
 from leaguectl.core.policy import Policy
-from leaguectl.core.spaces import Batch, map_batch
+from leaguectl.core.spaces import Batch, flatten, map_batch
 from leaguectl.games.loading import make_game
 from leaguectl.games.workers.buffers import buffer_bytes, lay_out
 from leaguectl.games.workers.server import Assignment
@@ -51,6 +51,7 @@ class WorkerGame(Game):
             raise UsageError(f"{workers:,} workers are too many; the limit is {_MAX_WORKERS}.")
         self.local = local
         self.seats, self.state_space = local.seats, local.state_space
+        self.perfect_information = local.perfect_information
         self.channel_axis, capacity = local.channel_axis, local.max_episodes
         while capacity > workers and buffer_bytes(local, capacity) > _MAX_SHARED_BYTES:
             capacity //= 2
@@ -66,7 +67,8 @@ class WorkerGame(Game):
     def reset(self, seeds: np.ndarray) -> None:
         if len(seeds) > self.max_episodes:
             raise ValueError(f"{len(seeds)} episodes are more than max_episodes")
-        self._running = np.ones(len(seeds), bool)
+        self._running, self._seeds = np.ones(len(seeds), bool), seeds.copy()
+        self._history: list[list[np.ndarray]] = []
         count = len(self.workers)
         self._call({index: ("reset", seeds[index::count]) for index in self._active()})
 
@@ -83,6 +85,8 @@ class WorkerGame(Game):
         buffers, rows = self._buffers, slice(len(self._running))
         for shared, given in zip(buffers.actions, actions, strict=True):
             shared[rows] = given
+        if self.perfect_information:
+            self._history.append([given.copy() for given in actions])
         self._call(dict.fromkeys(self._active(), ("step",)))
         self._running &= ~(buffers.terminated[rows] | buffers.truncated[rows])
         fields = (
@@ -98,6 +102,24 @@ class WorkerGame(Game):
     def state(self, episodes: np.ndarray) -> Batch:
         self._call_for(episodes, "state")
         return map_batch(itemgetter(episodes), self._buffers.state)
+
+    def copy(self, episodes: np.ndarray, seeds: np.ndarray) -> Game | None:
+        """Episodes cannot leave their workers, so they are played again in this process."""
+        self.local.reset(self._seeds[episodes])
+        for actions in self._history:
+            self.local.step([each[episodes] for each in actions])
+        rows, acting = np.arange(len(episodes)), self.acting()[episodes]
+        for seat, acts in enumerate(acting.T):
+            if acts.any():
+                here = self.local.observe(seat, rows[acts])[0]
+                there = self.observe(seat, episodes[acts])[0]
+                space = self.seats[seat].observation_space
+                if not np.array_equal(flatten(space, here), flatten(space, there)):
+                    raise UsageError(
+                        "With workers, search needs a game that plays the same from the same seed, "
+                        "and this one does not. Seed its chance in reset(), or use --workers 0."
+                    )
+        return self.local.copy(rows, seeds)
 
     def fixed_policy(self) -> Policy | None:
         return self.local.fixed_policy()
