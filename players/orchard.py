@@ -19,7 +19,7 @@ REACH = 4
 
 class Orchard(AECEnv):
     def __init__(self, trees=16, render_mode=None):
-        self.metadata = {"name": "orchard", "render_modes": ["ansi"]}
+        self.metadata = {"name": "orchard", "render_modes": ["ansi"], "perfect_information": True}
         self.trees, self.render_mode = trees, render_mode
         self.possible_agents = ["first", "second"]
         self._actions = spaces.Discrete(REACH)  # Action 0 drives one tree ahead.

@@ -16,10 +16,14 @@ def evaluate(
     player: options.Player = None,
     against: Annotated[
         list[str] | None,
-        Option(metavar="NAME", help="An opponent. Repeatable. Default: every reference."),
+        Option(
+            metavar="NAME",
+            help="A player, or anything that `add` takes. Repeatable. Default: every reference.",
+        ),
     ] = None,
     games: Annotated[int, Option(metavar="N", help="Games against each opponent.")] = 1000,
     greedy: Annotated[bool, Option("--greedy", help="Networks play their likeliest move.")] = False,
+    search: options.Search = 0,
     seed: options.Seed = 0,
     league: options.League = None,
     trust: options.Trust = False,
@@ -32,8 +36,9 @@ def evaluate(
 
     with output.quiet(), open_league(options.find_league(league), trust) as opened:
         if not against and "fixed" not in opened.state.roster:
-            output.note("This game has no fixed policy, so that match is left out.")
-        result = evaluate.evaluate(opened, player, against or (), games, greedy, seed)
+            hint = " Try --against mcts:100." if opened.game.perfect_information else ""
+            output.note(f"This game has no fixed policy, so that match is left out.{hint}")
+        result = evaluate.evaluate(opened, player, against or (), games, greedy, seed, search)
     if json:
         output.show_json(result)
     elif csv:

@@ -32,6 +32,7 @@ def record(
         Option(metavar="NAME", help="An opponent. Repeatable. Default: itself and uniform."),
     ] = None,
     greedy: options.Greedy = False,
+    search: options.Search = 0,
     seed: options.Seed = 0,
     league: options.League = None,
     trust: options.Trust = False,
@@ -42,7 +43,7 @@ def record(
     from leaguectl.commands.open_league import open_league
 
     with output.quiet(), open_league(options.find_league(league), trust) as opened:
-        result = record.record(opened, player, file, games, against or (), greedy, seed)
+        result = record.record(opened, player, file, games, against or (), greedy, seed, search)
     if json:
         output.show_json(result)
     else:

@@ -34,6 +34,12 @@ Named = Annotated[
     str, typer.Argument(metavar="PLAYER", help="A player's name, such as main or best.")
 ]
 Greedy = Annotated[bool, typer.Option("--greedy", help="A network plays its likeliest move.")]
+Search = Annotated[
+    int,
+    typer.Option(
+        min=0, metavar="N", show_default=False, help="The player searches N simulations a move."
+    ),
+]
 Steps = Annotated[
     int | None,
     typer.Option(min=1, max=2**62, metavar="N", help="A budget in moves, which repeats."),

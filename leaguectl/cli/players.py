@@ -57,8 +57,13 @@ def exploit(
 def add(
     name: Annotated[str, Argument(metavar="NAME", help="Its name in the league.")],
     source: Annotated[
-        str, Argument(metavar="SOURCE", help="A bot (file.py:act), a model file or folder:player.")
+        str,
+        Argument(
+            metavar="SOURCE",
+            help="A bot (file.py:act or mcts:N), a model file, folder:player or a player.",
+        ),
     ],
+    search: options.Search = 0,
     watch: Annotated[
         bool, Option("--watch", help="Reload the model file in training, whenever it changes.")
     ] = False,
@@ -76,7 +81,7 @@ def add(
     from leaguectl.commands import add
     from leaguectl.config.settings import ReferenceSettings
 
-    reference = ReferenceSettings(source=source, train=not no_train, watch=watch)
+    reference = ReferenceSettings(source=source, search=search, train=not no_train, watch=watch)
     with output.quiet():
         result = add.add(options.find_league(league), name, reference, trust)
     if json:
@@ -117,6 +122,7 @@ def play(
     ] = None,
     games: Annotated[int, Option(min=1, metavar="N", help="Games to play.")] = 1,
     greedy: options.Greedy = False,
+    search: options.Search = 0,
     record: Annotated[
         Path | None, Option(metavar="FILE", help="Save your moves for `imitate`.")
     ] = None,
@@ -137,10 +143,8 @@ def play(
     # The conversation is this command's output, unless that is to be JSON.
     aside = output.quiet() if json else contextlib.nullcontext()
     with aside, open_league(options.find_league(league), trust) as opened:
-        policy = opened.policy(player, 0.0 if greedy else 1.0)
-        session = HumanSession(
-            opened, (opened.state.find(player).name, policy), _Terminal(), seat, blind
-        )
+        policy = opened.policy(player, 0.0 if greedy else 1.0, search)
+        session = HumanSession(opened, (opened.name_of(player), policy), _Terminal(), seat, blind)
         with session.recording(record):
             session.play(games, np.random.default_rng(seed))
     tally = session.tally

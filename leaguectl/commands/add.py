@@ -12,7 +12,8 @@ from leaguectl.core.trust import check_trust
 from leaguectl.league.members import Members
 from leaguectl.league.roster import Roster
 from leaguectl.policies.bots import load_bot
-from leaguectl.policies.sources import absolute
+from leaguectl.policies.search import examine, is_mcts
+from leaguectl.policies.sources import absolute, is_source
 from leaguectl.store import inbox
 from leaguectl.store.folder import Folder
 from leaguectl.store.inbox import PendingReference
@@ -36,14 +37,15 @@ def add(league: Path, name: str, reference: ReferenceSettings, trust: bool = Fal
     folder = Folder(league)
     checkpoint = folder.read()
     _check_free(name, checkpoint.state.roster)
-    if reference.source.endswith(".py"):
-        raise UsageError(f"Name the bot in that file too, as in {reference.source}:act.")
-    source = absolute(reference.source, Path())
+    source = reference.source
+    if not is_source(source) and (source == "best" or source in checkpoint.state.roster):
+        source = f"{league}:{source}"
+    source = absolute(source, Path())
     check_trust([source], trust=True)
     reference = reference.model_copy(update={"source": source})
     pending = load_reference(name, reference, folder.seats(checkpoint), trust)
-    if pending.model is None:
-        _try_bot(league, pending, trust)
+    if pending.model is None or reference.search:
+        _try_out(league, pending, trust)
     status: Literal["added", "queued"] = "added"
     try:
         _commit(league, pending)
@@ -78,8 +80,11 @@ def _commit(league: Path, pending: PendingReference) -> None:
         inbox.file_for(store, pending.name).unlink(missing_ok=True)
 
 
-def _try_bot(league: Path, pending: PendingReference, trust: bool) -> None:
-    """A bot's fault would stop training, so a few games look for one first."""
+def _try_out(league: Path, pending: PendingReference, trust: bool) -> None:
+    """A bot's fault, or a search that the game refuses, would stop training."""
     with open_league(league, trust) as opened:
-        bot = load_bot(pending.source, pending.name, opened.game.seats)
-        play_match(opened, (pending.name, bot), ("uniform", opened.policy("uniform")), 4, seed=0)
+        if pending.model is not None or is_mcts(pending.source):
+            examine(opened.game)
+        else:
+            bot = pending.name, load_bot(pending.source, pending.name, opened.game.seats)
+            play_match(opened, bot, ("uniform", opened.policy("uniform")), 4, seed=0)

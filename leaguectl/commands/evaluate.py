@@ -67,17 +67,21 @@ def evaluate(
     games: int,
     greedy: bool,
     seed: int,
+    search: int = 0,
 ) -> Evaluation:
-    """With `greedy`, every network plays its likeliest move. By default, against all references."""
+    """By default, against all references.
+
+    With `greedy`, every network plays its likeliest move. `search` is for the player alone.
+    """
     if not 1 <= games <= MAX_EPISODES or seed < 0:
         raise UsageError(f"Games must be from 1 to {MAX_EPISODES:,}, and the seed 0 or more.")
     if not against:
         current = [p.name for p in league.state.roster if p.kind == "reference" and not p.parent]
         against = sorted(current, key=lambda name: name != "fixed")
     temperature = 0.0 if greedy else 1.0
-    mine = league.policy(player, temperature)
+    mine = league.policy(player, temperature, search)
     rivals = [(name, league.policy(name, temperature)) for name in against]
-    name = league.state.find(player).name
+    name = league.name_of(player)
     results = [play_match(league, (name, mine), rival, games, seed) for rival in rivals]
     return Evaluation(player or name, results)
 

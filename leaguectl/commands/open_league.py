@@ -11,7 +11,7 @@ from leaguectl.config.settings import Settings
 from leaguectl.core.code import find_moved
 from leaguectl.core.errors import UsageError
 from leaguectl.core.game import Game
-from leaguectl.core.policy import MixedStrategy, Policy, Turn
+from leaguectl.core.policy import MixedStrategy, Planner, Policy, Turn
 from leaguectl.core.records import Job, Outcomes
 from leaguectl.core.seats import mismatch
 from leaguectl.core.threads import use_threads
@@ -21,20 +21,25 @@ from leaguectl.games.loading import make_game
 from leaguectl.games.uniform import Uniform
 from leaguectl.league.state import LeagueState
 from leaguectl.learning.device import playing_device, usual_threads
+from leaguectl.policies.bots import is_bot, load_bot
 from leaguectl.policies.cache import PolicyCache
 from leaguectl.policies.model import Model
 from leaguectl.policies.neural import NeuralPolicy
+from leaguectl.policies.search import NetworkSearch, examine, policy_of
+from leaguectl.policies.sources import absolute, is_source, open_model, read_model
 from leaguectl.rollout.episodes import Observer
 from leaguectl.rollout.play import play
 from leaguectl.store.folder import Folder
 from leaguectl.store.writer import Writer
+from leaguectl.training.references import advice_on_fixed
 
 
 @dataclass(frozen=True)
 class OpenLeague:
     """A stored league with its game loaded, ready to play matches.
 
-    Players are named as users name them: `best` included, and None for the main.
+    Players are named as users name them: `best` included, and None for the main. A source that
+    `add` would take stands for a player too, which the league does not keep.
     """
 
     settings: Settings
@@ -42,11 +47,26 @@ class OpenLeague:
     game: Game
     policies: PolicyCache
     device: str
+    trust: bool = False
 
-    def policy(self, name: str | None, temperature: float = 1.0) -> Policy:
+    def policy(self, name: str | None, temperature: float = 1.0, search: int = 0) -> Policy:
+        """With `search`, a network plays each move by that many simulations."""
         if name == "fixed" and name not in self.state.roster:
-            raise UsageError("This game has no fixed policy. game.fixed can name a bot.")
-        return self.policies.policy(self.state.find(name), temperature)
+            raise UsageError(f"This game has no fixed policy. {advice_on_fixed(self.game)}")
+        if name is not None and self._is_outsider(name):
+            policy = self._outsider(name, temperature)
+        else:
+            policy = self.policies.policy(self.state.find(name), temperature)
+        if search or isinstance(policy, Planner):
+            examine(self.game)
+        if not search:
+            return policy
+        if not isinstance(policy, NeuralPolicy | NetworkSearch):
+            raise UsageError(f"{name} is a bot, and only a trained network can be given search.")
+        return NetworkSearch(policy.model, search)
+
+    def name_of(self, name: str | None) -> str:
+        return name if name and self._is_outsider(name) else self.state.find(name).name
 
     def model(self, name: str | None) -> Model:
         return self.policies.model(self.state.find(name))
@@ -55,6 +75,17 @@ class OpenLeague:
         self, job: Job, policies: Mapping[str, Policy], observers: Sequence[Observer] = ()
     ) -> Outcomes:
         return play(self.game, self.settings.game, job, policies, observers)
+
+    def _is_outsider(self, name: str) -> bool:
+        return name not in self.state.roster and name != "best" and is_source(name)
+
+    def _outsider(self, name: str, temperature: float) -> Policy:
+        """Code that the user names is trusted."""
+        source = absolute(name, Path())
+        if is_bot(source):
+            return load_bot(source, name, self.game.seats)
+        model = open_model(read_model(source), source, self.game.seats, self.trust)
+        return policy_of(model.to(self.device), temperature)
 
 
 def probabilities_of(policy: Policy) -> Callable[[Turn], np.ndarray] | None:
@@ -82,4 +113,4 @@ def open_league(league: Path | Writer, trust: bool = False) -> Iterator[OpenLeag
         rules.compare(game, settings.game, checkpoint.rules)
         device = playing_device(settings)
         policies = PolicyCache(game, folder.weights, device=device, trust=trust)
-        yield OpenLeague(settings, checkpoint.state, game, policies, device)
+        yield OpenLeague(settings, checkpoint.state, game, policies, device, trust)

@@ -65,6 +65,7 @@ def record(
     against: Sequence[str],
     greedy: bool,
     seed: int,
+    search: int = 0,
 ) -> Recorded:
     """By default the player meets itself and `uniform`.
 
@@ -72,11 +73,9 @@ def record(
     how to punish one, or how to answer an odd opening.
     """
     check_output(file)
-    policy, name = league.policy(player, 0.0 if greedy else 1.0), league.state.find(player).name
-    rivals = [
-        (league.policy(rival), league.state.find(rival)) for rival in against or [name, "uniform"]
-    ]
-    opponents = {member.name: theirs for theirs, member in rivals}
+    policy, name = league.policy(player, 0.0 if greedy else 1.0, search), league.name_of(player)
+    rivals = against or [player, "uniform"]
+    opponents = {league.name_of(rival): league.policy(rival) for rival in rivals}
     demonstrator = Demonstrator(league, (name, policy), opponents, np.random.default_rng(seed))
     most_games, most_moves = (games, np.inf) if games else (DEFAULT_GAMES, DEFAULT_MOVES)
     with write_recording(file, header_of(league)) as writer:

@@ -164,7 +164,7 @@ def _with_network(settings: Settings, **changes: Any) -> Settings:
 def _identity(settings: Settings) -> dict[str, Any]:
     """What makes a league the same league. A file that it names may move to another folder."""
     game = settings.game.model_dump(
-        exclude={"fixed", "max_moves", "worker_timeout", "max_fault_rate"}
+        exclude={"fixed", "max_moves", "perfect_information", "worker_timeout", "max_fault_rate"}
     )
     if game["name"].startswith("pettingzoo:"):
         game["name"] = game_slug(game["name"])

@@ -69,7 +69,7 @@ class GameSettings(Section):
     sides: tuple[list[str], list[str]] | None = None
     """The seats of each side, by name. Inferred from the names if unset."""
     fixed: str | None = None
-    """A bot or model to use as the `fixed` player."""
+    """A bot, such as `mcts:100`, or a model to use as the `fixed` player."""
     max_moves: Count = 10_000
     """An episode is truncated after this many moves."""
     paired: bool = False
@@ -227,7 +227,9 @@ class ReferenceSettings(Section):
     """A frozen player from outside. A bare string is short for its `source`."""
 
     source: str
-    """A bot (`file.py:act`), a model file, or a player of another league (`folder:player`)."""
+    """A bot (`file.py:act` or `mcts:N`), a model file, or a league's player (`folder:player`)."""
+    search: Whole = 0
+    """For a model: play each move by a search of this many simulations."""
     train: bool = True
     """Learners may be matched against it. It is evaluated against in any case."""
     watch: bool = False

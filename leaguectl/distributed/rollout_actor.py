@@ -23,6 +23,7 @@ from leaguectl.learning.device import has_bfloat16, runs_in_numpy, uses_bfloat16
 from leaguectl.policies.cache import PolicyCache
 from leaguectl.policies.model import Model
 from leaguectl.policies.neural import NeuralPolicy
+from leaguectl.policies.search import policy_of
 from leaguectl.rollout.collector import Rollout, Unroll
 from leaguectl.rollout.play import play
 
@@ -165,4 +166,4 @@ class RolloutActor:
         # A reference may have a network of another shape than the league's.
         if self._remote is not None and spec.player.kind != "reference":
             return self._remote(spec.weights, half)
-        return NeuralPolicy(self._models.model(spec.weights, half))
+        return policy_of(self._models.model(spec.weights, half))

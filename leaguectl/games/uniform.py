@@ -26,7 +26,7 @@ class Uniform(Policy):
             ranks = rng.integers(sizes, size=(shape[0], len(sizes)))
         else:
             masks = np.split(turn.masks, np.cumsum(sizes[:-1], dtype=int), axis=1)
-            ranks = np.stack([_sample_legal(mask, rng) for mask in masks], axis=1)
+            ranks = np.stack([sample_legal(mask, rng) for mask in masks], axis=1)
         return (ranks + first_values(space)).reshape(shape), None
 
     def probabilities(self, turn: Turn) -> np.ndarray:
@@ -43,7 +43,7 @@ def count_rows(turn: Turn) -> int:
     return len(batch)
 
 
-def _sample_legal(masks: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def sample_legal(masks: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """A legal column for each row, found among the legal cells alone: large masks are sparse."""
     rows, width = masks.shape
     cells = np.flatnonzero(masks)

@@ -148,6 +148,9 @@ class PPO:
         zeros, ones = np.zeros_like(data.rewards), np.ones_like(data.rewards)
         links = data.rewards, data.discounts, data.next_row, data.loss_mask
         self.scale.update(vtrace(*links, zeros, ones, 1.0)[1][data.loss_mask])
+        if self.module.critic is None:
+            scale = torch.tensor([self.scale.mean, self.scale.deviation])
+            self.module.actor.value_scale.copy_(scale)
 
     def _update_normalisers(self, data: Trajectory) -> None:
         """After the gradient steps, so that they see the inputs as the acting policy did."""

@@ -26,18 +26,28 @@ import numpy as np
 from gymnasium import Space
 
 from leaguectl.core.actions import Packed
-from leaguectl.core.code import load_code, own_imports
+from leaguectl.core.code import is_code, load_code, own_imports
 from leaguectl.core.errors import CODE_FAULTS, UsageError, UserCodeError
 from leaguectl.core.game import Seat
 from leaguectl.core.policy import Policy, Turn
 from leaguectl.core.spaces import map_batch
 from leaguectl.games.uniform import count_rows
+from leaguectl.policies.search import is_mcts, load_mcts
 
 Decision = tuple[np.ndarray, np.ndarray | None]
 
 
+def is_bot(source: str) -> bool:
+    """Whether a player's source names a bot, and not a model."""
+    if source.endswith(".py"):
+        raise UsageError(f"Name the bot in that file too, as in {source}:act.")
+    return is_code(source) or is_mcts(source)
+
+
 def load_bot(reference: str, name: str, seats: Sequence[Seat]) -> Policy:
-    """The bot that `reference` names, as in `my_bot.py:act`. Errors call it `name`."""
+    """The bot that `reference` names, as in `my_bot.py:act` or `mcts:100`. Errors call it `name`."""
+    if is_mcts(reference):
+        return load_mcts(reference)
     bot = _load(load_code(reference), reference, f"The bot {name}", seats)
     bot.imports = own_imports(reference)
     return bot

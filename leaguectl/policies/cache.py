@@ -13,7 +13,7 @@ from leaguectl.league.roster import Player
 from leaguectl.policies.bots import load_bot
 from leaguectl.policies.model import Model
 from leaguectl.policies.model_file import decode_model
-from leaguectl.policies.neural import NeuralPolicy
+from leaguectl.policies.search import policy_of
 
 
 class PolicyCache:
@@ -34,7 +34,7 @@ class PolicyCache:
     def policy(self, player: Player, temperature: float = 1.0) -> Policy:
         if player.weights is None and player.source is not None:
             return self._script(player.name, player.source)
-        return NeuralPolicy(self.model(player), temperature)
+        return policy_of(self.model(player), temperature)
 
     def model(self, player: Player) -> Model:
         return self._models.get(player.model_key, partial(self._load, player))[0]

@@ -33,6 +33,8 @@ class Model(nn.Module):
         """Without a `seed` the weights are arbitrary, and meant to be loaded."""
         super().__init__()
         self.seats, self.settings = tuple(seats), settings
+        self.simulations = 0
+        """Of the search with which it plays each move, if any."""
         self.groups = group_seats(seats, settings.share)
         self.group_of = {seat: g for g, group in enumerate(self.groups) for seat in group}
         leaders = [seats[group[0]] for group in self.groups]

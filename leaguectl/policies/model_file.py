@@ -1,6 +1,7 @@
 """The model file: safetensors, with the seats and the network described in its metadata."""
 
 import json
+import operator
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from leaguectl.core.trust import check_trust
 from leaguectl.policies.model import Model
 
 FORMAT = 2
-"""Format 1 lacks `network.channel_axis` and packed actions."""
+"""Format 1 lacks the value's scale, `search`, `network.channel_axis` and packed actions."""
 
 
 def encode_model(model: Model) -> bytes:
@@ -24,6 +25,7 @@ def encode_model(model: Model) -> bytes:
         "format": FORMAT,
         "seats": seats_to_json(model.seats),
         "network": model.settings.model_dump(mode="json"),
+        "search": model.simulations,
     }
     tensors = {name: tensor.to("cpu", copy=True) for name, tensor in model.state_dict().items()}
     return safetensors.torch.save(tensors, {"leaguectl": json.dumps(about)})
@@ -45,6 +47,7 @@ def decode_model(data: bytes, origin: str, trust: bool = False) -> Model:
         check_trust([settings.encoder], trust)
         model = Model(seats, settings, max_parameters=sum(t.numel() for t in tensors.values()))
         model.load_state_dict(tensors)
+        model.simulations = operator.index(about.get("search", 0))
     except (SafetensorError, ValueError, LookupError, TypeError, RuntimeError, AssertionError) as e:
         raise DamagedError(
             f"{origin} is damaged, or is not a leaguectl model ({' '.join(str(e).split()):.100}). "

@@ -32,6 +32,9 @@ class Network(nn.Module):
     The extras, such as the seat, go round the encoder and join at the dense layers.
     """
 
+    value_scale: Tensor
+    """The mean and deviation of returns, in which the last output is a value. Zeros if it is not."""
+
     def __init__(self, settings: NetworkSettings, space: Space, extras: int, outputs: int) -> None:
         super().__init__()
         self.shape, self._is_dense = input_shape(space), settings.is_dense
@@ -46,6 +49,8 @@ class Network(nn.Module):
         self.memory = kind(widths[-1], widths[-1]) if kind else None
         self.state_size = widths[-1] * {"none": 0, "lstm": 2, "gru": 1}[settings.memory]
         self.head = nn.Linear(widths[-1], outputs)
+        self.register_buffer("value_scale", torch.zeros(2))
+        self.register_load_state_dict_pre_hook(_without_a_value)
         self._dense: Dense | None = None
         self.in_bfloat16 = False
         """Run the encoder and the dense layers in bfloat16. The rest stays in float32."""
@@ -120,6 +125,11 @@ class Network(nn.Module):
         else:
             outputs, state = self.memory(padded, state[None])
         return outputs[0] if layout is None else outputs[layout.time, layout.sequence], state[0]
+
+
+def _without_a_value(_: nn.Module, weights: dict[str, Tensor], prefix: str, *__: object) -> None:
+    """Weights of format 1 have no scale."""
+    weights.setdefault(f"{prefix}value_scale", torch.zeros(2))
 
 
 def _rnn_kernels(module: nn.Module | None, x: Tensor) -> AbstractContextManager[None]:

@@ -14,6 +14,9 @@ from leaguectl.core.policy import Turn
 from leaguectl.core.spaces import choices, empty_rows, flat_size, map_batch, mask_size, parts
 from leaguectl.policies.model import Model
 from leaguectl.policies.neural import NeuralPolicy
+from leaguectl.policies.search import NetworkSearch
+from leaguectl.policies.search.lookahead import Lookahead
+from leaguectl.policies.search.positions import Positions
 
 
 class LoadedPlayer:
@@ -24,6 +27,7 @@ class LoadedPlayer:
 
     def __init__(self, model: Model, seed: int | None = None) -> None:
         self._model, self._rng = model, np.random.default_rng(seed)
+        self._positions = Positions(model.seats)
         self._states: dict[int, np.ndarray | None] = {}
 
     @property
@@ -69,6 +73,17 @@ class LoadedPlayer:
         if isinstance(space, Packed):
             return map_batch(itemgetter(0), space.unpack(actions))
         return actions[0] if actions.ndim > 1 else actions[0].item()
+
+    def search(
+        self, state: Any, simulations: int = 64, *, perfect_information: bool = False
+    ) -> int:
+        """The best action for the seat to move, in an OpenSpiel state or a PettingZoo AECEnv.
+
+        `perfect_information` declares that an environment hides nothing, if it does not say so.
+        """
+        game, stakes = self._positions.read(state, perfect_information)
+        (turn,) = Lookahead(game, np.arange(1), self._rng).turns()
+        return NetworkSearch(self._model, simulations).choose(game, turn, stakes, self._rng).item()
 
     def _seat(self, seat: int) -> Seat:
         if not isinstance(seat, Integral) or seat not in range(len(self.seats)):

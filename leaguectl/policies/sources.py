@@ -12,6 +12,13 @@ from leaguectl.policies.model import Model
 from leaguectl.policies.model_file import decode_model
 from leaguectl.store.folder import Folder
 
+_FILES = ".py", ".safetensors", ".onnx"
+
+
+def is_source(text: str) -> bool:
+    """Whether `text` looks like a source, and not like a player's name, however mistyped."""
+    return any(mark in text for mark in ":/\\") or os.path.exists(text) or text.endswith(_FILES)  # noqa: PTH110
+
 
 def absolute(source: str, base: Path) -> str:
     """`source` with the path in it, if it has one, made absolute from `base`."""

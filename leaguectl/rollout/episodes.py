@@ -8,7 +8,7 @@ import numpy as np
 from leaguectl.config.settings import GameSettings
 from leaguectl.core.errors import CODE_FAULTS, LeagueError, UserCodeError
 from leaguectl.core.game import Game, Step
-from leaguectl.core.policy import Policy, Turn
+from leaguectl.core.policy import Planner, Policy, Turn
 from leaguectl.core.records import Outcomes
 from leaguectl.core.spaces import mask_size
 from leaguectl.core.stopwatch import Stopwatch
@@ -131,13 +131,15 @@ class EpisodeBatch:
             where = f"{self._settings.name}, seat {seat.name}, move {self.tick + 1}"
             check_masks(where, seat, turn.masks)
             self.stopwatch.charge("game")
-            if not isinstance(policy, NeuralPolicy):
+            if not isinstance(policy, NeuralPolicy | Planner):
                 actions, state = policy.act(turn, rng)
                 actions = checked_actions(name, where, seat, turn, actions)
         except UserCodeError as error:
             raise error.at(int(episodes[error.row or 0])) from None
         if isinstance(policy, NeuralPolicy):
             actions, state = policy.act(turn, rng)
+        elif isinstance(policy, Planner):
+            actions, state = self._plan(policy, turn, rng), None
         self._actions[turn.seat][episodes] = actions
         if (states := self._states[player, turn.seat]) is not None:
             states[episodes] = state
@@ -146,6 +148,15 @@ class EpisodeBatch:
             observer.acted(self, name, turn, actions)
         self._steps += len(episodes) if player == 0 else 0
         self.stopwatch.charge("opponent_inference" if player else "learner_inference")
+
+    def _plan(self, planner: Planner, turn: Turn, rng: np.random.Generator) -> np.ndarray:
+        """A fault in a copy belongs to none of these episodes, so no moves would reproduce it."""
+        try:
+            return self._ask(planner.plan, self.game, turn, rng)
+        except UserCodeError as error:
+            raise LeagueError(
+                f"{error}\nThat was in a copy of the game, made for search."
+            ) from None
 
     def _advance(self, step: Step) -> Step:
         self.tick += 1

@@ -35,7 +35,7 @@ class Profile:
     It is 0 where actions are continuous.
     """
     is_open: bool
-    """Whether seats move in turn, and nothing is seen to be hidden from the mover, as in chess."""
+    """Whether seats move in turn, and nothing is said or seen to be hidden, as in chess."""
     time_limit: int | None
     """The length of the episodes, if the game or `game.max_moves` truncated them all."""
 
@@ -65,7 +65,7 @@ def profile(game: Game, rules: GameSettings, seed: int, budget: float | None = N
     return Profile(
         moves=max(1.0, seen.moves / episodes / len(game.seats)),
         visits=seen.moves / max(1, sum(seen.choices.values())),
-        is_open=seen.is_open,
+        is_open=seen.is_open or (seen.is_in_turns and bool(game.perfect_information)),
         time_limit=seen.longest if has_limit else None,
     )
 
@@ -111,7 +111,7 @@ class _Sightings(Observer):
         self.moves = self.longest = 0
         self.choices: dict[int, float] = {}
         """By the hash of a seat and its observation: the number of legal actions."""
-        self.is_open = True
+        self.is_open = self.is_in_turns = True
         self._facts: dict[Hashable, Hashable] = {}
         self._pending: list[tuple[int, Hashable]] = []
 
@@ -122,7 +122,8 @@ class _Sightings(Observer):
         counts = np.full(len(actions), np.inf) if turn.masks is None else turn.masks.sum(axis=1)
         self.choices.update(zip(views, counts.tolist(), strict=True))
         self.moves += len(actions)
-        self.is_open &= bool(batch.acting.sum(axis=1).max() == 1)
+        self.is_in_turns &= bool(batch.acting.sum(axis=1).max() == 1)
+        self.is_open &= self.is_in_turns
         if not self.is_open:
             return
         everyone = [

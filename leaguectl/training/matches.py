@@ -51,7 +51,8 @@ class Matches:
         """Under a budget in time, finds out how slow the game is, and each bot that is new."""
         state, pace = self._league.state, self.pace
         for player in state.roster if pace.budget < math.inf else ():
-            if player.weights or player.name in self._probed or not self.can_play(player):
+            is_ours = player.kind != "reference" or player.name == "initial"
+            if is_ours or player.name in self._probed or not self.can_play(player):
                 continue
             self._probed.add(player.name)
             for episodes in _PROBES:

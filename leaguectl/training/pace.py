@@ -23,7 +23,7 @@ _TESTS_AT_FIRST, _TESTS_ON_THE_WAY, _TESTS_IN_ALL = 0.04, 0.12, 0.23
 _LEARNING_TO_PLAYING = 3
 
 Kind = tuple[bool, str | None]
-"""Whether the job learns, and the bot that plays, if any. Networks all cost about the same."""
+"""Whether the job learns, and the outsider that plays, if any. Our own all cost about the same."""
 
 
 class OutOfTimeError(Exception):
@@ -131,5 +131,5 @@ class Pace(Observer):
             self._costs[kind] = costs[kind] * (seconds / forecast) ** share
 
     def _bot(self, *names: str) -> str | None:
-        players = (self._roster[name] for name in names if name != "uniform")
-        return next((p.name for p in players if p.kind == "reference" and not p.weights), None)
+        outsiders = (name for name in names if name not in ("uniform", "initial"))
+        return next((name for name in outsiders if self._roster[name].kind == "reference"), None)

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from leaguectl.config.settings import ReferenceSettings, check_name
-from leaguectl.core.code import is_code
 from leaguectl.core.errors import LeagueError, UsageError, unknown
-from leaguectl.core.game import Seat
+from leaguectl.core.game import Game, Seat
 from leaguectl.core.trust import check_trust
 from leaguectl.league.members import Members
 from leaguectl.league.roster import Player, Roster
-from leaguectl.policies.bots import load_bot
+from leaguectl.policies.bots import is_bot, load_bot
+from leaguectl.policies.model_file import encode_model
+from leaguectl.policies.search import examine, is_mcts, policy_of
 from leaguectl.policies.sources import open_model, read_model
 from leaguectl.store import inbox
 from leaguectl.store.inbox import PendingReference
@@ -26,7 +27,13 @@ def load_reference(
     source = reference.source
     if reference.watch and not os.path.isfile(source):  # noqa: PTH113
         raise UsageError(f"Only a model file can be watched, and {source} is not one.")
-    model = None if is_code(source) else read_model(source)
+    model = None if is_bot(source) else read_model(source)
+    if reference.search:
+        if model is None:
+            raise UsageError(f"{source} is a bot, and only a trained network can be given search.")
+        searcher = open_model(model, source, seats, trust)
+        searcher.simulations = reference.search
+        model = encode_model(searcher)
     return validate_reference(
         PendingReference(name, source, reference.train, reference.watch, model), seats, trust
     )
@@ -39,7 +46,7 @@ def validate_reference(
         check_trust([pending.source], trust)
         load_bot(pending.source, pending.name, seats)
     else:
-        open_model(pending.model, pending.source, seats, trust)
+        policy_of(open_model(pending.model, pending.source, seats, trust))
     return pending
 
 
@@ -55,6 +62,13 @@ def register_reference(
         return False
     members.add_reference(name, source=source, weights=weights, **flags)
     return True
+
+
+def advice_on_fixed(game: Game) -> str:
+    """For a game without a fixed policy."""
+    if game.perfect_information:
+        return "For a yardstick, set game.fixed=mcts:100, or name a bot there."
+    return "game.fixed can name a bot."
 
 
 class ReferenceLoader:
@@ -100,7 +114,12 @@ class ReferenceLoader:
         elif "fixed" not in roster and context.game.fixed_policy() is not None:
             context.league.members.add_reference("fixed", source="fixed", matchable=False)
         for name, reference in references.items():
-            if name in roster and roster[name].source == reference.source:
+            if reference.search or is_mcts(reference.source):
+                examine(context.game)
+            if name in roster and self._origin(roster[name]) == (
+                reference.source,
+                reference.search,
+            ):
                 roster.update(name, matchable=reference.train, watch=reference.watch)
             else:
                 self._register(load_reference(name, reference, context.game.seats, self._trust))
@@ -128,8 +147,9 @@ class ReferenceLoader:
 
     def _reload(self, player: Player) -> None:
         try:
+            source, search = self._origin(player)
             reference = ReferenceSettings(
-                source=player.source or "", train=player.matchable, watch=True
+                source=source, search=search, train=player.matchable, watch=True
             )
             if self._register(load_reference(player.name, reference, self._context.game.seats)):
                 self.notices.append(
@@ -137,6 +157,11 @@ class ReferenceLoader:
                 )
         except LeagueError as error:
             self.notices.append(f"Warning: {player.name} keeps its old weights. {error}")
+
+    def _origin(self, player: Player) -> tuple[str, int]:
+        """Its source, and the simulations that it searches with."""
+        search = self._context.policies.model(player).simulations if player.weights else 0
+        return player.source or "", search
 
     def _register(self, pending: PendingReference) -> bool:
         return register_reference(

@@ -28,7 +28,7 @@ from leaguectl.training.ladder import Ladder
 from leaguectl.training.matches import Matches
 from leaguectl.training.metrics import MetricsAccumulator
 from leaguectl.training.pace import OutOfTimeError, Pace
-from leaguectl.training.references import ReferenceLoader
+from leaguectl.training.references import ReferenceLoader, advice_on_fixed
 from leaguectl.training.runner import JobResult, LocalRunner, PipelinedRunner
 
 _POLL_SECONDS = 0.25
@@ -150,7 +150,7 @@ class Trainer:
         if "fixed" not in self.state.roster:
             self._notices.append(
                 "This game has no fixed policy, so evaluation is against uniform and initial. "
-                "game.fixed can name a bot."
+                f"{advice_on_fixed(self.context.game)}"
             )
         self._commit()
         self.context.store.publish_config(self.context.checkpoint.settings)

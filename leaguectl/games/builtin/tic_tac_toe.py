@@ -54,6 +54,7 @@ def minimax(board: Board) -> float:
 class TicTacToe(TabularGame[Board]):
     shape = (3, 3, 2)
     actions = 9
+    perfect_information = True
 
     @staticmethod
     def starts() -> Iterable[Board]:

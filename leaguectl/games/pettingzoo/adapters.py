@@ -76,9 +76,18 @@ class EnvAdapter(ABC):
 class AecAdapter(EnvAdapter):
     def reset(self, seed: int) -> None:
         self._reset_env(seed)
+        self._begin({})
+
+    def join(self) -> None:
+        """Takes up an episode that another program began. What is owed so far is not paid again."""
+        self._begin(getattr(self.env, "_cumulative_rewards", {}))
+        self._ledger.take()
+
+    def _begin(self, owed: dict[Agent, float]) -> None:
         if missing := [name for name in _AEC_FIELDS if not hasattr(self.env, name)]:
             raise self._breach(f"set {', '.join(missing)} in reset()")
         self.live, self._ledger, self._hands = [], RewardLedger(), 1
+        self._ledger.stepped(owed)
         self._settle()
 
     def step(self, actions: dict[Agent, Any]) -> Iterable[tuple[Agent, float]]:

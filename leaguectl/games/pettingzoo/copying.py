@@ -9,7 +9,8 @@ import numpy as np
 from gymnasium import Space
 from pettingzoo import AECEnv, ParallelEnv
 
-from leaguectl.games.pettingzoo.adapters import EnvAdapter
+from leaguectl.core.errors import CODE_FAULTS, UsageError
+from leaguectl.games.pettingzoo.adapters import AecAdapter, EnvAdapter, make_adapter
 
 _GENERATORS = np.random.Generator | np.random.RandomState | random.Random
 _OPEN_CLASSICS = ("chess", "connect_four", "go", "tictactoe")
@@ -23,17 +24,37 @@ def perfect_information(env: Any) -> bool | None:
 
 
 def copy_adapter(adapter: EnvAdapter, seed: int) -> EnvAdapter:
-    """`deepcopy` alone would not do: it restarts an EzPickle, and recurses in some wrappers."""
-    layers = list(_layers(adapter.env))
-    memo: dict[int, Any] = {id(space): space for layer in layers for space in _spaces(layer)}
-    memo |= {id(layer): object.__new__(type(layer)) for layer in layers}
-    for layer in layers:
-        vars(memo[id(layer)]).update(copy.deepcopy(vars(layer), memo))
+    memo: dict[int, Any] = {}
+    copy_env(adapter.name, adapter.env, memo)
     twin = copy.deepcopy(adapter, memo)
     generators = (each for each in memo.values() if isinstance(each, _GENERATORS))
     for index, generator in enumerate(generators):
         _reseed(generator, (seed + index * 0x9E3779B1) % 2**32)
     return twin
+
+
+def copy_env(name: str, env: Any, memo: dict[int, Any] | None = None) -> Any:
+    """`deepcopy` alone would not do: it restarts an EzPickle, and recurses in some wrappers."""
+    layers, memo = list(_layers(env)), {} if memo is None else memo
+    memo |= {id(space): space for layer in layers for space in _spaces(layer)}
+    memo |= {id(layer): object.__new__(type(layer)) for layer in layers}
+    try:
+        for layer in layers:
+            vars(memo[id(layer)]).update(copy.deepcopy(vars(layer), memo))
+        return copy.deepcopy(env, memo)
+    except CODE_FAULTS as error:
+        raise UsageError(
+            f"{name} cannot be copied for search ({type(error).__name__}: {error}). Give the "
+            "environment a __deepcopy__ method that leaves that out."
+        ) from error
+
+
+def joined(name: str, env: AECEnv) -> EnvAdapter:
+    """An adapter for a copy of an environment whose episode is under way."""
+    adapter = make_adapter(name, copy_env(name, env))
+    assert isinstance(adapter, AecAdapter)
+    adapter.join()
+    return adapter
 
 
 def _reseed(generator: Any, seed: int) -> None:

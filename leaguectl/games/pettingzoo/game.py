@@ -72,13 +72,7 @@ class PettingZooGame(Game):
     def at(self, adapters: Sequence[EnvAdapter], seeds: np.ndarray) -> Self:
         """The same game, going on from copies of these environments."""
         twin = copy.copy(self)
-        try:
-            twin._adapters = list(map(copy_adapter, adapters, seeds.tolist()))
-        except CODE_FAULTS as error:
-            raise UsageError(
-                f"{self._name} cannot be copied ({type(error).__name__}: {error}). Give the "
-                "environment a __deepcopy__ method that leaves that out."
-            ) from error
+        twin._adapters = list(map(copy_adapter, adapters, seeds.tolist()))
         twin._start(len(seeds))
         return twin
 

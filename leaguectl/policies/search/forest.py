@@ -1,0 +1,85 @@
+"""Many search trees in one set of arrays, so that each step serves them all."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+
+import numpy as np
+
+_NODE = np.dtype([("first", np.int64), ("count", np.int64), ("value", np.float32)])
+_EDGE = np.dtype(
+    [
+        ("action", np.int32),
+        ("side", np.int32),
+        ("prior", np.float32),
+        ("visits", np.float32),
+        ("total", np.float32),
+    ]
+)
+
+
+@dataclass(frozen=True)
+class Options:
+    """The legal actions at some nodes, as [nodes, most actions] with zeros for padding.
+
+    Values are from the view of the side that is to move.
+    """
+
+    priors: np.ndarray
+    visits: np.ndarray
+    totals: np.ndarray
+    """The sum of the values that came back through the action."""
+    estimate: np.ndarray
+    """[nodes, 1]: the node's value when it was first reached."""
+
+
+Rule = Callable[[Options], np.ndarray]
+"""Scores each action. The highest is taken."""
+
+
+class Forest:
+    """A node is a decision, and has an edge for each legal action.
+
+    Chance has no nodes: an edge has a child for each position that it has led to.
+    """
+
+    def __init__(self) -> None:
+        self._nodes, self._edges = np.zeros(0, _NODE), np.zeros(0, _EDGE)
+        self._node_count = self._edge_count = 0
+        self.children: dict[Hashable, int] = {}
+        """The node for an edge and the fingerprint of where it led."""
+
+    def add(
+        self, side: int, masks: np.ndarray, priors: np.ndarray, values: np.ndarray
+    ) -> np.ndarray:
+        """A new node for each row."""
+        rows, actions = np.nonzero(masks)
+        counts = np.bincount(rows, minlength=len(masks))
+        node, edge = self._node_count, self._edge_count
+        self._node_count, self._edge_count = node + len(masks), edge + len(rows)
+        self._nodes = _with_room(self._nodes, self._node_count)
+        self._edges = _with_room(self._edges, self._edge_count)
+        nodes, edges = self._nodes[node : self._node_count], self._edges[edge : self._edge_count]
+        nodes["first"], nodes["count"] = edge + np.cumsum(counts) - counts, counts
+        nodes["value"] = values
+        edges["action"], edges["side"], edges["prior"] = actions, side, priors[rows, actions]
+        return np.arange(node, self._node_count)
+
+    def select(self, nodes: np.ndarray, rule: Rule) -> tuple[np.ndarray, np.ndarray]:
+        """The edge that `rule` scores highest at each node, and its action."""
+        found = self._nodes.take(nodes)
+        columns = np.arange(found["count"].max())
+        legal = columns < found["count"][:, None]
+        edges = self._edges.take(found["first"][:, None] + columns * legal)
+        fields = (edges[name] * legal for name in ("prior", "visits", "total"))
+        scores = rule(Options(*fields, estimate=found["value"][:, None]))  # type: ignore[misc]
+        best = found["first"] + np.where(legal, scores, -np.inf).argmax(axis=1)
+        return best, self._edges["action"][best]
+
+    def back_up(self, edges: np.ndarray, values: np.ndarray) -> None:
+        """Counts a visit to each edge, of which none comes twice. `values` is [edges, sides]."""
+        self._edges["visits"][edges] += 1
+        self._edges["total"][edges] += values[np.arange(len(edges)), self._edges["side"][edges]]
+
+
+def _with_room(array: np.ndarray, size: int) -> np.ndarray:
+    return array if size <= len(array) else np.concatenate([array, np.zeros(size, array.dtype)])
