@@ -45,7 +45,7 @@ def is_bot(source: str) -> bool:
 
 
 def load_bot(reference: str, name: str, seats: Sequence[Seat]) -> Policy:
-    """The bot that `reference` names, as in `my_bot.py:act` or `mcts:100`. Errors call it `name`."""
+    """The bot that `reference` names: `my_bot.py:act` or `mcts:100`. Errors call it `name`."""
     if is_mcts(reference):
         return load_mcts(reference)
     bot = _load(load_code(reference), reference, f"The bot {name}", seats)

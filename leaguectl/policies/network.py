@@ -33,7 +33,7 @@ class Network(nn.Module):
     """
 
     value_scale: Tensor
-    """The mean and deviation of returns, in which the last output is a value. Zeros if it is not."""
+    """The mean and deviation of returns: the unit of the value. Zeros if it is untrained."""
 
     def __init__(self, settings: NetworkSettings, space: Space, extras: int, outputs: int) -> None:
         super().__init__()

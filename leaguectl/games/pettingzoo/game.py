@@ -166,8 +166,10 @@ class PettingZooGame(Game):
             raise self._blame(error) from error
 
     def _start(self, episodes: int) -> None:
-        self._acting, self._left = np.zeros((2, episodes, len(self.seats)), bool)
-        self._outcomes, self._running = np.full(episodes, np.nan), list(range(episodes))
+        self._acting: np.ndarray = np.zeros((episodes, len(self.seats)), bool)
+        self._left: np.ndarray = np.zeros_like(self._acting)
+        self._outcomes: np.ndarray = np.full(episodes, np.nan)
+        self._running = list(range(episodes))
         for episode, adapter in enumerate(self._adapters[:episodes]):
             for agent in adapter.movers:
                 self._acting[episode, self._seat_of[agent]] = True

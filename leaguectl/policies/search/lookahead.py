@@ -39,6 +39,7 @@ class Lookahead:
         """[rows, sides]: what each side has earned since the copy was made."""
         self.running = np.ones(len(episodes), bool)
         """[rows]: neither ended nor stopped."""
+        self._turns: list[Turn] | None = None
         self._take(game, episodes, np.arange(len(episodes)))
 
     def turns(self) -> list[Turn]:
@@ -96,7 +97,7 @@ class Lookahead:
             seeds[:] = self._seed
         self._game = copy_of(game, episodes, seeds)
         self._rows, self._live = rows, np.ones(len(rows), bool)
-        self._turns: list[Turn] | None = None
+        self._turns = None
 
     def _turn(self, seat: int, episodes: np.ndarray) -> Turn:
         observations, masks = self._game.observe(seat, episodes)

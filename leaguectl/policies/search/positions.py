@@ -19,7 +19,8 @@ class Positions:
 
     def __init__(self, seats: Sequence[Seat]) -> None:
         self._seats = seats
-        self._sides = tuple([seat.name for seat in seats if seat.side == side] for side in (0, 1))
+        first, second = ([seat.name for seat in seats if seat.side == side] for side in (0, 1))
+        self._sides = first, second
         self._games: dict[Hashable, Any] = {}
 
     def read(self, state: Any, perfect_information: bool) -> tuple[Game, Stakes]:

@@ -32,7 +32,7 @@ class TreeSearch(Planner):
             raise UsageError(
                 f"A search takes from 1 to {MAX_SIMULATIONS:,} simulations, not {simulations!r}."
             )
-        self.simulations = simulations
+        self.simulations: int = simulations
 
     @abstractmethod
     def score(self, options: Options, stakes: Stakes) -> np.ndarray:
