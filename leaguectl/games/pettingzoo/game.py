@@ -28,6 +28,7 @@ class PettingZooGame(Game):
     """Plays on `first`, and on as many more environments from `make` as there are episodes."""
 
     max_episodes = 256
+    _acting: np.ndarray
 
     def __init__(
         self, name: str, first: Any, make: Callable[[], Any], sides: Sides | None = None
@@ -166,7 +167,7 @@ class PettingZooGame(Game):
             raise self._blame(error) from error
 
     def _start(self, episodes: int) -> None:
-        self._acting: np.ndarray = np.zeros((episodes, len(self.seats)), bool)
+        self._acting = np.zeros((episodes, len(self.seats)), bool)
         self._left: np.ndarray = np.zeros_like(self._acting)
         self._outcomes: np.ndarray = np.full(episodes, np.nan)
         self._running = list(range(episodes))
