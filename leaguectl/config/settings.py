@@ -101,11 +101,13 @@ class NetworkSettings(Section):
     encoder: str = "none"
     """What comes before them: `none`, `resnet` for boards and pixels, or `file.py:Module`."""
     channel_axis: Literal["first", "last"] | None = None
-    """Where a board's planes lie, for `resnet`. If unset, as the game says, or else a guess."""
+    """Where a board's planes lie, for `resnet` and `patterns`. If unset, as the game says."""
     channels: Count = 32
     """Channels of the `resnet` encoder."""
     blocks: Annotated[int, Field(ge=0, le=256)] = 2
     """Residual blocks of the `resnet` encoder."""
+    patterns: bool = False
+    """Also show them learned features of each few cells. Boards with nothing hidden get it."""
     lines: Annotated[int, Field(ge=0, le=32)] = 0
     """For games of so many in a row: also show the dense layers where runs are nearly full."""
     memory: Literal["none", "lstm", "gru"] = "none"
@@ -117,7 +119,7 @@ class NetworkSettings(Section):
 
     @property
     def is_dense(self) -> bool:
-        """Whether it is fully connected layers and nothing else."""
+        """Whether it has no encoder and no memory, so that NumPy can run it."""
         return self.encoder == "none" and self.memory == "none"
 
 

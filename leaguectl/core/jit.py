@@ -4,6 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+from llvmlite import ir
+from numba.extending import intrinsic
 
 
 def kernel(function: Callable[..., Any]) -> Any:
@@ -12,3 +14,25 @@ def kernel(function: Callable[..., Any]) -> Any:
         return numba.njit(function, nogil=True, error_model="numpy", cache=True)
     except RuntimeError:
         return numba.njit(function, nogil=True, error_model="numpy")
+
+
+def _add_four(_: Any, target: Any, i: Any, source: Any, j: Any) -> Any:
+    """In a kernel: `target[i : i + 4] += source[j : j + 4]` on contiguous float32, unchecked.
+
+    It is one vector instruction. Numba makes four of so short a loop.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        def pointer(k: int) -> Any:
+            data = context.make_array(signature.args[k])(context, builder, arguments[k]).data
+            vector = ir.VectorType(ir.FloatType(), 4)
+            return builder.bitcast(builder.gep(data, [arguments[k + 1]]), vector.as_pointer())
+
+        mine, theirs = pointer(0), pointer(2)
+        total = builder.fadd(builder.load(mine, align=4), builder.load(theirs, align=4))
+        builder.store(total, mine, align=4)
+
+    return numba.void(target, numba.int64, source, numba.int64), emit
+
+
+add_four: Any = intrinsic(_add_four)

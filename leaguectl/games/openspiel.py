@@ -2,8 +2,8 @@
 
 import copy
 import math
-from collections.abc import Callable, Sequence
-from itertools import chain
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain, repeat
 from typing import Any, Self
 
 import numpy as np
@@ -32,6 +32,8 @@ class OpenSpielGame(Game):
         self.name = f"openspiel:{game_string}"
         self.spiel = load_game(self.name, game_string, args)
         self.kind = self.spiel.get_type()
+        self._rules = type(self.spiel.new_initial_state())
+        """The states' class. Mapping its methods spares a call in Python for each episode."""
         names = [f"player_{seat}" for seat in range(self.spiel.num_players())]
         side_of = dict(zip(names, assign_sides(self.name, names, sides), strict=True))
         self._width = self.spiel.num_distinct_actions()
@@ -68,36 +70,31 @@ class OpenSpielGame(Game):
     def copy(self, episodes: np.ndarray, seeds: np.ndarray) -> Self | None:
         if self.hides_chance:
             return None
-        return self.at(self._each(episodes, lambda state, _: state.clone()), seeds)
+        return self.at(self._each(episodes, self._rules.clone), seeds)
 
     def acting(self) -> np.ndarray:
         return self._acting
 
     def observe(self, seat: int, episodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        observations = np.empty((len(episodes), math.prod(self._shape)), np.float32)
-        states, tensor, legal = self.states, self.tensor, []
-        try:
-            for row, episode in enumerate(episodes.tolist()):
-                observations[row] = tensor(states[episode], seat)
-                legal.append(states[episode].legal_actions(seat))
-        except Exception as error:
-            raise UserCodeError.wrap(self.name, error, row=episode) from error
-        return observations.reshape(-1, *self._shape), as_masks(legal, self._width)
+        tensors = bytearray().join(self._each(episodes, self.tensor, repeat(seat)))
+        legal = self._each(episodes, self._rules.legal_actions, repeat(seat))
+        observations = np.frombuffer(tensors, np.float32).reshape(-1, *self._shape)
+        return observations, as_masks(legal, self._width)
 
     def step(self, actions: Sequence[np.ndarray]) -> Step:
         running = np.flatnonzero(self._movers != TERMINAL)
         joint = np.where(self._acting, np.column_stack(actions), NO_ACTION).astype(np.int64)
         in_turn, at_once = np.flatnonzero(self._movers >= 0), self._where(SIMULTANEOUS)
         moves = joint[in_turn, self._movers[in_turn]]
-        self._each(in_turn, lambda state, move: state.apply_action(move), moves)
-        self._each(at_once, lambda state, move: state.apply_actions(move), joint[at_once])
+        self._each(in_turn, self._rules.apply_action, moves.tolist())
+        self._each(at_once, self._rules.apply_actions, joint[at_once].tolist())
         self._settle(running)
 
         terminated = self._movers == TERMINAL
         paid = running if self.pays_early else running[terminated[running]]
         before = self._returns.copy()
         if len(paid):
-            self._returns[paid] = self._each(paid, lambda state, _: state.returns())
+            self._returns[paid] = self._each(paid, self._rules.returns)
         return Step((self._returns - before).astype(np.float32), terminated)
 
     def render(self, episode: int, seat: int) -> str | None:
@@ -127,32 +124,30 @@ class OpenSpielGame(Game):
 
     def _settle(self, episodes: np.ndarray) -> None:
         """Plays chance in these episodes until none waits on it, and notes who acts next."""
-        self._movers[episodes] = self._each(episodes, lambda state, _: state.current_player())
+        self._movers[episodes] = self._each(episodes, self._rules.current_player)
         while len(waiting := self._where(CHANCE)):
             draws = uniforms(self._seeds[waiting], self._draws[waiting])
             self._draws[waiting] += 1
-            self._movers[waiting] = self._each(waiting, _play_chance, draws)
+            self._movers[waiting] = self._each(waiting, _play_chance, draws.tolist())
         self._acting = self._movers[:, None] == np.arange(len(self.seats))
         if len(at_once := self._where(SIMULTANEOUS)):
             seats = range(len(self.seats))
             self._acting[at_once] = self._each(
-                at_once, lambda state, _: [bool(state.legal_actions(seat)) for seat in seats]
+                at_once, lambda state: [bool(state.legal_actions(seat)) for seat in seats]
             )
 
     def _where(self, mover: int) -> np.ndarray:
         return np.flatnonzero(self._movers == mover)
 
     def _each(
-        self, episodes: np.ndarray, call: Callable[..., Any], values: np.ndarray | None = None
+        self, episodes: np.ndarray, call: Callable[..., Any], *values: Iterable[Any]
     ) -> list[Any]:
-        """`call(state, value)` for each episode, blaming the one in which the game raises."""
-        states, results = self.states, []
-        arguments = (episodes if values is None else values).tolist()
+        """`call(state, *values)` for each episode, blaming the one in which the game raises."""
+        results: list[Any] = []
         try:
-            for episode, value in zip(episodes.tolist(), arguments, strict=True):
-                results.append(call(states[episode], value))
+            results.extend(map(call, map(self.states.__getitem__, episodes.tolist()), *values))
         except Exception as error:
-            raise UserCodeError.wrap(self.name, error, row=episode) from error
+            raise UserCodeError.wrap(self.name, error, int(episodes[len(results)])) from error
         return results
 
 

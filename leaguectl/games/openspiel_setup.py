@@ -12,8 +12,8 @@ import numpy as np
 
 from leaguectl.core.errors import UsageError, require, unknown
 
-Reader = Callable[[Any, int], np.ndarray]
-"""(state, seat) -> a flat float32 tensor, which the next call may overwrite."""
+Reader = Callable[[Any, int], bytes]
+"""(state, seat) -> a flat float32 tensor."""
 
 
 def load_game(label: str, game_string: str, args: dict[str, Any]) -> Any:
@@ -100,12 +100,12 @@ def tensor_reader(label: str, game: Any) -> tuple[tuple[int, ...], Reader]:
             "network cannot see it. Wrap it in a PettingZoo environment with your own encoding."
         )
 
-    def from_list(state: Any, seat: int) -> np.ndarray:
-        return np.array(getattr(state, listed)(seat), np.float32)
+    def from_list(state: Any, seat: int) -> bytes:
+        return np.array(getattr(state, listed)(seat), np.float32).tobytes()
 
-    def from_observer(state: Any, seat: int) -> np.ndarray:
+    def from_observer(state: Any, seat: int) -> bytes:
         observer.set_from(state, seat)
-        return observer.tensor
+        return observer.tensor.tobytes()
 
     with _quietly(), suppress(RuntimeError, AttributeError):
         observer = require("open_spiel.python.observation", "openspiel").make_observation(
@@ -114,7 +114,7 @@ def tensor_reader(label: str, game: Any) -> tuple[tuple[int, ...], Reader]:
         state, rng = game.new_initial_state(), random.Random(0)
         while state.is_chance_node():
             state.apply_action(rng.choice(state.legal_actions()))
-        if np.array_equal(from_observer(state, 0), from_list(state, 0)):
+        if from_observer(state, 0) == from_list(state, 0):
             return tuple(shape), from_observer
     return tuple(shape), from_list
 

@@ -38,7 +38,7 @@ def choose_device_config(
     usual = earlier.get("threads")
     if not isinstance(usual, int):
         usual = usual_threads()
-    threads = machine.threads or max(1, min(usual, usable_cores() - machine.workers))
+    threads = machine.threads or min(usual, usable_cores())
     return DeviceConfig(device, precision, threads, on_ray)
 
 

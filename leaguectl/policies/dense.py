@@ -1,4 +1,4 @@
-"""A network of dense layers alone, run by NumPy on the CPU: the same function, without autograd.
+"""Dense layers and any patterns, run by NumPy on the CPU: the same function, without autograd.
 
 It reads the torch network's own memory, so the two never disagree about the weights. Equal
 rows are computed once: games repeat their openings, and small ones repeat everything.
@@ -11,6 +11,7 @@ import numpy as np
 from leaguectl.core.jit import kernel
 from leaguectl.core.threads import map_shards
 from leaguectl.policies.distinct import distinct_rows
+from leaguectl.policies.patterns import CHANNELS, Patterns
 from leaguectl.policies.running_norm import LIMIT
 
 _NUMBERS_AT_ONCE = 2**20
@@ -25,6 +26,8 @@ class Pass:
     """For the distinct rows: what went into each layer."""
     places: np.ndarray
     """Each row's place among the distinct ones."""
+    inputs: np.ndarray
+    distinct: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,8 @@ class Dense:
     """Weight [out, in] and bias [out] of each layer, the head last."""
     size: int
     """Its number of parameters."""
+    patterns: Patterns | None
+    """Its table comes before the other parameters, and its features before the other inputs."""
 
     def infer(self, inputs: np.ndarray) -> np.ndarray:
         outputs = np.empty((len(inputs), len(self.layers[-1][1])), np.float32)
@@ -50,24 +55,36 @@ class Dense:
 
     def forward(self, inputs: np.ndarray, rows: np.ndarray) -> Pass:
         distinct, places = distinct_rows(inputs, rows)
-        values = [_gather(inputs, distinct, self.shift, self.scale)]
+        patterns, start = self.patterns, self.patterns.size if self.patterns else 0
+        values, scores = [_gather(inputs, distinct, self.shift, self.scale, start)], None
+        if patterns:
+            patterns.look_up(inputs, distinct, values[0])
+            scores = values[0][:, :start:CHANNELS].copy() if patterns.scores_cells else None
+            _add_bias(values[0], np.zeros(start, np.float32), 0.0)
         for index, (weight, bias) in enumerate(self.layers, 1):
             values.append(values[-1] @ weight.T)
             _add_bias(values[-1], bias, 0.0 if index < len(self.layers) else -np.inf)
-        return Pass(values.pop().take(places, 0), values, places)
+        if scores is not None:
+            values[-1][:, : scores.shape[1]] += scores
+        return Pass(values.pop().take(places, 0), values, places, inputs, distinct)
 
     def backward(self, forward: Pass, gradient: np.ndarray, out: np.ndarray) -> None:
         """From the gradient by the outputs, writes that by the parameters, in their order."""
         values, end = forward.values, self.size
-        gradient = _sum_by_place(gradient, forward.places, len(values[0]))
+        gradient = by_outputs = _sum_by_place(gradient, forward.places, len(values[0]))
         for index in reversed(range(len(self.layers))):
             weight, bias = self.layers[index]
             middle, start = end - bias.size, end - bias.size - weight.size
             relu_outputs = values[index + 1] if index + 1 < len(values) else None
             _through_relu(gradient, relu_outputs, out[middle:end])
             np.matmul(gradient.T, values[index], out=out[start:middle].reshape(weight.shape))
-            if index:
-                gradient, end = gradient @ weight, start
+            gradient, end = gradient @ weight if index else gradient, start
+        if patterns := self.patterns:
+            gradient = gradient @ weight[:, : patterns.size]
+            _through_relu(gradient, values[0], np.empty(patterns.size, np.float32))
+            if patterns.scores_cells:
+                gradient[:, ::CHANNELS] += by_outputs[:, : patterns.board.cells]
+            patterns.backward(forward.inputs, forward.distinct, gradient, out[:end])
 
 
 @kernel
@@ -81,11 +98,13 @@ def _sum_by_place(gradient: np.ndarray, places: np.ndarray, count: int) -> np.nd
 
 @kernel
 def _gather(
-    inputs: np.ndarray, rows: np.ndarray, shift: np.ndarray, scale: np.ndarray
+    inputs: np.ndarray, rows: np.ndarray, shift: np.ndarray, scale: np.ndarray, start: int
 ) -> np.ndarray:
-    scaled, limit = np.empty((len(rows), len(shift)), np.float32), np.float32(LIMIT)
+    """The rows, scaled, after `start` columns of zeros."""
+    scaled, limit = np.empty((len(rows), start + len(shift)), np.float32), np.float32(LIMIT)
     for i in range(len(rows)):
-        source, target = inputs[rows[i]], scaled[i]
+        source, target = inputs[rows[i]], scaled[i, start:]
+        scaled[i, :start] = 0
         for j in range(len(shift)):
             x = (np.float32(source[j]) - shift[j]) * scale[j]
             target[j] = limit if x > limit else -limit if x < -limit else x

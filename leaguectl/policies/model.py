@@ -53,7 +53,13 @@ class Model(nn.Module):
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed or 0)
             self.networks = [
-                Network(settings, view, self._extras(g), self.distributions[g].size + 1)
+                Network(
+                    settings,
+                    view,
+                    self._extras(g),
+                    self.distributions[g].size + 1,
+                    len(self.groups[g]),
+                )
                 for g, view in enumerate(views)
             ]
             self.nets = nn.ModuleList(self.networks)
@@ -82,10 +88,8 @@ class Model(nn.Module):
         It need not learn the game anew, and still tries the moves that this one has given up.
         """
         model = copy.deepcopy(self)
-        with torch.no_grad():
-            for network in model.networks:
-                for parameter in network.head.parameters():
-                    parameter[:-1] /= 2
+        for network in model.networks:
+            network.scale_logits(0.5)
         return model
 
     def _extras(self, group: int) -> int:

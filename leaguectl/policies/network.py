@@ -1,4 +1,4 @@
-"""One set of parameters: scaler, encoder, dense layers, memory and head."""
+"""One set of parameters: scaler, patterns, encoder, dense layers, memory and head."""
 
 import math
 from contextlib import AbstractContextManager, nullcontext
@@ -12,8 +12,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from leaguectl.config.settings import NetworkSettings
+from leaguectl.policies.board import Board
 from leaguectl.policies.dense import Dense
 from leaguectl.policies.encoders import input_shape, make_encoder
+from leaguectl.policies.patterns import CHANNELS, Patterns
 from leaguectl.policies.running_norm import RunningNorm
 
 
@@ -35,7 +37,10 @@ class Network(nn.Module):
     value_scale: Tensor
     """The mean and deviation of returns: the unit of the value. Zeros if it is untrained."""
 
-    def __init__(self, settings: NetworkSettings, space: Space, extras: int, outputs: int) -> None:
+    def __init__(
+        self, settings: NetworkSettings, space: Space, extras: int, outputs: int, seats: int = 0
+    ) -> None:
+        """The last `seats` of the extras say which seat it is."""
         super().__init__()
         self.shape, self._is_dense = input_shape(space), settings.is_dense
         width = math.prod(self.shape)
@@ -43,6 +48,10 @@ class Network(nn.Module):
         self.encoder = None
         if settings.encoder != "none":
             self.encoder, width = make_encoder(settings, space)
+        self.patterns = None
+        if settings.patterns:
+            self.patterns = Patterns(Board.of(space, settings.channel_axis), seats, outputs - 1)
+            width += self.patterns.size
         widths = [width + extras, *settings.hidden]
         self.layers = nn.ModuleList(nn.Linear(a, b) for a, b in pairwise(widths))
         kind = {"none": None, "lstm": nn.LSTM, "gru": nn.GRU}[settings.memory]
@@ -61,22 +70,38 @@ class Network(nn.Module):
             assert isinstance(layer, nn.Linear)
             nn.init.orthogonal_(layer.weight, 0.01 if layer is self.head else math.sqrt(2))
             nn.init.zeros_(layer.bias)
+        if self.patterns:
+            self.patterns.initialise()
+
+    @torch.no_grad()
+    def scale_logits(self, factor: float) -> None:
+        """Leaves the value as it is."""
+        for parameter in self.head.parameters():
+            parameter[:-1] *= factor
+        if self.patterns and self.patterns.scores_cells:
+            self.patterns.table[..., 0] *= factor
+            first = self.layers[0] if self.layers else self.head
+            first.get_parameter("weight")[:, : self.patterns.size : CHANNELS] /= factor
 
     def forward(
         self, inputs: Tensor, state: Tensor | None = None, layout: Layout | None = None
     ) -> tuple[Tensor, Tensor | None]:
         """The outputs and the next state. `state` is by row, or by sequence of `layout`."""
-        x = self.scaler(inputs)
+        x, features = self.scaler(inputs), self.patterns(inputs) if self.patterns else None
         if self.in_bfloat16:
             with torch.autocast(x.device.type, torch.bfloat16):
-                x = self._trunk(x).float()
+                x = self._trunk(x, features).float()
         else:
-            x = self._trunk(x)
+            x = self._trunk(x, features)
         if state is not None:
             with _rnn_kernels(self.memory, x):
                 remembered, state = self._rnn(x, state, layout)
             x = x + remembered
-        return self.head(x), state
+        outputs = self.head(x)
+        if features is not None and self.patterns and self.patterns.scores_cells:
+            others = outputs.shape[1] - self.patterns.board.cells
+            outputs = outputs + functional.pad(features[:, ::CHANNELS], (0, others))
+        return outputs, state
 
     def tensor(self, array: np.ndarray) -> Tensor:
         """`array` on this network's device, without a copy on the CPU or a wait on CUDA."""
@@ -92,21 +117,25 @@ class Network(nn.Module):
             return None
         # Copying or flattening a network moves its parameters, and leaves the old views behind.
         if self._dense is None or self._dense.layers[-1][0].ctypes.data != first.data_ptr():
-            arrays = [parameter.detach().numpy() for parameter in self.parameters()]
+            parameters = *self.layers.parameters(), *self.head.parameters()
+            arrays = [parameter.detach().numpy() for parameter in parameters]
             self._dense = Dense(
                 self.scaler.shift.numpy(),
                 self.scaler.scale.numpy(),
                 list(zip(arrays[0::2], arrays[1::2], strict=True)),
-                sum(array.size for array in arrays),
+                sum(parameter.numel() for parameter in self.parameters()),
+                self.patterns,
             )
         return self._dense
 
-    def _trunk(self, x: Tensor) -> Tensor:
+    def _trunk(self, x: Tensor, features: Tensor | None) -> Tensor:
         if self.encoder is not None:
             size = math.prod(self.shape)
             with _rnn_kernels(self.encoder, x):
                 encoded = self.encoder(x[:, :size].reshape(-1, *self.shape))
             x = torch.cat([encoded.flatten(1), x[:, size:]], dim=1)
+        if features is not None:
+            x = torch.cat([features.relu(), x], dim=1)
         for layer in self.layers:
             x = functional.relu(layer(x), inplace=True)
         return x

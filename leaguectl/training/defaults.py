@@ -15,6 +15,7 @@ from leaguectl.core.game import Game
 from leaguectl.core.remarks import remark
 from leaguectl.core.spaces import flat_dtype, flat_size, mask_size
 from leaguectl.games.workers import local_game
+from leaguectl.policies.board import Board
 from leaguectl.policies.encoders import guess_channel_axis
 from leaguectl.rollout.profile import Profile
 
@@ -115,9 +116,11 @@ def _network(network: NetworkSettings, game: Game, profile: Profile) -> NetworkS
             'Make it smaller, or for an image set network.encoder = "resnet".',
         )
     is_resnet = network.encoder == "resnet"
-    network = _fill(
-        network, {"hidden": hidden, "channel_axis": game.channel_axis if is_resnet else None}
-    )
+    suits_patterns = network.is_dense and not network.lines and profile.is_open and not is_small
+    has_boards = _has_boards(game, network.channel_axis or game.channel_axis)
+    network = _fill(network, {"hidden": hidden, "patterns": suits_patterns and has_boards})
+    if is_resnet or network.patterns:
+        network = _fill(network, {"channel_axis": game.channel_axis})
     for shape in {seat.observation_space.shape or () for seat in game.seats}:
         if is_resnet and network.channel_axis is None and len(shape) == 3:
             axis = guess_channel_axis(shape)
@@ -127,6 +130,14 @@ def _network(network: NetworkSettings, game: Game, profile: Profile) -> NetworkS
                 "not, set network.channel_axis, and start again.",
             )
     return network
+
+
+def _has_boards(game: Game, channel_axis: str | None) -> bool:
+    """Of a size, and with few enough kinds of piece, for patterns to pay."""
+    boards = [Board.of(seat.observation_space, channel_axis) for seat in game.seats]
+    return all(
+        b and min(b.height, b.width) >= 4 and b.cells <= 400 and b.kinds <= 12 for b in boards
+    )
 
 
 def _is_continuous(game: Game) -> bool:

@@ -149,7 +149,7 @@ class _Walk:
         return children
 
     def _row(self, views: Sequence[_Views], state: Any, seat: int, legal: tuple[int, ...]) -> int:
-        view = self._game.tensor(state, seat).tobytes(), legal
+        view = self._game.tensor(state, seat), legal
         return views[seat].setdefault(view, len(views[seat]))
 
     def _knowledge(self, state: Any, seat: int) -> str:
