@@ -10,6 +10,7 @@ import pytest
 
 import leaguectl
 from leaguectl.store.folder import Folder
+from tests.small import train
 
 
 @pytest.fixture(autouse=True)
@@ -35,6 +36,17 @@ def test_the_model_plays_as_it_did(cli):
     for player in ("main", "old"):
         nash_conv = cli("exploit", player, "-l", "league", "--json").json["nash_conv"]
         assert nash_conv == pytest.approx(0.7955414, abs=1e-5)
+
+
+def test_a_model_of_format_1_says_why_it_cannot_search(cli):
+    run = cli("add", "old", "resnet.safetensors", "--search", 8, "-l", train_board(cli))
+    assert run.status == 2
+    assert "format 1" in run.err
+
+
+def train_board(cli):
+    assert train(cli, game="connect_four", iterations=1, league="board").status == 0
+    return "board"
 
 
 def test_the_recording_is_read_whole(cli):
