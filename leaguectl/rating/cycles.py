@@ -10,6 +10,7 @@ from leaguectl.rating.nash import nash_mixture
 from leaguectl.rating.online import Scale
 from leaguectl.rating.posterior import leverage
 from leaguectl.rating.probit import chances, unit
+from leaguectl.rating.sides import seated_chances
 
 NASH_PLAYERS = 2_000
 MISLEADING_SHARE = 0.1
@@ -47,12 +48,17 @@ class Cycles:
 
 
 def nash_average(
-    counts: PairCounts, mu: np.ndarray, scale: Scale, candidates: int | None = None
+    counts: PairCounts,
+    mu: np.ndarray,
+    scale: Scale,
+    candidates: int | None = None,
+    advantage: float = 0.0,
 ) -> NashAverage:
     """Nash averaging (Balduzzi et al. 2018), with the ladder `mu` standing in for unplayed pairs.
 
     Nothing predicts a game between groups that never met, so it counts as even. Players without
-    games are left out, and so are all but the best NASH_PLAYERS.
+    games are left out, and so are all but the best NASH_PLAYERS. What a player gained by having
+    the side with the `advantage` more often than its opponent is taken off its results.
     """
     weight, margin = np.zeros(counts.players), np.full(counts.players, np.nan)
     known = np.flatnonzero(counts.games_by_player)
@@ -64,6 +70,10 @@ def nash_average(
     a, b = row[counts.first], row[counts.second]
     met = (a >= 0) & (b >= 0)
     observed = ((counts.wins - counts.losses) / counts.games)[met]
+    if advantage:
+        played, even = seated_chances(counts, mu, scale, advantage)
+        win, loss = (played - even)[:, met]
+        observed = np.clip(observed - (win - loss), -1, 1)
     group = connected_groups(counts.players, counts.first, counts.second)[chosen]
     payoff = _ladder_payoff(mu[chosen], scale) * (group[:, None] == group)
     payoff[a[met], b[met]], payoff[b[met], a[met]] = observed, -observed
@@ -73,7 +83,9 @@ def nash_average(
     return NashAverage(weight, margin, len(observed), math.comb(len(chosen), 2) - len(observed))
 
 
-def cyclic_share(counts: PairCounts, mu: np.ndarray, scale: Scale) -> Cycles:
+def cyclic_share(
+    counts: PairCounts, mu: np.ndarray, scale: Scale, advantage: float = 0.0
+) -> Cycles:
     """|cyclic|^2 / (|cyclic|^2 + |transitive|^2) over played pairs: 1 for rock-paper-scissors.
 
     A Hodge decomposition (Jiang et al. 2011) of P(win) - P(loss), taken through the probit link:
@@ -82,7 +94,7 @@ def cyclic_share(counts: PairCounts, mu: np.ndarray, scale: Scale) -> Cycles:
     of sampling noise, and a share within two standard errors of 0 is given as 0.
     """
     games = counts.games
-    win, loss = chances(mu[counts.first] - mu[counts.second], scale)
+    win, loss = seated_chances(counts, mu, scale, advantage)[0]
     predicted, observed = win - loss, (counts.wins - counts.losses) / games
     variance = np.maximum(win + loss - predicted**2, 1e-12)
     fourth_moment = (

@@ -8,7 +8,8 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import ArrayLike
 
-from leaguectl.rating.counts import PairCounts, connected_groups
+from leaguectl.rating.counts import PairCounts, all_but_leaders, connected_groups
+from leaguectl.rating.elo import ELO_PER_LOGIT, log_odds
 from leaguectl.rating.online import Rating, Scale
 from leaguectl.rating.posterior import Posterior
 from leaguectl.rating.probit import chances, unit
@@ -17,6 +18,7 @@ EXACT_PLAYERS = 2_500
 _SAMPLES = 48
 _SCALE = Scale()
 _UNRATED = Rating(0.0, 25 / 3)
+_NO_ADVANTAGE = Rating(0.0, 0.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +38,8 @@ class Fit:
     """F [players, k]: the covariance of mu is F F^T. Players without games have zero rows."""
     exact: bool
     """False past EXACT_PLAYERS, where F is sampled and each sigma is good to about 10%."""
+    advantage: Rating = _NO_ADVANTAGE
+    """What the first move adds to a player's mu, where the counts were split by side."""
 
     @property
     def rated(self) -> np.ndarray:
@@ -72,9 +76,7 @@ def fit_ratings(
     start = np.where(pinned, start, np.bincount(group, start)[group] / np.maximum(pins_in_group, 1))
 
     # Only gaps are observed, so a group without a pin is fitted around its first member.
-    leaders = np.unique(group, return_index=True)[1]
-    free = ~pinned
-    free[leaders[~anchored[leaders]]] = False
+    free = ~pinned & (anchored | all_but_leaders(group))
     posterior = Posterior(counts, group, free, fit_margin=True)
     draw_rate = (counts.draws.sum() + 0.1) / (counts.games.sum() + 1)
     mode = posterior.mode(start / unit(scale), -NormalDist().inv_cdf((1 - draw_rate) / 2))
@@ -84,17 +86,19 @@ def fit_ratings(
         factor = laplacian.inverse_factor()
     else:
         factor = laplacian.sampled_factor(_SAMPLES, np.random.default_rng(0))
-    response, variance = posterior.margin_response(mode, laplacian)
-    columns = np.column_stack([mode.skill, response * math.sqrt(variance), factor])
+    response, shared_factor = posterior.shared_response(mode, laplacian)
+    columns = np.column_stack([mode.skill, response.T @ shared_factor, factor])
     columns *= unit(scale)
     _centre(columns, group, ~anchored)
     mu, factor = columns[:, 0] + unrated.mu * ~anchored, columns[:, 1:]
     mu[pinned] = start[pinned]
     sigma = np.sqrt(np.einsum("ij,ij->i", factor, factor))
     sigma[~pinned & (counts.games_by_player == 0)] = unrated.sigma
-    draw_probability = min(math.erf(mode.margin / math.sqrt(2)), 1 - 1e-15)
+    margin, lead = mode.shared.tolist()
+    advantage = Rating(lead * unit(scale), float(np.linalg.norm(shared_factor[1])) * unit(scale))
+    draw_probability = min(math.erf(margin / math.sqrt(2)), 1 - 1e-15)
     scale = replace(scale, draw_probability=draw_probability)
-    return Fit(mu, sigma, group, anchored, scale, factor, exact)
+    return Fit(mu, sigma, group, anchored, scale, factor, exact, advantage)
 
 
 def place(
@@ -120,7 +124,7 @@ def place(
     start = np.append(fit.mu, np.average(fit.mu[counts.first], weights=counts.games))
     size = unit(fit.scale)
     mode = posterior.mode(start / size, fit.scale.draw_margin / size)
-    information = mode.density.gap_curvature
+    information = mode.gap_curvature
     inherited = information @ fit.factor[counts.first] / information.sum()
     variance = size**2 / information.sum() + inherited @ inherited
     return Rating(float(mode.skill[newcomer] * size), math.sqrt(variance))
@@ -157,14 +161,19 @@ def chance_of_beating(lead: ArrayLike, scale: Scale) -> np.ndarray:
     return chances(np.asarray(lead, float), scale)[0]
 
 
-def elo(lead: ArrayLike, scale: Scale) -> np.ndarray:
-    """`lead` in Elo points: 191 of them are the lead that scores 75%, in both models.
+def elo(lead: ArrayLike, scale: Scale, exact_at: float | None = None) -> np.ndarray:
+    """`lead` in Elo points, at one rate for all leads, which keeps gaps additive.
 
-    One rate for all leads keeps gaps additive, as they are in Elo.
+    The rate is such that a lead of `exact_at` scores the same in both models. By default that is
+    the lead that scores 75%, which is 191 points.
     """
-    leads = np.linspace(0, scale.draw_margin + unit(scale), 1001)
-    win, loss = chances(leads, scale)
-    return np.asarray(lead, float) * 400 * math.log10(3) / np.interp(0.5, win - loss, leads)
+    if exact_at is None:
+        leads = np.linspace(0, scale.draw_margin + unit(scale), 1001)
+        win, loss = chances(leads, scale)
+        exact_at = float(np.interp(0.5, win - loss, leads))
+    exact_at = max(exact_at, 1e-3 * unit(scale))
+    win, loss = chances(np.array(exact_at), scale)
+    return np.asarray(lead, float) * ELO_PER_LOGIT * log_odds(win, loss) / exact_at
 
 
 def _on_one_scale(fit: Fit, opponents: np.ndarray, games: np.ndarray) -> np.ndarray:

@@ -9,15 +9,18 @@ player towards its mean, and on a long ladder those pulls add up to many sigmas 
 the outward bias of maximum likelihood and keeps 100-0 finite, while a pair too far apart to be
 informative pulls on nothing. `share` is the pair's part of its group's games: one faint
 observation in all, which keeps whole clusters at a finite distance.
+
+Two parameters are shared by all games: the draw margin, and the advantage of the side that moves
+first, which is added to that player's skill and has a standard normal prior.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from leaguectl.rating.counts import PairCounts, degree
 from leaguectl.rating.laplacian import Laplacian
-from leaguectl.rating.probit import Likelihood, likelihood
+from leaguectl.rating.probit import likelihood
 
 WIDE = 10.0
 _MAX_STEPS = 100
@@ -26,16 +29,32 @@ _PRIOR_GAME = np.array([[0.45], [0.1], [0.45]])  # Between equals; keeps the mar
 
 @dataclass(frozen=True, eq=False)
 class Point:
-    """Skills [players] and a draw margin, with the log-posterior around them."""
+    """Skills [players] and the shared (margin, advantage), with the log-posterior around them.
+
+    Curvatures are second derivatives, negated.
+    """
 
     skill: np.ndarray
-    margin: float
-    density: Likelihood
+    shared: np.ndarray
+    value: float
+    gap_slope: np.ndarray
+    """[pairs]"""
+    gap_curvature: np.ndarray
+    """[pairs]"""
+    shared_slope: np.ndarray
+    """[2]"""
+    shared_curvature: np.ndarray
+    """[2, 2]"""
+    cross_curvature: np.ndarray
+    """[2, pairs]"""
 
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
-    """What is fitted: the `free` players [players], and the draw margin if `fit_margin`."""
+    """What is fitted: the `free` players [players], and the draw margin if `fit_margin`.
+
+    With the margin, the advantage is fitted too, if the counts are split by side.
+    """
 
     counts: PairCounts
     group: np.ndarray
@@ -47,36 +66,45 @@ class Posterior:
         games, pair_group = self.counts.games, self.group[self.counts.first]
         share = games / np.bincount(pair_group, games)[pair_group]
         faint = np.maximum(share, 1e-6) / WIDE**2
-        rough = self._climb(skill, margin, faint, tolerance=0.1 + 1e-3 * self.free.sum())
-        information = np.maximum(rough.density.gap_curvature - faint, 1e-9 * faint)
+        shared = np.array([margin, 0.0])
+        rough = self._climb(skill, shared, faint, tolerance=0.1 + 1e-3 * self.free.sum())
+        information = np.maximum(rough.gap_curvature - faint, 1e-9 * faint)
         precision = faint + leverage(self.counts, information, self.group, ~self.free) / 2
-        return self._climb(rough.skill, rough.margin, precision, tolerance=1e-5)
+        return self._climb(rough.skill, rough.shared, precision, tolerance=1e-5)
 
     def laplacian(self, point: Point) -> Laplacian:
-        """The precision of the skills, were the margin known."""
-        weight = point.density.gap_curvature
-        return Laplacian(self.counts.first, self.counts.second, weight, self.free)
+        """The precision of the skills, were the shared parameters known."""
+        return Laplacian(self.counts.first, self.counts.second, point.gap_curvature, self.free)
 
-    def margin_response(self, point: Point, laplacian: Laplacian) -> tuple[np.ndarray, float]:
-        """How the best skills move per unit of margin, and the margin's variance (by Schur)."""
-        if not self.fit_margin:
-            return np.zeros(len(point.skill)), 0.0
-        coupling = laplacian.divergence(point.density.cross_curvature)
-        response, curvature = -laplacian.solve(coupling), point.density.margin_curvature
-        return response, 1 / max(curvature + coupling @ response, 1e-9 * curvature)
+    def shared_response(self, point: Point, laplacian: Laplacian) -> tuple[np.ndarray, np.ndarray]:
+        """How the best skills move per unit of each shared parameter, [2, players], and F [2, k].
+
+        F F^T is the covariance of the shared parameters (by Schur), of which k are fitted.
+        """
+        fitted = self.fit_margin * (1 if self.counts.by_side is None else 2)
+        coupling, response = np.zeros((2, 2, len(point.skill)))
+        for k in range(fitted):
+            coupling[k] = laplacian.divergence(point.cross_curvature[k])
+            response[k] = -laplacian.solve(coupling[k])
+        curvature = point.shared_curvature[:fitted, :fitted]
+        values, vectors = np.linalg.eigh(curvature + coupling[:fitted] @ response[:fitted].T)
+        factor = np.zeros((2, fitted))
+        factor[:fitted] = vectors / np.sqrt(np.maximum(values, 1e-9 * curvature.trace()))
+        return response, factor
 
     def _climb(
-        self, skill: np.ndarray, margin: float, precision: np.ndarray, tolerance: float
+        self, skill: np.ndarray, shared: np.ndarray, precision: np.ndarray, tolerance: float
     ) -> Point:
         """Newton's method with backtracking, until a step promises less than `tolerance`."""
-        point = self._at(skill, margin, precision)
+        point = self._at(skill, shared, precision)
         for _ in range(_MAX_STEPS):
-            step, margin_step, promise = self._newton_step(point)
-            length = min(1.0, -0.9 * point.margin / margin_step) if margin_step < 0 else 1.0
+            step, shared_step, promise = self._newton_step(point)
+            margin, margin_step = point.shared[0], shared_step[0]
+            length = min(1.0, -0.9 * margin / margin_step) if margin_step < 0 else 1.0
             for _ in range(30):
-                skill, margin = point.skill + length * step, point.margin + length * margin_step
-                trial = self._at(skill, margin, precision)
-                if trial.density.value >= point.density.value + 0.1 * length * promise:
+                skill, shared = point.skill + length * step, point.shared + length * shared_step
+                trial = self._at(skill, shared, precision)
+                if trial.value >= point.value + 0.1 * length * promise:
                     break
                 length /= 2
             else:
@@ -86,28 +114,33 @@ class Posterior:
                 break
         return point
 
-    def _newton_step(self, point: Point) -> tuple[np.ndarray, float, float]:
+    def _newton_step(self, point: Point) -> tuple[np.ndarray, np.ndarray, float]:
         laplacian = self.laplacian(point)
-        slope = laplacian.divergence(point.density.gap_slope)
-        response, variance = self.margin_response(point, laplacian)
-        margin_step = variance * (point.density.margin_slope + response @ slope)
-        step = laplacian.solve(slope) + margin_step * response
-        return step, margin_step, step @ slope + margin_step * point.density.margin_slope
+        slope = laplacian.divergence(point.gap_slope)
+        response, factor = self.shared_response(point, laplacian)
+        shared_step = factor @ factor.T @ (point.shared_slope + response @ slope)
+        step = laplacian.solve(slope) + shared_step @ response
+        return step, shared_step, step @ slope + shared_step @ point.shared_slope
 
-    def _at(self, skill: np.ndarray, margin: float, precision: np.ndarray) -> Point:
-        counts = self.counts
+    def _at(self, skill: np.ndarray, shared: np.ndarray, precision: np.ndarray) -> Point:
+        counts, (margin, advantage) = self.counts, shared
         gap = skill[counts.first] - skill[counts.second]
-        data = likelihood(gap, margin, counts.wins, counts.draws, counts.losses)
         prior = likelihood(np.zeros(1), margin, *_PRIOR_GAME)
-        density = replace(
-            data,
-            value=data.value + prior.value - precision @ gap**2 / 2,
-            gap_slope=data.gap_slope - precision * gap,
-            gap_curvature=data.gap_curvature + precision,
-            margin_slope=data.margin_slope + prior.margin_slope,
-            margin_curvature=data.margin_curvature + prior.margin_curvature,
-        )
-        return Point(skill, margin, density)
+        value = prior.value - (precision @ gap**2 + advantage**2) / 2
+        gap_slope, gap_curvature = -precision * gap, precision.copy()
+        slope = np.array([prior.margin_slope, -advantage])
+        curvature, cross = np.diag([prior.margin_curvature, 1.0]), np.zeros((2, len(gap)))
+        for side, (wins, draws, losses) in counts.seatings:
+            data = likelihood(gap + side * advantage, margin, wins, draws, losses)
+            value += data.value
+            gap_slope += data.gap_slope
+            gap_curvature += data.gap_curvature
+            slope += data.margin_slope, side * data.gap_slope.sum()
+            both, own = side * data.cross_curvature.sum(), side**2 * data.gap_curvature.sum()
+            curvature += (data.margin_curvature, both), (both, own)
+            cross[0] += data.cross_curvature
+            cross[1] += side * data.gap_curvature
+        return Point(skill, shared, value, gap_slope, gap_curvature, slope, curvature, cross)
 
 
 def leverage(

@@ -1,7 +1,7 @@
 """Standings: a fit, the Nash mixture and the cycles, gathered into one record per player."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -9,7 +9,10 @@ import numpy as np
 from leaguectl.rating import NASH_CANDIDATES
 from leaguectl.rating.counts import PairCounts
 from leaguectl.rating.cycles import Cycles, cyclic_share, nash_average
+from leaguectl.rating.elo import ELO_PER_LOGIT, fit_elo, log_odds, typical_lead
 from leaguectl.rating.fit import Fit, chance_of_beating, elo, fit_ratings
+from leaguectl.rating.intervals import Z95, Interval
+from leaguectl.rating.probit import chances
 
 Method = Literal["fit", "online"]
 Bound = Literal["lower", "upper"]
@@ -53,6 +56,18 @@ class Mixture:
 
 
 @dataclass(frozen=True)
+class Advantage:
+    """What the first move or the home ground is worth. It is below 0 if it is a handicap."""
+
+    mu: float
+    sigma: float
+    elo: float
+    score: float
+    """Of that side, between equal players."""
+    score_interval: Interval
+
+
+@dataclass(frozen=True)
 class Standings:
     method: Method
     players: list[Standing]
@@ -63,6 +78,7 @@ class Standings:
     nash: Mixture
     exact_sigmas: bool
     stakes_vary: bool = False
+    advantage: Advantage | None = None
 
 
 def rate_results(
@@ -70,9 +86,11 @@ def rate_results(
 ) -> Standings:
     """Of players who do not change. `uniform` is pinned at 0; without it, the mean is 0."""
     fit = fit_ratings(counts, {names.index("uniform"): 0.0} if "uniform" in names else {})
-    cycles = cyclic_share(counts, fit.mu, fit.scale)
+    cycles = cyclic_share(counts, fit.mu, fit.scale, fit.advantage.mu)
     kinds = ["reference"] * len(names)
-    return gather(names, kinds, counts.games_by_player, counts, fit, cycles, candidates)
+    points = fit_elo(counts, fit.mu, fit.scale, fit.advantage.mu)
+    table = gather(names, kinds, counts.games_by_player, counts, fit, cycles, candidates, points)
+    return table if counts.by_side is None else replace(table, advantage=_advantage(fit))
 
 
 def gather(
@@ -83,9 +101,15 @@ def gather(
     fit: Fit,
     cycles: Cycles,
     candidates: int,
+    points: np.ndarray | None = None,
 ) -> Standings:
-    """`counts` are the results that describe the players as they are now."""
-    nash = nash_average(counts, fit.mu, fit.scale, candidates)
+    """`counts` are the results that describe the players as they are now.
+
+    `points` are their Elo ratings. By default, mu is converted at the rate that suits `counts`.
+    """
+    nash = nash_average(counts, fit.mu, fit.scale, candidates, fit.advantage.mu)
+    if points is None:
+        points = elo(fit.mu, fit.scale, typical_lead(counts, fit.mu, fit.scale))
     order = np.lexsort((-fit.mu.round(9), ~fit.rated)).tolist()
     rated, labels = fit.rated.tolist(), fit.group.tolist()
     numbers = {g: n for n, g in enumerate(dict.fromkeys(labels[i] for i in order if rated[i]), 1)}
@@ -100,7 +124,7 @@ def gather(
         (fit.mu - 3 * fit.sigma).tolist(),
         [int(n) if n.is_integer() else n for n in games.astype(float).tolist()],
         _where(linked, chance_of_beating(lead, fit.scale)),
-        _where(fit.rated if origin is None else linked, elo(lead, fit.scale)),
+        _where(fit.rated, points) if origin is None else _where(linked, points - points[origin]),
         nash.weight.tolist(),
         _where(np.isfinite(nash.margin), nash.margin),
         map(numbers.get, labels),
@@ -115,6 +139,13 @@ def gather(
     ranked = [players[i] for i in order]
     draws = fit.scale.draw_probability
     return Standings("fit", ranked, len(numbers), draws, cycles, mixture, fit.exact)
+
+
+def _advantage(fit: Fit) -> Advantage:
+    mu, sigma = fit.advantage.mu, fit.advantage.sigma
+    win, loss = chances(mu + Z95 * sigma * np.array([0, -1, 1]), fit.scale)
+    score, low, high = ((1 + win - loss) / 2).tolist()
+    return Advantage(mu, sigma, float(ELO_PER_LOGIT * log_odds(win, loss)[0]), score, (low, high))
 
 
 def _where(known: np.ndarray, values: np.ndarray) -> list[float | None]:
