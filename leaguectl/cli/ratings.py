@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -40,12 +39,31 @@ def ratings(
 
 
 def rate(
-    file: Annotated[
-        Path,
-        Argument(
-            metavar="FILE", help="A CSV: player, opponent, and result or wins, draws, losses."
+    file: Annotated[Path, Argument(metavar="FILE", help="Games as PGN or CSV.")],
+    column: Annotated[
+        list[str] | None,
+        Option(metavar="ROLE=NAME", help="What a column holds, as in player=Bot. Repeatable."),
+    ] = None,
+    encoding: Annotated[
+        str | None, Option(metavar="NAME", help="The file's encoding, such as cp1251.")
+    ] = None,
+    advantage: Annotated[
+        bool | None,
+        Option(
+            "--advantage/--no-advantage",
+            help="Fit an advantage for the player listed first. Default: if the file shows one.",
         ),
-    ],
+    ] = None,
+    mirrored: Annotated[
+        bool | None,
+        Option(
+            "--mirrored/--no-mirrored",
+            help="Each game is listed from both sides. Default: if the file shows it.",
+        ),
+    ] = None,
+    page: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="Also write an HTML report.")
+    ] = None,
     everyone: Everyone = False,
     nash_players: NashPlayers = NASH_CANDIDATES,
     league: options.Unused = None,
@@ -53,14 +71,25 @@ def rate(
     csv: options.Csv = False,
 ) -> None:
     """Show the standings for a file of results from anywhere."""
-    from leaguectl.rating.standings import rate_results
+    from leaguectl.report import results as report
+    from leaguectl.results.columns import parse_roles
     from leaguectl.results.reader import read_results
 
-    results = read_results(file)
+    if page is not None:
+        report.check_target(page, file)
+    results = read_results(file, parse_roles(column or []), encoding, advantage, mirrored)
     for note in results.notes:
         output.note(note)
-    result = rate_results(results.names, results.counts, nash_players)
-    _show(result, json, csv, everyone, notes=results.notes)
+    standings = results.standings(nash_players)
+    if page is not None:
+        report.write_page(page, file.name, results, standings)
+    if json:
+        output.show_json(report.document(results, standings))
+    else:
+        _show(standings, json, csv, everyone)
+        output.show(*report.advantage(results, standings), stderr=csv)
+    if page is not None:
+        output.note(f"Wrote {page}. Open it in a browser.")
 
 
 def tournament(
@@ -115,17 +144,12 @@ def report(
 
 
 def _show(
-    standings: Standings,
-    json: bool,
-    csv: bool,
-    everyone: bool,
-    best: str | None = None,
-    notes: Sequence[str] = (),
+    standings: Standings, json: bool, csv: bool, everyone: bool, best: str | None = None
 ) -> None:
     from leaguectl.report import leaderboard
 
     if json:
-        output.show_json(leaderboard.document(standings, notes))
+        output.show_json(leaderboard.document(standings))
     elif csv:
         output.show_sheet(leaderboard.sheet(standings), csv)
         for warning in leaderboard.warnings(standings):

@@ -10,3 +10,4 @@ MAX_MAGNITUDE = 1e15
 """Of a reward or an observed number. Sums of their squares must fit in float32."""
 MAX_CONFIG_BYTES = 1_000_000
 MAX_RESULTS_BYTES = 1_000_000_000
+MAX_PLAYERS_IN_A_GAME = 1_000

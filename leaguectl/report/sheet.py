@@ -12,6 +12,9 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
+# Joiners are part of the spelling of Persian and Indic words and of emoji, as tags are of flags.
+_KEPT = {"\n", "\u200c", "\u200d", *map(chr, range(0xE0020, 0xE0080))}
+
 
 @dataclass(frozen=True)
 class Column:
@@ -59,7 +62,7 @@ def text(value: object, style: str = "") -> Text:
 def printable(value: str) -> str:
     if value.isprintable():
         return value
-    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in value)
+    return "".join(c if c.isprintable() or c in _KEPT else repr(c)[1:-1] for c in value)
 
 
 def to_json(document: Any) -> str:

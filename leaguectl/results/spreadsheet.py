@@ -1,12 +1,12 @@
 """Reads CSV as people and spreadsheets save it: any usual encoding, delimiter or number format."""
 
+import codecs
 import csv
 import io
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
-from itertools import chain, islice
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TextIO
 
@@ -15,7 +15,6 @@ from leaguectl.core.errors import UsageError
 from leaguectl.core.limits import MAX_RESULTS_BYTES
 
 _DELIMITERS = ",;\t|"
-_HEADER_WITHIN = 100
 _MAX_LINE = 100_000
 _ARCHIVES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")
 _INVISIBLE = dict.fromkeys([0xFEFF, 0x200B, 0x200E, 0x200F])
@@ -23,13 +22,21 @@ _UNDECODED = re.compile("[\udc80-\udcff]")
 _NUMBER = re.compile(r"\+?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _GROUPED = re.compile(r"[1-9]\d{0,2}([ ',.\u2019])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
 
+Rows = Iterator[tuple[int, list[str]]]
+"""Each row's line number and cells."""
+
 
 class CellError(ValueError):
     """A fault in the row being read. Whoever knows the line reports it."""
 
 
-def open_text(path: Path) -> TextIO:
-    """Opens UTF-8, UTF-16 or UTF-32. Other bytes are kept for `clean` to read as Windows-1252."""
+def open_text(path: Path, encoding: str | None = None) -> TextIO:
+    """Opens `encoding`, or else UTF-8, UTF-16 or UTF-32.
+
+    Without an `encoding`, other bytes are kept for `clean` to read as Windows-1252.
+    """
+    if encoding is not None:
+        encoding = _codec(encoding)
     if path.stat().st_size > MAX_RESULTS_BYTES:
         raise _too_large(path)
     raw = path.open("rb")
@@ -37,48 +44,64 @@ def open_text(path: Path) -> TextIO:
     if head.startswith(_ARCHIVES):
         raw.close()
         raise UsageError(f"{path} is a workbook or an archive, not text. Save it as CSV.")
+    if encoding is not None:
+        return io.TextIOWrapper(raw, encoding, newline="")
     encoding = encoding_by_mark(head)
     if encoding == "utf-8-sig" and head.count(0) > len(head) / 4:
         encoding = "utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be"
     return io.TextIOWrapper(raw, encoding, errors="surrogateescape", newline="")
 
 
-def table(
-    file: TextIO, path: Path, is_header: Callable[[list[str]], bool]
-) -> Iterator[tuple[int, list[str]]]:
-    """Yields (line number, cells) from the header on; nothing if there is no header.
+def lines(file: TextIO, path: Path, done: int = 0, longest: int = _MAX_LINE) -> Iterator[str]:
+    """The lines after the first `done`, within the limits even from a pipe or with no breaks."""
+    number, size = done, 0
+    while line := file.readline(longest):
+        number, size = number + 1, size + len(line)
+        if len(line) == longest:
+            raise UsageError(f"{path}, line {number}: over {longest:,} characters. Is it a CSV?")
+        if size > MAX_RESULTS_BYTES:
+            raise _too_large(path)
+        yield line
 
-    The header decides the delimiter, and whatever stands above it is skipped.
-    """
-    lines = _lines(file, path)
-    for start, line in enumerate(islice(lines, _HEADER_WITHIN), 1):
-        for delimiter in _DELIMITERS:
-            if is_header(next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))):
-                rest = chain([line], lines)
-                reader = csv.reader(rest, delimiter=delimiter, skipinitialspace=True, strict=True)
-                number = start
-                try:
-                    for cells in reader:
-                        yield number, cells
-                        number = start + reader.line_num
-                except csv.Error as error:
-                    message = f"{path}, line {number}: a quote is not closed properly ({error})."
-                    raise UsageError(message) from None
-                return
+
+def splits(line: str) -> Iterator[tuple[str, list[str]]]:
+    """Each usual delimiter, with the cells that it would make of `line`."""
+    for delimiter in _DELIMITERS:
+        yield delimiter, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+
+
+def rows(lines: Iterable[str], start: int, delimiter: str, path: Path) -> Rows:
+    """The rows of `lines`, of which the first is line number `start`."""
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    number = start
+    try:
+        for cells in reader:
+            yield number, cells
+            number = start + reader.line_num
+    except csv.Error as error:
+        message = f"{path}, line {number}: a quote is not closed properly ({error})."
+        raise UsageError(message) from None
+
+
+def is_undecoded(cell: str) -> bool:
+    """Whether the cell holds bytes that are not UTF-8."""
+    return bool(_UNDECODED.search(cell))
 
 
 def clean(cell: str) -> str:
     """The text that a person sees in a cell: one spelling of accents, and single spaces."""
     if not cell.isascii():
-        if _UNDECODED.search(cell):
+        if is_undecoded(cell):
             cell = cell.encode("utf-8", "surrogateescape").decode("cp1252", "replace")
         cell = unicodedata.normalize("NFC", cell.translate(_INVISIBLE))
     return " ".join(cell.split())
 
 
-def parse_number(cell: str) -> float:
-    """A number that is not negative, with a decimal point or comma and any thousands marks."""
-    text = clean(cell)
+def parse_number(cell: str, signed: bool = False) -> float:
+    """A number with a decimal point or comma and any thousands marks. Below 0 only if `signed`."""
+    text, sign = clean(cell), 1
+    if signed and text.startswith(("-", "\u2212")):
+        text, sign = text[1:], -1
     if grouped := _GROUPED.fullmatch(text):
         mark = grouped[1]
         if mark in ".," and len(re.findall("[.,]", text)) == 1:
@@ -89,20 +112,18 @@ def parse_number(cell: str) -> float:
             )
         text = text.replace(mark, "")
     if _NUMBER.fullmatch(text) and math.isfinite(value := float(text.replace(",", "."))):
-        return value
-    raise CellError(f"{text[:40]!r} is not a number of 0 or more")
+        return sign * value
+    raise CellError(f"{clean(cell)[:40]!r} is not a number{'' if signed else ' of 0 or more'}")
 
 
-def _lines(file: TextIO, path: Path) -> Iterator[str]:
-    """The file's lines, within the limits even if it is a pipe or has no line breaks."""
-    number = size = 0
-    while line := file.readline(_MAX_LINE):
-        number, size = number + 1, size + len(line)
-        if len(line) == _MAX_LINE:
-            raise UsageError(f"{path}, line {number}: over {_MAX_LINE:,} characters. Is it a CSV?")
-        if size > MAX_RESULTS_BYTES:
-            raise _too_large(path)
-        yield line
+def _codec(encoding: str) -> str:
+    try:
+        "text".encode(encoding)
+    except (LookupError, ValueError):
+        raise UsageError(
+            f"Unknown encoding {encoding!r}. Try one such as utf-8, cp1251, cp1252 or shift_jis."
+        ) from None
+    return "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
 
 
 def _too_large(path: Path) -> UsageError:

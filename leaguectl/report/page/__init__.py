@@ -18,14 +18,18 @@ _SCRIPTS = ("elements.js", "charts.js", "heatmap.js", "page.js")
 
 def write_page(folder: Folder, file: Path, candidates: int) -> int:
     """Returns the file's size."""
+    check_page(file)
+    page = render(content(folder.read(), folder.history(), candidates)).encode()
+    write_atomically(file, page)
+    return len(page)
+
+
+def check_page(file: Path) -> None:
     if file.is_dir() or not file.parent.is_dir():
         why = "it is a folder" if file.is_dir() else f"there is no folder {file.parent}"
         raise UsageError(f"Cannot write {file}: {why}. Name another file with -o.")
     if file.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"The report is a web page, so {file} must end in .html.")
-    page = render(content(folder.read(), folder.history(), candidates)).encode()
-    write_atomically(file, page)
-    return len(page)
 
 
 def render(data: dict[str, Any]) -> str:

@@ -18,9 +18,9 @@ function cellsOf(payoff) {
     const [wins, draws, losses] = [payoff.wins[i], payoff.draws[i], payoff.losses[i]];
     const shared = { draws, games: wins + draws + losses };
     return [
-      { ...shared, row: first, column: second, wins, losses, score, mean: payoff.firstReturn[i] },
+      { ...shared, row: first, column: second, wins, losses, score, mean: payoff.firstReturn?.[i] },
       { ...shared, row: second, column: first, wins: losses, losses: wins, score: 1 - score,
-        mean: payoff.secondReturn[i] },
+        mean: payoff.secondReturn?.[i] },
     ];
   });
 }
@@ -164,7 +164,8 @@ class Heatmap {
     if (a === undefined || b === undefined || a === b) return hideTip();
     showTip(event, `${this.names[a]} against ${this.names[b]}`, cell ? [
       [`${whole(cell.wins)} won, ${whole(cell.draws)} drawn, ${whole(cell.losses)} lost in all`],
-      [`Score ${fixed(cell.score, 3)}, return ${fixed(cell.mean, 3)} (a learner's are recent)`],
+      [`Score ${fixed(cell.score, 3)}`,
+        cell.mean === undefined ? "" : `, return ${fixed(cell.mean, 3)} (a learner's are recent)`],
     ] : [["They never met."]]);
   }
 }

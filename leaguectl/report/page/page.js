@@ -11,8 +11,9 @@ function duration(seconds) {
 function showHeader({ game, totals, standings }) {
   document.title = `${game} · leaguectl`;
   find("#game").append(game);
-  const figures = {
-    players: whole(standings.players.length),
+  const players = whole(standings.players.length);
+  const figures = !isLeague ? { players, games: compact(totals.games) } : {
+    players,
     iterations: whole(totals.iterations),
     steps: compact(totals.steps),
     games: compact(totals.games),
@@ -73,7 +74,8 @@ function showStandings({ players, groups }) {
     rating: (p) => known(p.group, () => mark(p) + fixed(p.mu, 1)),
     "± 95%": (p) => known(p.group, () => (p.sigma ? fixed(1.96 * p.sigma, 1) : "pin")),
     games: (p) => compact(p.games),
-    "v uniform": (p) => known(p.beats_uniform, percent),
+    ...(players.some((p) => p.beats_uniform !== null) &&
+      { "v uniform": (p) => known(p.beats_uniform, percent) }),
     Elo: (p) => known(p.elo, whole),
     Nash: (p) => known(p.nash_weight || null, percent),
     margin: (p) => known(p.nash_margin, (margin) => fixed(margin, 2)),
@@ -101,12 +103,19 @@ function showStandings({ players, groups }) {
 }
 
 const data = JSON.parse(find("#data").textContent);
-data.learners.forEach(colourOf);
+const isLeague = "config" in data; // A file of results has no training, returns or settings.
 document.onsubmit = (event) => event.preventDefault();
 showHeader(data);
-showCurves(data);
+if (isLeague) {
+  data.learners.forEach(colourOf);
+  showCurves(data);
+  find("#config").append(data.config);
+} else {
+  find("#config").closest("section").remove();
+  find("option[value=mean]").remove();
+  find("option[value=lineage]").remove();
+}
 showMixture(data.standings);
 showStandings(data.standings);
 find("#payoff form").metric.value = data.standings.stakes_vary ? "mean" : "score";
 new Heatmap(find("#payoff"), data.payoff, data.standings.players);
-find("#config").append(data.config);

@@ -1,0 +1,128 @@
+"""Reads rows that name two players: one game each, or counts of many.
+
+The order of rows does not matter, and memory grows with the number of pairs, not of rows.
+"""
+
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from leaguectl.core.errors import UsageError
+from leaguectl.core.limits import MAX_PLAYERS
+from leaguectl.rating.counts import PairCounts
+from leaguectl.results.columns import Layout
+from leaguectl.results.outcomes import (
+    DRAW,
+    LOSS,
+    UNFINISHED,
+    WIN,
+    ZERO,
+    Outcomes,
+    is_called_off,
+    is_true,
+)
+from leaguectl.results.results import Results
+from leaguectl.results.roster import Roster
+from leaguectl.results.spreadsheet import CellError, Rows, clean, parse_number
+
+_MAX_COUNT = 1e12
+_ROWS_AT_ONCE = 500_000
+_OUTCOMES = ZERO + 1
+_TALLIES = {"wins": WIN, "draws": DRAW, "losses": LOSS}
+
+
+def read_pairs(rows: Rows, layout: Layout, path: Path) -> Results:
+    """The counts are split by side, with the player who is listed first on the first side."""
+    at, width = layout.at, len(layout.header)
+    player, opponent = at["player"], at["opponent"]
+    neutral, status = at.get("neutral"), at.get("status")
+    tallies = [(at[role], outcome) for role, outcome in _TALLIES.items() if role in at]
+    roster, outcomes, totals = Roster(), Outcomes(layout), _Totals()
+    read, keys, games = outcomes.read, totals.new_keys, totals.new_games
+    own_games = unfinished = 0
+    for line, cells in rows:
+        try:
+            if len(cells) != width:
+                layout.check_width(cells)
+            if status is not None and is_called_off(cells[status]):
+                outcome = UNFINISHED
+            elif tallies:
+                outcome, counts = WIN, [_count(cells[column]) for column, _ in tallies]
+            else:
+                outcome = read(cells)
+            if outcome == UNFINISHED:
+                unfinished += not layout.is_filler(cells)
+                continue
+            a, b = roster[cells[player]], roster[cells[opponent]]
+            if a == b:
+                _check_same(cells[player], cells[opponent])
+                own_games += 1
+            is_neutral = neutral is not None and is_true(cells[neutral])
+        except CellError as error:
+            if layout.is_filler(cells):
+                continue
+            raise UsageError(f"{path}, line {line}: {error}.") from None
+        key = ((a * MAX_PLAYERS + b) * 2 + is_neutral) * _OUTCOMES
+        if tallies:
+            keys += (key + outcome for _, outcome in tallies)
+            games += counts
+        else:
+            keys.append(key + outcome)
+        if len(keys) > totals.room:
+            totals.add_up()
+
+    names, pair_counts = totals.counts(roster, outcomes.zero)
+    notes = []
+    if unfinished:
+        notes.append(f"Games with no result or no players are not rated: skipped {unfinished:,}.")
+    if not len(pair_counts.first):
+        raise UsageError(
+            " ".join([f"{path} holds no games between two different players.", *notes])
+        )
+    if own_games:
+        notes.append(f"Rows of a player against itself change no rating: skipped {own_games:,}.")
+    return Results(names, pair_counts, [*notes, *outcomes.notes(), *roster.notes()])
+
+
+class _Totals:
+    """Games by key, which packs the player, the opponent, neutral ground and the outcome."""
+
+    def __init__(self) -> None:
+        self._keys, self._games = np.zeros(0, np.int64), np.zeros(0)
+        self.new_keys: list[int] = []
+        self.new_games: list[float] = []
+        """Of each new key. It stays empty where a row is one game."""
+        self.room = _ROWS_AT_ONCE
+
+    def add_up(self) -> None:
+        keys = np.r_[self._keys, np.array(self.new_keys, np.int64)]
+        games = np.r_[self._games, np.array(self.new_games or np.ones(len(self.new_keys)))]
+        self._keys, index = np.unique(keys, return_inverse=True)
+        self._games, self.room = np.bincount(index, games), max(self.room, len(self._keys))
+        self.new_keys.clear()
+        self.new_games.clear()
+
+    def counts(self, roster: Roster, zero: int) -> tuple[list[str], PairCounts]:
+        self.add_up()
+        shape = MAX_PLAYERS, MAX_PLAYERS, 2, _OUTCOMES
+        a, b, neutral, outcome = np.unravel_index(self._keys, shape)
+        names, rank = roster.alphabetical(a, b)
+        outcome = np.where(outcome == ZERO, zero, outcome)
+        wins, draws, losses = (self._games * (outcome == each) for each in _TALLIES.values())
+        return names, PairCounts.of(len(names), rank[a], rank[b], wins, draws, losses, 1 - neutral)
+
+
+def _check_same(player: str, opponent: str) -> None:
+    if clean(player) != clean(opponent):
+        raise CellError(f"{player!r} and {opponent!r} differ only in letter case. Rename one")
+
+
+@lru_cache(maxsize=4096)
+def _count(cell: str) -> float:
+    if not clean(cell):
+        raise CellError("a count is empty. Write 0 if there were no such games")
+    count = parse_number(cell)
+    if count > _MAX_COUNT:
+        raise CellError(f"{count:g} is more games than the limit of {_MAX_COUNT:g} a row")
+    return count
