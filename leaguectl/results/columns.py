@@ -41,7 +41,7 @@ _TALLIES = {
 }
 _GAME = (
     *(noun + key for key in ("id", "number", "no") for noun in ("game", "match", "race")),
-    *("episodeid", "match", "game", "race", "episode", "round", "id"),
+    *("episodeid", "match", "game", "race", "episode", "id"),
 )
 _PLACE = ("place", "placement", "placing", "finish", "rank", "position", "pos")
 _RESULT = ("result", "outcome", "ftr", "res")
@@ -184,7 +184,8 @@ def _of_pairs(header: list[str], columns: _Columns) -> Layout | None:
         at |= columns.find(drawn=_DRAWN) | columns.find(result=_RESULT) | _scores(columns, a, b)
         return Layout(header, at, (a, b))
     if players.keys() <= columns.given.keys():
-        a, b = columns.labels[first], columns.labels[second]
+        named = columns.labels[first], columns.labels[second]
+        a, b = named if named != ("winner", "loser") else (a, b)
     elif _has_a_third(columns.labels, a, b):
         raise CellError(
             "a row has more than two players. Give each player of a game a row of its own, with "

@@ -36,8 +36,8 @@ _FLAGS = {
 _SPELLINGS = str.maketrans(
     {"½": "1/2", ",": ".", " ": None, "_": None} | dict.fromkeys("\u2013\u2014\u2212:", "-")
 )
-_REMARK = re.compile(r"(?<=.)(\(.*\)|\{.*\}|aet|ot)$")
-_POINTS = r"(\d{0,3}1/2|\d{1,3}(?:\.\d+)?)"
+_REMARK = re.compile(r"(?<=.)(\(.*\)|\{.*\})$|(?<=\d)(aet|ot)$")
+_POINTS = r"(\d{0,3}1/2|\d{1,3}(?:\.\d\d?)?)"
 _SCORE_LINE = re.compile(f"([wdlt])?{_POINTS}-{_POINTS}")
 
 
@@ -85,9 +85,10 @@ class Outcomes:
 
     def __init__(self, layout: Layout) -> None:
         self._at, self._sides = layout.at, _side_words(layout)
+        self._title = identity(layout.header[layout.at["player"]])
         self._known: dict[str, int] = {}
         self._numbers: set[float] = set()
-        self._by_side = False
+        self._by_name = self._by_side = False
         self._either_way: str | None = None
         self._identity, self._side = lru_cache(200_000)(identity), lru_cache(200_000)(self._side_of)
         self.read: Callable[[list[str]], int] = self._from_scores
@@ -102,6 +103,14 @@ class Outcomes:
     def zero(self) -> int:
         """What ZERO stands for, once every row has been read."""
         return DRAW if -1 in self._numbers else LOSS
+
+    def check(self, names: list[str]) -> None:
+        """Refuses a column of winners' names in which a name was taken for a result, as D may be."""
+        if self._by_name and (both := {*map(identity, self._known)} & {*map(identity, names)}):
+            raise CellError(
+                f"the result {min(both)!r} could be a player's name. "
+                "If the column holds winners, say so: --column winner=NAME"
+            )
 
     def notes(self) -> list[str]:
         if -1 in self._numbers:
@@ -149,7 +158,9 @@ class Outcomes:
     def _from_order(self, cells: list[str]) -> int:
         """The first player won, unless another column says that it was a draw."""
         at = self._at
-        if self._identity(cells[at["player"]]) in ("draw", "tie"):
+        if (winner := self._identity(cells[at["player"]])) == self._title:
+            raise CellError(f"the winner is named {winner!r}, as its column is. Rename one")
+        if winner in ("draw", "tie"):
             raise CellError("a draw needs both names. Give them, and add a column named draw")
         drawn = (
             ("drawn" in at and is_true(cells[at["drawn"]]))
@@ -181,7 +192,11 @@ class Outcomes:
         elif name == self._identity(cells[self._at["opponent"]]):
             outcome = LOSS
         else:
-            outcome, self._by_side = side, self._by_side or side is not None
+            outcome = None
+        if outcome is not None:
+            self._by_name = True
+        elif side is not None:
+            outcome, self._by_side = side, True
         if side is not None and side != outcome:
             self._either_way = clean(cell)
         if self._by_side and self._either_way:

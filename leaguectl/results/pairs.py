@@ -73,9 +73,16 @@ def read_pairs(rows: Rows, layout: Layout, path: Path) -> Results:
             totals.add_up()
 
     names, pair_counts = totals.counts(roster, outcomes.zero)
+    try:
+        outcomes.check(names)
+    except CellError as error:
+        raise UsageError(f"{path}: {error}.") from None
     notes = []
     if unfinished:
-        notes.append(f"Games with no result or no players are not rated: skipped {unfinished:,}.")
+        notes.append(
+            f"Unfinished games are not rated: skipped {unfinished:,}."
+            + " If no winner means a draw, write 'draw' there." * ("winner" in at)
+        )
     if not len(pair_counts.first):
         raise UsageError(
             " ".join([f"{path} holds no games between two different players.", *notes])

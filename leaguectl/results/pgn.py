@@ -32,7 +32,8 @@ def rows(lines: Iterable[str], start: int, path: Path) -> Rows:
             missing = "Black" if "white" in tags else "White"
             raise UsageError(f"{path}, line {number}: the game has no {missing} tag. Add one.")
         white, black, result = tags["white"], tags["black"], tags.get("result", "*")
-        if white in _UNKNOWN or black in _UNKNOWN or result == "0-0":  # 0-0: neither turned up.
+        # A game of unknown players says no more than an unfinished one. 0-0 is a double forfeit.
+        if white in _UNKNOWN or black in _UNKNOWN or result == "0-0":
             result = "*"
         yield number, [white, black, result]
 

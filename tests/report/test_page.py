@@ -102,6 +102,21 @@ def test_a_league_that_has_hardly_begun(visit, cli, tmp_path):
     assert visit(tmp_path / "report.html").locator("tbody tr").count() == 8
 
 
+def test_the_page_of_a_results_file(visit, cli, tmp_path):
+    name = "</script><img src=x onerror=window.hacked=1>"
+    (tmp_path / "cup.csv").write_text(f"home,away,wins,losses\n{name},b,7,3\nb,{name},6,4\n")
+    assert cli("rate", "cup.csv", "-o", "cup.html", "--json").json["games"] == 20
+    page = visit(tmp_path / "cup.html")
+    assert page.text_content("h1") == "cup.csv"
+    assert page.locator("#totals dd").all_text_contents() == ["2", "20"]
+    assert page.locator("tbody td:nth-child(2)").all_text_contents() == [name, "b"]
+    assert "the home side scores" in page.text_content("#warnings")
+    assert page.locator("#config, svg, img").count() == 0
+    width = page.locator("canvas").bounding_box()["width"]
+    page.hover("canvas", position={"x": 0.9 * width, "y": 0.1 * width})
+    assert page.inner_text("#tip").endswith("11 won, 0 drawn, 9 lost in all\nScore 0.550")
+
+
 def test_long_curves_are_thinned_but_keep_their_ends(folder):
     data = content(folder.read(), folder.history(), 256)
     (curve,) = data["exploitability"]

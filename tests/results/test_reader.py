@@ -9,10 +9,12 @@ from hypothesis import strategies as st
 
 from leaguectl.core.errors import UsageError
 from leaguectl.core.limits import MAX_RESULTS_BYTES
-from leaguectl.results import reader
+from leaguectl.results import pairs, roster
 from leaguectl.results.reader import read_results
+from tests.results.tallies import tallies
 
 GAMES, COUNTS = "player,opponent,result\n", "player;opponent;wins;draws;losses\n"
+OTHERS = ["winner,loser\n", "p1,p2,winner\n", "game,player,place\n", '[White "a"]\n[Black "b"]\n']
 NAMES = ["Zoë", 'the "best", really', "a;b", "=1+1", "007", "main@120", "NA"]
 SPELLINGS = [
     ["win", "W", "1", "1-0", "1,0", " Win "],
@@ -20,22 +22,6 @@ SPELLINGS = [
     ["Loss", "L", "0", "0-1", "0.0", "0 - 1"],
 ]
 games = st.tuples(st.permutations(NAMES), st.integers(0, 2), st.integers(0, 5))
-
-
-@pytest.fixture(scope="module")
-def read(tmp_path_factory):
-    def read(content):
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_results(path)
-
-    path = tmp_path_factory.mktemp("results") / "results.csv"
-    return read
-
-
-def tallies(results):
-    counts, names = results.counts, results.names
-    columns = counts.first, counts.second, counts.wins, counts.draws, counts.losses
-    return {(names[a], names[b]): tuple(rest) for a, b, *rest in zip(*columns, strict=True)}
 
 
 @given(
@@ -56,7 +42,7 @@ def test_any_way_of_saving_gives_the_same_counts(read, games, delimiter, encodin
     assert found == {(a, b): tuple(expected[a, b, k] for k in range(3)) for a, b, _ in expected}
 
 
-@given(st.sampled_from([GAMES, COUNTS, "", "\ufeff"]), st.binary(max_size=60))
+@given(st.sampled_from([GAMES, COUNTS, *OTHERS, "", "\ufeff"]), st.binary(max_size=60))
 def test_noise_is_read_or_refused_with_a_message(read, header, noise):
     with suppress(UsageError):
         assert len(read(header.encode() + noise).names) >= 2
@@ -81,8 +67,15 @@ def test_draws_are_optional(read):
     assert tallies(read("player,opponent,wins,losses\na,b,3,1")) == {("a", "b"): (3, 0, 1)}
 
 
+def test_draws_under_another_name_are_read_or_pointed_out(read):
+    assert tallies(read("player,opponent,wins,ties,losses\na,b,3,2,1")) == {("a", "b"): (3, 2, 1)}
+    content = "player,opponent,wins,n_draws,losses\na,b,3,2,1"
+    assert "--column draws='n_draws'" in read(content).notes[0]
+    assert tallies(read(content, roles={"draws": "n_draws"})) == {("a", "b"): (3, 2, 1)}
+
+
 def test_joined_files_add_up_across_batches(read, monkeypatch):
-    monkeypatch.setattr(reader, "_ROWS_AT_ONCE", 3)
+    monkeypatch.setattr(pairs, "_ROWS_AT_ONCE", 3)
     assert tallies(read(f"\ufeff{GAMES}b,a,W\na,b,D\n" * 10)) == {("a", "b"): (0, 10, 10)}
 
 
@@ -96,7 +89,7 @@ def test_case_and_self_play_are_noted(read):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (f"Title\n\n{GAMES}a,b,W\n\na,b,2-1\n", "line 6: '2-1' is not a result"),
+        (f"Title\n\n{GAMES}a,b,W\n\na,b,2-1-0\n", "line 6: '2-1-0' is not a result"),
         (f"{GAMES}a,b,0,5\n", "line 2: the row has 4 columns"),
         ("player,opponent,result,note\na,b,0,5,\n", "line 2: the row has 5 columns"),
         (f"{GAMES}a,b\n", "line 2: the row has 2 of"),
@@ -111,8 +104,7 @@ def test_case_and_self_play_are_noted(read):
         (f"{COUNTS}a;b;1e99;0;0\n", "line 2: .* limit"),
         ("player,opponent,result,Result\n", "line 1: two columns"),
         ("player,opponent,result,wins,losses\n", "line 1: .* both"),
-        ("player,opponent,wins,ties,losses\n", "line 1: .* 'ties'"),
-        ("player,opponent,score\n", "line 1: the columns must"),
+        ("player,opponent,colour\n", "line 1: the columns must"),
         ("a,b,W\n", "no header"),
         ("", "no header"),
         (GAMES, "no games"),
@@ -133,6 +125,6 @@ def test_limits_and_missing_files(read, tmp_path, monkeypatch):
         file.truncate(MAX_RESULTS_BYTES + 1)
     with pytest.raises(UsageError, match="over the limit"):
         read_results(tmp_path / "huge.csv")
-    monkeypatch.setattr(reader, "MAX_PLAYERS", 3)
+    monkeypatch.setattr(roster, "MAX_PLAYERS", 3)
     with pytest.raises(UsageError, match="line 3: there are more than 3 players"):
         read(f"{GAMES}a,b,W\nc,d,W\n")
