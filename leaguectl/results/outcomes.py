@@ -105,7 +105,7 @@ class Outcomes:
         return DRAW if -1 in self._numbers else LOSS
 
     def check(self, names: list[str]) -> None:
-        """Refuses a column of winners' names in which a name was taken for a result, as D may be."""
+        """Refuses a column of winners' names in which one was taken for a result, as D may be."""
         if self._by_name and (both := {*map(identity, self._known)} & {*map(identity, names)}):
             raise CellError(
                 f"the result {min(both)!r} could be a player's name. "
@@ -212,7 +212,7 @@ class Outcomes:
 
 def _side_words(layout: Layout) -> dict[str, int]:
     """What may stand for each side: `home_team`, `home` and `H`, or `model_a` and `a`."""
-    words = {}
+    words: dict[str, int] = {}
     a, b = layout.sides
     for side, role, outcome in (a, "player", WIN), (b, "opponent", LOSS):
         short = side[-1] if a[:-1] == b[:-1] else side[0] if layout.first_mover else side

@@ -96,7 +96,8 @@ class _Totals:
     """Games by key, which packs the player, the opponent, neutral ground and the outcome."""
 
     def __init__(self) -> None:
-        self._keys, self._games = np.zeros(0, np.int64), np.zeros(0)
+        self._keys: np.ndarray = np.zeros(0, np.int64)
+        self._games: np.ndarray = np.zeros(0)
         self.new_keys: list[int] = []
         self.new_games: list[float] = []
         """Of each new key. It stays empty where a row is one game."""

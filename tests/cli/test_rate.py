@@ -88,7 +88,7 @@ def test_mirrored_games_are_counted_once_only_past_coincidence(rate):
 
 
 def test_columns_and_encoding_are_set_by_flags(rate):
-    content = "кто;кому;итог\nИван;Ольга;1:0\n".encode("cp1251")
+    content = "\n".join(["кто;кому;итог", "Иван;Ольга;1:0"]).encode("cp1251")
     assert "--encoding" in rate(content).err
     roles = "player=кто", "opponent=кому", "result=итог"
     flags = [f"--column={role}" for role in roles]
@@ -97,7 +97,7 @@ def test_columns_and_encoding_are_set_by_flags(rate):
 
 
 def test_csv_keeps_joiners_but_not_direction_overrides(rate):
-    persian, emoji = "علی\u200cرضا", "\U0001f469\u200d\U0001f680"
+    persian, emoji = "علی\u200cپور", "\U0001f469\u200d\U0001f680"
     out = rate(f"{GAMES}{persian},{emoji},W\n{emoji},a\u202eb,W\n", "--csv").out
     assert [row["name"] for row in csv.DictReader(io.StringIO(out))] == [
         persian,
