@@ -14,7 +14,7 @@ from leaguectl.rating.online import Scale
 
 _LOG_SQRT_2PI = math.log(2 * math.pi) / 2
 _FAR_TAIL = -30.0
-_WORTH_IMPORTING_SCIPY = 100_000
+_WORTH_IMPORTING_SCIPY = 50_000
 
 
 @dataclass(frozen=True, eq=False)

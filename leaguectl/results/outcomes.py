@@ -136,6 +136,11 @@ class Outcomes:
 
     def _from_winner(self, column: int, cells: list[str]) -> int:
         cell = cells[column]
+        if self._side(cell) is None:  # The usual case, and the quickest.
+            if cell == cells[self._at["player"]] != "":
+                return WIN
+            if cell == cells[self._at["opponent"]] != "":
+                return LOSS
         if (outcome := self._winner(cell, cells)) is not None:
             return outcome
         if spelling(cell) in _DRAWS or spelling(cell) == "x":

@@ -42,7 +42,8 @@ def _games(lines: Iterable[str], start: int, path: Path) -> Iterator[tuple[int, 
     """Each game's first line and its three tags. One ends at its moves, or at a repeated tag."""
     tags: dict[str, str] = {}
     for number, line in enumerate(lines, start):
-        line = line.strip(_SPACE)
+        if not (line := line.strip(_SPACE)):
+            continue
         found = _TAG.findall(line) if line.startswith("[") else ()
         for name, value in found:
             if (name := name.lower()) in ("white", "black", "result"):
@@ -52,7 +53,7 @@ def _games(lines: Iterable[str], start: int, path: Path) -> Iterator[tuple[int, 
                 if not tags:
                     start = number
                 tags[name] = _ESCAPE.sub(r"\1", value) if "\\" in value else value
-        if line and not found:
+        if not found:
             if _BROKEN_TAG.match(line):
                 raise UsageError(f'{path}, line {number}: a tag must look like [White "name"].')
             if tags and not line.startswith(("[", "%", ";")):

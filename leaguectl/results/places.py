@@ -34,7 +34,7 @@ def read_places(rows: Rows, layout: Layout, path: Path) -> Results:
 
     sides = np.bincount(game[np.unique(_joined(game, team), return_index=True)[1]])
     unfinished = np.bincount(game, np.isnan(place)) > 0
-    alone = (sides < 2) & ~unfinished
+    alone = (sides == 1) & ~unfinished
     notes = [
         f"Games {what} are not rated: skipped {skipped.sum():,}."
         for what, skipped in {
@@ -70,17 +70,15 @@ def read_places(rows: Rows, layout: Layout, path: Path) -> Results:
 
 
 class _Numbers(dict[str, int]):
-    """Numbers games or teams as they appear. A blank cell is -1."""
+    """Gives games or teams rising numbers as they appear. A blank cell is -1."""
 
     def __init__(self, spelling: Callable[[str], str]) -> None:
-        self._spelling, self._count = spelling, 0
+        self._spelling = spelling
 
     def __missing__(self, cell: str) -> int:
         if not (name := self._spelling(cell)):
             return -1
-        number = self.setdefault(name, self._count)
-        self._count += number == self._count
-        self[cell] = number
+        number = self[cell] = self.setdefault(name, len(self))
         return number
 
 
@@ -88,20 +86,21 @@ def _columns(rows: Rows, layout: Layout, roster: Roster, path: Path) -> list[np.
     """Each row's line, game, player, team and place. One who plays alone is a team of its own."""
     at, width = layout.at, len(layout.header)
     role = next(role for role in _READERS if role in at)
-    read, game_at, player_at, team_at = _READERS[role], at["game"], at["player"], at.get("team")
+    read, place_at = _READERS[role], at[role]
+    game_at, player_at, team_at = at["game"], at["player"], at.get("team")
     games, teams, numbers, places = _Numbers(clean), _Numbers(identity), array("q"), array("d")
     for line, cells in rows:
         try:
             if len(cells) != width:
                 layout.check_width(cells)
-            place, player = read(cells[at[role]]), roster[cells[player_at]]
+            place, player = read(cells[place_at]), roster[cells[player_at]]
             if (game := games[cells[game_at]]) < 0:
                 raise CellError("the row names no game. Fill in its id on every row")
         except CellError as error:
             if layout.is_filler(cells):
                 continue
             raise UsageError(f"{path}, line {line}: {error}.") from None
-        numbers.extend((line, game, player, -1 if team_at is None else teams[cells[team_at]]))
+        numbers.fromlist([line, game, player, -1 if team_at is None else teams[cells[team_at]]])
         places.append(place)
     lines, game_of, player_of, team_of = np.array(numbers, np.int64).reshape(-1, 4).T
     team_of = np.where(team_of < 0, len(teams) + player_of, team_of)
