@@ -88,7 +88,7 @@ def _columns(rows: Rows, layout: Layout, roster: Roster, path: Path) -> list[np.
     role = next(role for role in _READERS if role in at)
     read, place_at = _READERS[role], at[role]
     game_at, player_at, team_at = at["game"], at["player"], at.get("team")
-    games, teams, numbers, places = _Numbers(clean), _Numbers(identity), array("q"), array("d")
+    games, teams, numbers, places = _Numbers(clean), _Numbers(_team), array("q"), array("d")
     for line, cells in rows:
         try:
             if len(cells) != width:
@@ -139,6 +139,10 @@ def _joined(game: np.ndarray, member: np.ndarray) -> np.ndarray:
     return game * (member.max(initial=0) + 1) + member
 
 
+def _team(cell: str) -> str:
+    return "" if outcomes.is_unfinished(cell) else identity(cell).rstrip(".")
+
+
 @lru_cache(maxsize=4096)
 def _place(cell: str) -> float:
     """Lower is better, and NaN is no result."""
@@ -148,7 +152,7 @@ def _place(cell: str) -> float:
     if text in _DID_NOT_FINISH:
         return _LAST
     if text.isalpha() and not outcomes.is_unfinished(cell):
-        raise CellError(f"{clean(cell)[:40]!r} is not a place. Use 1 for the winner, then 2, 3...")
+        raise CellError(f"{clean(cell)[:40]!r} is not a place. Number them from 1, the winner")
     return math.nan if (number := outcomes.score(cell)) is None else number
 
 

@@ -60,6 +60,11 @@ class Roster(dict[str, int]):
                 "Names that differ only in letter case are one player, "
                 f"such as {self._names[number]!r} and {other!r}."
             )
+        if twins := [
+            key for key in self._numbers if key[-1] in ".,;" and key[:-1] in self._numbers
+        ]:
+            one, other = (self._names[self._numbers[key]] for key in (twins[0][:-1], twins[0]))
+            notes.append(f"{one!r} and {other!r} are rated as two players. If not, rename one.")
         if self._undecoded is not None:
             notes.append(
                 "The file is not UTF-8, so it was read as Windows-1252, which gives names such as "

@@ -53,7 +53,7 @@ def test_the_usual_columns(read, content, monkeypatch):
 
 
 def test_teammates_are_not_opponents(read):
-    results = read(f"{HEADER}1,a,Red,1\n1,b,red,1\n1,c,,2\n1,d,,2\n")
+    results = read(f"{HEADER}1,a,Red,1\n1,b,red.,1\n1,c,NA,2\n1,d,NA,2\n")
     assert ("a", "b") not in tallies(results) and tallies(results)["c", "d"] == (0, 1, 0)
     assert "--column team=" in read("game,player,place\n1,a,1\n1,b,1\n1,c,2\n").notes[0]
 

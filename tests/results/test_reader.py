@@ -86,6 +86,11 @@ def test_case_and_self_play_are_noted(read):
     assert "'Ann' and 'ann'" in results.notes[1]
 
 
+def test_names_a_full_stop_apart_are_noted(read):
+    results = read(f"{GAMES}Ann,Bo,W\nAnn,Bo.,L\n")
+    assert len(results.names) == 3 and "'Bo' and 'Bo.'" in results.notes[0]
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
