@@ -12,7 +12,9 @@ from leaguectl.rating.sides import seated_chances
 
 ELO_PER_LOGIT = 400 / math.log(10)
 _SUREST = 1 - 1e-9
-_MAX_STEPS = 50
+_MAX_STEPS = 100
+_LONGEST_STEP = 4.0
+"""In a gap's logit. Far in a tail, Newton's step is astronomical."""
 
 
 def log_odds(win: np.ndarray, loss: np.ndarray) -> np.ndarray:
@@ -75,10 +77,13 @@ def _maximise(
     strength = np.zeros(counts.players)
     value, expected = at(strength)
     for _ in range(_MAX_STEPS):
-        information = games * np.maximum(expected * (1 - expected), 1e-12)
+        information = games * expected * (1 - expected)
+        information += 1e-9 + 1e-13 * information.max()
         laplacian = Laplacian(counts.first, counts.second, information, free)
         slope = laplacian.divergence(games * (score - expected))
         step = laplacian.solve(slope)
+        longest = np.abs(step[counts.first] - step[counts.second]).max()
+        step *= _LONGEST_STEP / max(longest, _LONGEST_STEP)
         if (promise := step @ slope) < 1e-5:
             return strength + step
         for length in 0.5 ** np.arange(30):

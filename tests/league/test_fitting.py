@@ -11,8 +11,8 @@ def table(league, method="fit"):
     return result, {player.name: player for player in result.players}
 
 
-def record(league, player, opponent, wins, losses):
-    results = np.repeat([1, -1], [wins, losses])
+def record(league, player, opponent, wins, losses, draws=0):
+    results = np.repeat([1, -1, 0], [wins, losses, draws])
     ids = (league.state.roster[name].id for name in (player, opponent))
     league.state.payoff.record(
         *ids, np.arange(len(results)) & 1, results, np.outer(results, [1, -1])
@@ -70,6 +70,11 @@ def test_pins_hold_and_the_scale_comes_from_the_settings():
         rows.append(table(league)[1]["initial"])
     assert rows[1].mu == pytest.approx(3 * rows[0].mu)
     assert [row.elo for row in rows] == pytest.approx([191, 191], abs=6)
+
+
+def test_a_drawish_league_has_the_elo_of_its_score():
+    record(league := League({}), "initial", "uniform", 90, 10, draws=900)
+    assert table(league)[1]["initial"].elo == pytest.approx(27.85, abs=0.5)
 
 
 def test_online_ratings_are_the_rosters():

@@ -106,6 +106,18 @@ def test_elo_is_finite_whatever_happened(games):
     assert np.abs(points(sided(6, *rows))).max() < 50_000
 
 
+def test_counts_of_very_different_sizes_do_not_upset_elo():
+    rows = [
+        (0, 1, 1e6, 0, 0),
+        (2, 3, 0, 0, 1),
+        (0, 2, 1e12, 0, 0),
+        (3, 1, 0, 2, 1e6),
+        (4, 1, 0, 1e12, 0),
+    ]
+    rating = points(PairCounts.of(5, *np.transpose(rows)))
+    assert np.abs(rating).max() < 10_000 and rating[4] == pytest.approx(rating[1], abs=0.1)
+
+
 def test_the_rate_of_a_league_suits_its_drawish_games():
     counts = PairCounts.of(2, [1], [0], [90], [900], [10])
     fit = fit_ratings(counts, {0: 0})
