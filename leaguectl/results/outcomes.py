@@ -153,12 +153,7 @@ class Outcomes:
         )
 
     def _from_scores(self, cells: list[str]) -> int:
-        ours, theirs = score(cells[self._at["score"]]), score(cells[self._at["opponent_score"]])
-        if ours is None and theirs is None:
-            return UNFINISHED
-        if ours is None or theirs is None:
-            raise CellError("only one side has a score. Write 0 if the other scored nothing")
-        return _compare(ours, theirs)
+        return _higher(cells[self._at["score"]], cells[self._at["opponent_score"]])
 
     def _from_order(self, cells: list[str]) -> int:
         """The first player won, unless another column says that it was a draw."""
@@ -223,6 +218,16 @@ def _side_words(layout: Layout) -> dict[str, int]:
         short = side[-1] if a[:-1] == b[:-1] else side[0] if layout.first_mover else side
         words |= dict.fromkeys([side, short, label(layout.header[layout.at[role]])], outcome)
     return words
+
+
+@lru_cache(maxsize=65_536)
+def _higher(our_cell: str, their_cell: str) -> int:
+    ours, theirs = score(our_cell), score(their_cell)
+    if ours is None and theirs is None:
+        return UNFINISHED
+    if ours is None or theirs is None:
+        raise CellError("only one side has a score. Write 0 if the other scored nothing")
+    return _compare(ours, theirs)
 
 
 def _compare(ours: float, theirs: float) -> int:

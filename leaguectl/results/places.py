@@ -21,7 +21,7 @@ from leaguectl.results.spreadsheet import CellError, Rows, clean
 _PLACE = re.compile(r"[t=#]?(\d{1,9})(?:\.0*|st|nd|rd|th|=)?")
 _DID_NOT_FINISH = {"dnf", "dsq", "dq", "ret"}
 _LAST = 1e300
-_SLOW_ROWS = 50_000
+_SLOW_ROWS = 20_000
 
 
 def read_places(rows: Rows, layout: Layout, path: Path) -> Results:
@@ -30,9 +30,11 @@ def read_places(rows: Rows, layout: Layout, path: Path) -> Results:
     columns = _columns(rows, layout, roster, path)
     by_game = np.argsort(columns[1], kind="stable")
     line, game, player, team, place = (column[by_game] for column in columns)
-    _check(line, game, player, team, place, path)
+    own_row = _earliest(game, player)
+    team_row = _earliest(game, team) if "team" in layout.at else own_row
+    _check(line, game, own_row, place - place[team_row], path)
 
-    sides = np.bincount(game[np.unique(_joined(game, team), return_index=True)[1]])
+    sides = np.bincount(game, team_row == np.arange(len(game)))
     unfinished = np.bincount(game, np.isnan(place)) > 0
     alone = (sides == 1) & ~unfinished
     notes = [
@@ -49,7 +51,7 @@ def read_places(rows: Rows, layout: Layout, path: Path) -> Results:
     game, player, team, place = game[kept], player[kept], team[kept], place[kept]
 
     names, rank = roster.alphabetical(player)
-    starts = np.r_[np.unique(game, return_index=True)[1], len(game)]
+    starts = np.flatnonzero(np.diff(game, prepend=-1, append=-1))
     placings = Placings(starts, rank[player], team, place)
     counts = placings.head_to_head(len(names))
     if "score" in layout.at:
@@ -108,24 +110,16 @@ def _columns(rows: Rows, layout: Layout, roster: Roster, path: Path) -> list[np.
 
 
 def _check(
-    line: np.ndarray,
-    game: np.ndarray,
-    player: np.ndarray,
-    team: np.ndarray,
-    place: np.ndarray,
-    path: Path,
+    line: np.ndarray, game: np.ndarray, own_row: np.ndarray, behind_team: np.ndarray, path: Path
 ) -> None:
-    def earliest(member: np.ndarray) -> np.ndarray:
-        _, first, index = np.unique(_joined(game, member), return_index=True, return_inverse=True)
-        return first[index]
-
     most = MAX_PLAYERS_IN_A_GAME
     faults = {
         "the player is in this game twice. Give each game an id of its own, or say which column "
-        "holds it: --column game=NAME": earliest(player) != np.arange(len(game)),
-        "the player's result differs from a teammate's. Give them all the team's place": (
-            abs(place - place[earliest(team)]) > 0
-        ),
+        "holds it: --column game=NAME": own_row != np.arange(len(game)),
+        "the player's result differs from a teammate's. Give them all the team's place": abs(
+            behind_team
+        )
+        > 0,
         f"the game has more than {most:,} players, which is the limit": (
             np.bincount(game)[game] > most
         ),
@@ -135,8 +129,11 @@ def _check(
             raise UsageError(f"{path}, line {line[rows].min()}: {fault}.")
 
 
-def _joined(game: np.ndarray, member: np.ndarray) -> np.ndarray:
-    return game * (member.max(initial=0) + 1) + member
+def _earliest(game: np.ndarray, member: np.ndarray) -> np.ndarray:
+    """For each row, the first row of the same player or team in the same game."""
+    keys = game * (member.max(initial=0) + 1) + member
+    _, first, index = np.unique(keys, return_index=True, return_inverse=True)
+    return first[index]
 
 
 def _team(cell: str) -> str:
