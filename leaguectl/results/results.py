@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from threadpoolctl import threadpool_limits
+
 from leaguectl.rating.counts import PairCounts
 from leaguectl.rating.standings import Standings, rate_results
 from leaguectl.rating.teams import Placings, rate_placings
@@ -26,6 +28,8 @@ class Results:
         return len(self.placings.starts) - 1
 
     def standings(self, candidates: int) -> Standings:
-        if self.placings is None:
-            return rate_results(self.names, self.counts, candidates)
-        return rate_placings(self.names, self.placings, self.counts, candidates)
+        # The products here are short, and BLAS's threads spend longer waiting for each other.
+        with threadpool_limits(1, "blas"):
+            if self.placings is None:
+                return rate_results(self.names, self.counts, candidates)
+            return rate_placings(self.names, self.placings, self.counts, candidates)
