@@ -1,4 +1,4 @@
-"""Strength on OpenSpiel's boards, against its own MCTS. Run: python -m benchmarks.boards [PART]..."""
+"""Strength on OpenSpiel's boards, against MCTS. Run: python -m benchmarks.boards [PART]..."""
 
 from collections.abc import Iterator
 from functools import partial

@@ -41,13 +41,13 @@ def against_jax() -> Iterator[bool]:
     rounds = []
     for _ in range(ROUNDS):
         theirs = peer("pgx_ppo.py", "--envs", envs, "--seconds", SECONDS)
-        rounds.append((theirs, ours(), ours("--set", "machine.precision=float32")))
+        rounds.append((theirs, ours(), ours("openspiel:connect_four")))
         print(
-            "  pgx {:,.0f}, default {:,.0f}, float32 {:,.0f} steps/s".format(*rounds[-1]),
+            "  pgx {:,.0f}, built-in {:,.0f}, OpenSpiel's {:,.0f} steps/s".format(*rounds[-1]),
             flush=True,
         )
-    yield judge("default / pgx", median(r[1] / r[0] for r in rounds), at_least=1)
-    yield judge("float32 / pgx", median(r[2] / r[0] for r in rounds), at_least=0.6)
+    yield judge("built-in / pgx", median(r[1] / r[0] for r in rounds), at_least=2)
+    yield judge("OpenSpiel's / built-in", median(r[2] / r[1] for r in rounds), at_least=0.5)
 
 
 def against_sb3() -> Iterator[bool]:

@@ -28,7 +28,9 @@ def train(
     steps: Annotated[int | None, Option(metavar="N", help="Budget in learners' moves.")] = None,
     time: Annotated[float | None, Option(metavar="SECONDS", help="Budget in time.")] = None,
     seed: Annotated[int | None, Option(metavar="N", help="The league's seed.")] = None,
-    workers: Annotated[int | None, Option(metavar="N", help="Processes for a slow game.")] = None,
+    workers: Annotated[
+        int | None, Option(metavar="N", help="Processes that step the game. Default: as it pays.")
+    ] = None,
     device: Annotated[str | None, Option(metavar="D", help="auto, cpu, cuda or mps.")] = None,
     init: Annotated[str | None, Option(metavar="MODEL", help="Weights to start from.")] = None,
     ray: Annotated[str | None, Option(metavar="ADDRESS", help="`local`, or a cluster.")] = None,
@@ -61,7 +63,7 @@ def train(
         init=init,
     )
     request = make_request(config, flags, league, trust, ray)
-    with output.quiet(), open_trainer(request, output.note) as trainer:
+    with output.quiet(), open_trainer(request, output.note, choose_workers=True) as trainer:
         state, machine = trainer.state, trainer.context.device_config
         before = state.counters.iterations
         output.note(
@@ -83,7 +85,8 @@ def train(
 def _choices(settings: Settings) -> str:
     """The main settings that follow from the game, in the form that `--set` takes."""
     chosen = {
-        "network": settings.network.model_dump(mode="json", include={"hidden", "critic"}),
+        "network": settings.network.model_dump(mode="json", include={"hidden", "critic"})
+        | ({"patterns": "true"} if settings.network.patterns else {}),
         "learner": settings.learner.model_dump(
             mode="json", include={"batch", "minibatch", "entropy", "magnet"}
         ),

@@ -5,35 +5,41 @@ import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 
+import numpy as np
 import torch
 
 from leaguectl.commands.request import Request
 from leaguectl.commands.setup import prepare, settings_for
-from leaguectl.core.errors import require
+from leaguectl.core.errors import LeagueError, require
 from leaguectl.core.threads import use_threads
 from leaguectl.core.watchdog import every
-from leaguectl.games.workers import make_parallel_game
+from leaguectl.games.workers import WorkerGame, make_parallel_game
 from leaguectl.learning.device import runs_in_numpy
 from leaguectl.store.writer import Writer
 from leaguectl.training.context import TrainingContext
 from leaguectl.training.references import ReferenceLoader
 from leaguectl.training.runner import LocalRunner, PipelinedRunner
 from leaguectl.training.trainer import Trainer
+from leaguectl.training.workers import paying_workers
 
 _LOOKS_BEFORE_DROPPING = 20
 
 
 @contextmanager
 def open_trainer(
-    request: Request, notify: Callable[[str], None] = lambda _: None
+    request: Request, notify: Callable[[str], None] = lambda _: None, choose_workers: bool = False
 ) -> Iterator[Trainer]:
+    """`choose_workers` is not for a user's program, which may have changed the game's modules."""
     with ExitStack() as stack:
         store = stack.enter_context(Writer(request.league))
         settings = settings_for(request, store.checkpoint)
         workers = settings.machine.workers if request.ray is None else 0
-        game = stack.enter_context(closing(make_parallel_game(settings.game, workers)))
+        game = stack.enter_context(closing(make_parallel_game(settings.game, workers or 0)))
         context = prepare(request, settings, game, store)
+        if workers is None and choose_workers:
+            context = _with_paying_workers(context, stack, notify)
         stack.callback(torch.set_num_threads, torch.get_num_threads())
         machine = context.device_config
         in_numpy = runs_in_numpy(context.settings, machine.device, machine.precision == "bfloat16")
@@ -45,6 +51,23 @@ def open_trainer(
         trainer = Trainer(context, _make_runner(context, request.ray, stack), references)
         stack.enter_context(_interruptible(trainer, notify))
         yield trainer
+
+
+def _with_paying_workers(
+    context: TrainingContext, stack: ExitStack, notify: Callable[[str], None]
+) -> TrainingContext:
+    settings, seconds = context.settings, context.league.state.counters.seconds
+    if not (workers := paying_workers(settings, context.game, seconds)):
+        return context
+    game = WorkerGame(context.game, settings.game, workers)
+    stack.callback(game.close_workers)
+    try:
+        game.reset(np.arange(workers))
+    except LeagueError:  # Nobody asked for workers, so a game may be one that cannot run in them.
+        game.close_workers()
+        return context
+    notify(f"The game is slow, so {workers} workers step it. --workers 0 keeps it in one process.")
+    return replace(context, game=game)
 
 
 def _make_runner(

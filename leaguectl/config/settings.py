@@ -303,8 +303,8 @@ class MachineSettings(Section):
     """Run frozen opponents in bfloat16 while collecting."""
     threads: Annotated[int, Field(ge=1, le=1024)] | None = None
     """Torch's threads. If unset, one a core, up to 8."""
-    workers: Annotated[int, Field(ge=0, le=256)] = 0
-    """Processes that step the game. 0 steps it in the trainer."""
+    workers: Annotated[int, Field(ge=0, le=256)] | None = None
+    """Processes that step the game; 0 is none. If unset, `train` starts them where they pay."""
     cache_megabytes: Positive = 32
     """Frozen opponents' weights held in memory."""
     commit_every: Weight = 3

@@ -62,7 +62,7 @@ class EnvSlot:
     """One instance of the game, with its bots. A shard holds it until its episodes have ended."""
 
     def __init__(self, settings: Settings) -> None:
-        self.game = make_parallel_game(settings.game, settings.machine.workers)
+        self.game = make_parallel_game(settings.game, settings.machine.workers or 0)
         no_models: dict[str, bytes] = {}  # They are in the ModelCache, which all slots share.
         self.bots = PolicyCache(self.game, no_models.__getitem__, trust=True)
 

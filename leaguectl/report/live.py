@@ -11,6 +11,7 @@ from rich.table import Table
 from leaguectl.core.metrics import EvalMetrics
 from leaguectl.core.threads import usable_cores
 from leaguectl.core.watchdog import every
+from leaguectl.games.workers import WorkerGame
 from leaguectl.report import payoff
 from leaguectl.report.sheet import Column, Sheet, text
 from leaguectl.training.events import Event
@@ -34,7 +35,7 @@ class LiveView:
         self._panel_shown, self._stack = Group(), ExitStack()
         self._may_suggest_workers = (
             isinstance(trainer.runner, LocalRunner)
-            and not trainer.context.settings.machine.workers
+            and not isinstance(trainer.context.game, WorkerGame)
             and usable_cores() > 1
         )
 

@@ -31,7 +31,7 @@ _CONTINUOUS = {
     "magnet": (0.05, 0.05),
     "gamma": 0.99,
 }
-_VECTORISED_EPISODES = 4096
+_MANY_EPISODES, _VECTORISED_EPISODES = 1024, 4097
 _SMALL_GAME_VISITS = 2.5
 _BATCH_BYTES = 2**28
 _LAYER_WEIGHTS = 2**22
@@ -65,7 +65,9 @@ def _learner(game: Game, profile: Profile) -> dict[str, Any]:
         "moves": _rounded(profile.moves),
         "entropy": (0.3, _final_entropy(profile)),
     }
-    if local_game(game).max_episodes > _VECTORISED_EPISODES:
+    if local_game(game).max_episodes >= (
+        _MANY_EPISODES if profile.is_open else _VECTORISED_EPISODES
+    ):
         chosen |= {"batch": 16384, "minibatch": 2048, "epochs": 2 if profile.is_open else 1}
     if not profile.is_open:
         # With one move each, as in a matrix game, play circles fastest of all.

@@ -14,6 +14,7 @@ from leaguectl.core.policy import Policy
 from leaguectl.core.records import Job, Match, Outcomes
 from leaguectl.core.retry import retry
 from leaguectl.core.stopwatch import Stopwatch
+from leaguectl.games.workers import WorkerGame
 from leaguectl.learning.actor_critic import privileged_sizes
 from leaguectl.learning.learner import Learner
 from leaguectl.policies.model import Model
@@ -87,7 +88,7 @@ class LocalRunner(Runner):
     def learner(self, player: str) -> Iterator[Learner]:
         """The player's learner, for one job. If a worker is lost, the job's updates are undone."""
         learner = self._learners[player]
-        updates_midway = self._context.settings.machine.workers and learner.settings.unroll
+        updates_midway = isinstance(self._context.game, WorkerGame) and learner.settings.unroll
         before = learner.save() if updates_midway else None
         try:
             yield learner

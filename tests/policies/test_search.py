@@ -117,7 +117,7 @@ def test_openspiel_copies_draw_their_own_dice():
 def test_a_seat_may_move_twice_running_whatever_the_stakes(kind, win, loss):
     game = make_game(rules := settings("Twice", win=win, loss=loss))
     model = blind_model(game, (win + loss) / 2, (win - loss) / 2)
-    policy = NetworkSearch(model, 100) if kind == "network" else RolloutSearch(200)
+    policy = NetworkSearch(model, 300) if kind == "network" else RolloutSearch(200)
     assert played(game, rules, policy, episodes=4, side=0)[1] == [[1] * 4, [3] * 4]
 
 
@@ -243,7 +243,10 @@ def test_a_yardstick_is_suggested_and_can_be_the_fixed_player(cli):
     assert "--against mcts:100" in cli("eval", "--games", 2, "-l", "league").err
     assert train(cli, "--set", "game.fixed=mcts:30", game=game, iterations=2).status == 0
     assert (
-        cli("eval", "--against", "fixed", "--games", 20, "-l", "league", "--json").json["results"][0]["score"] < 0.4
+        cli("eval", "--against", "fixed", "--games", 20, "-l", "league", "--json").json["results"][
+            0
+        ]["score"]
+        < 0.4
     )
 
 

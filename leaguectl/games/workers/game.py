@@ -60,7 +60,7 @@ class WorkerGame(Game):
         memory = SPAWN.RawArray(ctypes.c_byte, buffer_bytes(local, capacity))
         self._buffers = lay_out(local, capacity, memory)
         self.workers: list[Worker] = []
-        self._close_workers = weakref.finalize(self, _close_all, self.workers)
+        self.close_workers = weakref.finalize(self, _close_all, self.workers)
         for index in range(workers):
             self.workers.append(Worker(Assignment(settings, index, workers, capacity, memory)))
 
@@ -131,7 +131,7 @@ class WorkerGame(Game):
         return self._ask(episode, "action_name", seat, action)
 
     def close(self) -> None:
-        self._close_workers()
+        self.close_workers()
         self.local.close()
 
     def _active(self) -> list[int]:

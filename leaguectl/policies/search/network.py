@@ -11,9 +11,12 @@ from leaguectl.policies.search.lookahead import Lookahead, margins
 from leaguectl.policies.search.suitability import Stakes
 from leaguectl.policies.search.tree_search import TreeSearch
 
-EXPLORATION = 1.0
-PRIOR_TEMPERATURE = 1.0
-FIRST_PLAY = 0.0
+EXPLORATION = 0.5
+"""In deviations of the return."""
+PRIOR_TEMPERATURE = 2.0
+"""PPO's policy is sharper than a prior should be: it all but drops the moves that it dislikes."""
+PRIOR_NOISE = 0.2
+"""The deviation of a log prior, so that games between searchers differ."""
 
 
 def policy_of(model: Model, temperature: float = 1.0) -> Policy:
@@ -36,9 +39,7 @@ class NetworkSearch(TreeSearch):
     def score(self, options: Options, stakes: Stakes) -> np.ndarray:
         """PUCT (Silver et al. 2017): Q + c P sqrt(N) / (1 + n). An untried Q is its node's mean."""
         visits = 1 + options.visits.sum(axis=1, keepdims=True)
-        untried = (
-            options.estimate + options.totals.sum(axis=1, keepdims=True)
-        ) / visits - FIRST_PLAY
+        untried = (options.estimate + options.totals.sum(axis=1, keepdims=True)) / visits
         q = np.where(options.visits > 0, options.totals / np.maximum(options.visits, 1), untried)
         return q + self._exploration * options.priors * np.sqrt(visits) / (1 + options.visits)
 
@@ -53,7 +54,9 @@ class NetworkSearch(TreeSearch):
         sides = np.arange(earned.shape[1])
         ahead.stop(rows, np.where(sides == side, own, left / (len(sides) - 1)))
         values = margins(ahead.returns[rows])[:, side]
-        return self._policy.probabilities_of(outputs, leaves), values
+        priors, masks = self._policy.probabilities_of(outputs, leaves), np.asarray(leaves.masks)
+        priors[masks] *= ahead.rng.lognormal(0, PRIOR_NOISE, np.count_nonzero(masks))
+        return priors, values
 
 
 def _check_model(model: Model) -> None:
