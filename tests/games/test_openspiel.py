@@ -24,7 +24,7 @@ from tests.games.random_episodes import load, play
 def test_episodes_equal_openspiels_own(name, tensor):
     game = OpenSpielGame(name, {})
     game.reset(np.arange(12))
-    states, totals = [state.clone() for state in game._states], np.zeros((12, 2))
+    states, totals = [state.clone() for state in game.states], np.zeros((12, 2))
     for running, acting, actions, step in ticks(game, 12):
         for episode in running:
             state, mover = states[episode], states[episode].current_player()
@@ -35,7 +35,7 @@ def test_episodes_equal_openspiels_own(name, tensor):
                 assert np.flatnonzero(acting[episode]).tolist() == [mover]
                 state.apply_action_with_legality_check(actions[mover, episode])
             while state.is_chance_node():
-                state.apply_action(game._states[episode].history()[len(state.history())])
+                state.apply_action(game.states[episode].history()[len(state.history())])
 
             totals[episode] += step.rewards[episode]
             assert totals[episode] == pytest.approx(state.returns(), abs=1e-5)

@@ -108,7 +108,7 @@ def test_openspiel_games_equal_openspiel(name):
 
 def test_the_responder_sees_more_than_a_blind_policy():
     game = OpenSpielGame("kuhn_poker", {})
-    game.tensor = lambda state, seat: np.zeros(11, np.float32)
+    game.tensor = lambda state, seat: np.zeros(11, np.float32).tobytes()
     assert tree_of(game).nash_conv(Uniform().probabilities) == pytest.approx(0.916667, abs=1e-6)
 
 

@@ -9,7 +9,7 @@ from leaguectl.core.errors import UsageError
 from leaguectl.core.game import Game
 from leaguectl.policies.search.lookahead import SIMULTANEOUS, Lookahead, copy_of, margins
 
-_EPISODES, _MOVES = 8, 40
+_EPISODES, _TWINS, _MOVES = 8, 3, 40
 
 
 @dataclass(frozen=True)
@@ -58,12 +58,12 @@ def _examine(game: Game, episode: int) -> Stakes:
 def _check_copies(game: Game) -> None:
     """Copies that start alike, and get the same moves and the same chance, must stay alike.
 
-    If they part, the originals held something unseen, such as a shuffled deck. Each episode is
-    copied twice, for a game whose chance ignores seeds would part even those, and cheats no one.
+    If they part, the originals held something unseen, such as a shuffled deck. Each episode has
+    several copies: a game whose chance ignores seeds parts even those, and cheats no one.
     """
     episodes, rng = np.arange(_EPISODES), np.random.default_rng(0)
     before = _views(Lookahead(game, episodes, rng))
-    ahead = Lookahead(game, np.tile(episodes, 2), rng, seed=0)
+    ahead = Lookahead(game, np.tile(episodes, _TWINS), rng, seed=0)
     stories: list[list[object]] = [[] for _ in ahead.running]
     for move in range(_MOVES):
         for story, view, returns in zip(stories, _views(ahead), ahead.returns, strict=True):
@@ -82,7 +82,7 @@ def _check_copies(game: Game) -> None:
             "A move in a copy of this game changed the original. Make copy(), or the "
             "environment's __deepcopy__, copy all that a move changes."
         )
-    follows_seeds = stories[:_EPISODES] == stories[_EPISODES:]
+    follows_seeds = stories == stories[:_EPISODES] * _TWINS
     if follows_seeds and len(set(map(tuple, stories))) > len({story[0] for story in stories}):
         raise UsageError(
             "This game settles its chance before it is due, so a search could foresee it. Draw "

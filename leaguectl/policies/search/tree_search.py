@@ -79,7 +79,7 @@ class TreeSearch(Planner):
         roots, rule = expand(start.turns()[0], start), partial(self.score, stakes=stakes)
         for _ in range(self.simulations):
             _simulate(forest, roots, Lookahead(game, episodes, rng), rule, expand)
-        return forest.select(roots, most_visited)[1]
+        return forest.select(roots, partial(lower_bound, stakes=stakes))[1]
 
 
 def _simulate(
@@ -110,7 +110,8 @@ def _simulate(
         forest.back_up(edges, values[rows])
 
 
-def most_visited(options: Options) -> np.ndarray:
-    """Ties go to the better mean value."""
-    is_top = options.visits == options.visits.max(axis=1, keepdims=True)
-    return np.where(is_top, options.totals, -np.inf)
+def lower_bound(options: Options, stakes: Stakes) -> np.ndarray:
+    """The move to play has the best mean less its error. Visits alone lag behind a late find."""
+    visits = np.maximum(options.visits, 1)
+    bounds = options.totals / visits - stakes.size / np.sqrt(visits)
+    return np.where(options.visits > 0, bounds, -np.inf)
