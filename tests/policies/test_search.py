@@ -117,7 +117,7 @@ def test_openspiel_copies_draw_their_own_dice():
 def test_a_seat_may_move_twice_running_whatever_the_stakes(kind, win, loss):
     game = make_game(rules := settings("Twice", win=win, loss=loss))
     model = blind_model(game, (win + loss) / 2, (win - loss) / 2)
-    policy = NetworkSearch(model, 300) if kind == "network" else RolloutSearch(200)
+    policy = NetworkSearch(model, 1000) if kind == "network" else RolloutSearch(200)
     assert played(game, rules, policy, episodes=4, side=0)[1] == [[1] * 4, [3] * 4]
 
 
