@@ -8,12 +8,12 @@ from statistics import median
 
 import numpy as np
 import pyspiel
+from open_spiel.python.algorithms.exploitability import nash_conv as openspiel_nash_conv
+from open_spiel.python.policy import TabularPolicy
 
 import leaguectl
 from benchmarks.harness import judge, run_parts, train_in, trained
 from leaguectl.config.layers import PRESETS
-
-MCTS_GAMES = 400
 
 
 @cache
@@ -29,30 +29,30 @@ def exploitability(game: str, seconds: int, seeds: int, target: float) -> Iterat
     yield judge(f"{game}, {seconds} s, median NashConv", figure, at_most=target)
 
 
-def score_against_mcts(league: Path, games: int = MCTS_GAMES) -> float:
-    """The greedy main in OpenSpiel's own Connect Four, against its MCTS, from both seats."""
-    game, player, total = pyspiel.load_game("connect_four"), leaguectl.load_player(league), 0.0
-    for episode in range(games):
-        evaluator, seat = pyspiel.RandomRolloutEvaluator(1, episode), episode % 2
-        mcts = pyspiel.MCTSBot(game, evaluator, 2.0, 100, 1000, True, episode, False)
-        state, board = game.new_initial_state(), np.zeros((6, 7, 2), np.int8)
-        while not state.is_terminal():
-            mine = state.current_player() == seat
-            mask = state.legal_actions_mask()
-            column = player.act(board, mask, seat=seat, greedy=True) if mine else mcts.step(state)
-            board[5 - board[:, column].sum(), column, int(not mine)] = 1
-            state.apply_action(column)
-        total += (state.returns()[seat] + 1) / 2
-    return total / games
-
-
-def connect_four() -> Iterator[bool]:
-    scores = []
+def three_player_kuhn() -> Iterator[bool]:
+    """By OpenSpiel's own measure."""
+    game, figures = pyspiel.load_game("kuhn_poker(players=3)"), []
     for seed in range(2):
-        with trained("connect_four", "--time", 300, "--seed", seed) as run:
-            scores.append(score_against_mcts(run.league))
-            print(f"  seed {seed}: {scores[-1]:.3f}, {run.summary['steps']:,} steps", flush=True)
-    yield judge("connect_four, 300 s, median score against MCTS", median(scores), at_least=0.7)
+        with trained(f"openspiel:{game}", "--time", 60, "--seed", seed) as run:
+            player, table = leaguectl.load_player(run.league), TabularPolicy(game)
+        for row, state in enumerate(table.states):
+            seen, mask = state.information_state_tensor(), state.legal_actions_mask()
+            table.action_probability_array[row] = player.probabilities(
+                [seen], [mask], seat=state.current_player()
+            )
+        figures.append(openspiel_nash_conv(game, table))
+        print(f"  seed {seed}: {figures[-1]:.4f} after {run.summary['steps']:,} steps", flush=True)
+    yield judge("Kuhn poker for three, 60 s, worst NashConv", max(figures), at_most=0.05)
+
+
+def hearts() -> Iterator[bool]:
+    with trained("openspiel:hearts", "--time", 120) as run:
+        (match,) = leaguectl.evaluate(run.league, against="uniform", games=2000)["results"]
+    alone = match["alone"]
+    print(f"  {run.summary['steps']:,} steps: {alone}", flush=True)
+    yield judge(
+        "Hearts, 120 s, high end of the mean place", alone["place_interval"][1], at_most=2.4
+    )
 
 
 def presets() -> Iterator[bool]:
@@ -99,7 +99,8 @@ PARTS = {
     "zero_sum": partial(exploitability, "zero_sum", 20, 3, 0.02),
     "kuhn_poker": partial(exploitability, "kuhn_poker", 60, 3, 0.002),
     "leduc_poker": partial(exploitability, "leduc_poker", 300, 1, 0.1),
-    "connect_four": connect_four,
+    "three_player_kuhn": three_player_kuhn,
+    "hearts": hearts,
     "presets": presets,
     "first_minute": first_minute,
     "teams": teams,

@@ -9,7 +9,7 @@ from typer import Option
 from leaguectl.cli import options, output
 
 if TYPE_CHECKING:
-    from leaguectl.commands.evaluate import Evaluation
+    from leaguectl.commands.evaluate import Evaluation, MatchResult
 
 
 def evaluate(
@@ -57,37 +57,63 @@ def _show_table(evaluation: Evaluation) -> None:
         rows.append(
             (
                 match.opponent,
-                f"{match.wins}-{match.draws}-{match.losses}",
+                f"{match.wins:.0f}-{match.draws:.0f}-{match.losses:.0f}",
                 f"{match.score:.3f} ({score[0]:.2f} to {score[1]:.2f})",
-                seats,
+                *([] if match.alone else [seats]),
                 f"{match.mean_return:+.3f} ± {(mean[1] - mean[0]) / 2:.2f}",
             )
         )
-        episodes = sum(seat.games for seat in match.by_seat)
         cut = f", {match.truncated:,} truncated" if match.truncated else ""
         remarks.append(
             f"Against {match.opponent}: {match.verdict} "
-            f"({match.distinct:,} of {episodes:,} episodes distinct{cut})."
+            f"({match.distinct:,} of {match.episodes:,} episodes distinct{cut})."
         )
-    columns = [
-        Column("opponent"),
-        *(Column(t, "") for t in ("W-D-L", "score", "by seat", "return")),
-    ]
-    title = f"{evaluation.player}, with 95% intervals:"
-    output.show(title, Sheet(columns, rows).table(), "", *remarks)
+    titles = ["W-D-L", "score", "by seat", "return"]
+    if evaluation.results[0].alone:
+        titles.remove("by seat")
+    table = Sheet([Column("opponent"), *(Column(title, "") for title in titles)], rows).table()
+    output.show(f"{evaluation.player}, with 95% intervals:", table, "", *remarks)
+    for match in evaluation.results:
+        _show_places(evaluation.player, match)
+
+
+def _show_places(player: str, match: MatchResult) -> None:
+    from leaguectl.report.sheet import Column, Sheet
+
+    if (alone := match.alone) is None:
+        return
+    first, place = alone.first_interval, alone.place_interval
+    columns = [Column("seat", "d"), Column("games", ","), Column("first", ".2f")]
+    columns += [Column("place", ".2f"), Column("return", "+.3f")]
+    rows = [(s.seat, s.games, s.first, s.mean_place, s.mean_return) for s in match.by_seat]
+    output.show(
+        "",
+        f"One {player} among {len(rows) - 1} of {match.opponent}, over {alone.games:,} games:",
+        f"  comes first {alone.first:.2f} of the time ({first[0]:.2f} to {first[1]:.2f}), "
+        f"where {alone.fair_first:.2f} is even;",
+        f"  has a mean place of {alone.mean_place:.2f} ({place[0]:.2f} to {place[1]:.2f}), "
+        f"where {alone.fair_place:g} is even.",
+        Sheet(columns, rows).table(),
+    )
 
 
 def _show_csv(evaluation: Evaluation) -> None:
     from leaguectl.report.sheet import Sheet
 
-    rows = [
-        {
-            "player": evaluation.player,
-            **{key: value for key, value in vars(m).items() if not isinstance(value, tuple | list)},
-            **dict(zip(("score_low", "score_high"), m.score_interval, strict=True)),
-            **dict(zip(("return_low", "return_high"), m.return_interval, strict=True)),
-            **{f"score_seat_{seat.seat}": seat.score for seat in m.by_seat},
-        }
-        for m in evaluation.results
-    ]
-    output.show_sheet(Sheet.of(rows), csv=True)
+    output.show_sheet(Sheet.of([_csv_row(evaluation.player, m) for m in evaluation.results]), True)
+
+
+def _csv_row(player: str, match: MatchResult) -> dict[str, object]:
+    plain = {
+        key: value for key, value in vars(match).items() if isinstance(value, str | int | float)
+    }
+    episodes = plain.pop("episodes")
+    row: dict[str, object] = {"player": player, **plain}
+    row["score_low"], row["score_high"] = match.score_interval
+    row["return_low"], row["return_high"] = match.return_interval
+    row |= {f"score_seat_{seat.seat}": seat.score for seat in match.by_seat}
+    if match.alone:
+        row |= {"first": match.alone.first, "mean_place": match.alone.mean_place}
+        row |= {f"first_seat_{seat.seat}": seat.first for seat in match.by_seat}
+        row |= {f"mean_place_seat_{seat.seat}": seat.mean_place for seat in match.by_seat}
+    return row | {"episodes": episodes}

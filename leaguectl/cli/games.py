@@ -64,10 +64,10 @@ def _describe(report: CheckReport) -> None:
     from leaguectl.report.sheet import Column, Sheet
 
     columns = [Column(title) for title in ("seat", "side", "observes", "acts")]
-    rows = [
-        (seat.name, seat.side, seat.observation_space, seat.action_space, seat.mean_return)
-        for seat in report.seats
-    ]
+    columns.append(Column("return", "+.2f"))
+    if (sides := len({seat.side for seat in report.seats})) > 2:
+        columns += [Column("first", ".2f"), Column("place", ".2f")]
+    rows = [list(vars(seat).values())[: len(columns)] for seat in report.seats]
     lines = [f"Global state: {report.state_space}"] if report.state_space else []
     if report.score_interval is not None:
         low, high = report.score_interval
@@ -75,8 +75,11 @@ def _describe(report: CheckReport) -> None:
         lines += [
             f"Episodes: {report.episodes:,} ({report.truncated:,} truncated), of "
             f"{report.min_length} to {report.max_length} moves, mean {report.mean_length:.1f}.",
-            f"Balance: side 0 scores {report.score:.2f} ({low:.2f} to {high:.2f}) in random play: "
-            f"{ahead} advantage.",
+            f"Balance: in a fair game each of the {sides} sides comes first {1 / sides:.2f} of "
+            f"the time, with a mean place of {(sides + 1) / 2:g}."
+            if sides > 2
+            else f"Balance: side 0 scores {report.score:.2f} ({low:.2f} to {high:.2f}) in random "
+            f"play: {ahead} advantage.",
             f"Speed: {report.moves_per_second:,.0f} moves a second.",
         ]
     if report.repeatable is not None:
@@ -87,5 +90,5 @@ def _describe(report: CheckReport) -> None:
         lines += ["", *filter(None, [fault.trace]), f"Fault: {fault.message}"]
         if fault.seed is not None:
             lines.append(f"To reproduce it: seed {fault.seed}, moves {fault.moves}")
-    table = Sheet([*columns, Column("return", "+.2f")], rows).table()
+    table = Sheet(columns, rows).table()
     output.show(table, "", *lines, *([] if report.faults else ["No faults found."]))

@@ -6,12 +6,14 @@ from typing import Annotated, Literal
 from typer import Option
 
 from leaguectl.cli import options, output
+from leaguectl.core.errors import UsageError
 
 
 def payoff(
     metric: Annotated[
-        Literal["score", "return", "games"], Option(help="What the cells show.")
-    ] = "score",
+        Literal["score", "return", "games", "alone"] | None,
+        Option(help="What the cells show. Default: score, and among three or more sides alone."),
+    ] = None,
     patterns: Annotated[
         list[str] | None,
         Option(
@@ -27,14 +29,18 @@ def payoff(
     from leaguectl.report import payoff as matrix
     from leaguectl.store.folder import Folder
 
-    state = Folder(options.find_league(league)).read().state
+    checkpoint = Folder(options.find_league(league)).read()
+    state, sides = checkpoint.state, checkpoint.sides
     players = matrix.select(state, patterns or ())
+    if metric == "alone" and sides == 2:
+        raise UsageError("--metric alone is for games of three or more sides. Use --metric score.")
     if json:
-        output.show_json(matrix.document(state, players))
+        output.show_json(matrix.document(state, players, sides))
     elif csv:
-        output.show_sheet(matrix.sheet(state, players, metric), csv)
+        output.show_sheet(matrix.sheet(state, players, metric or "score"), csv)
     else:
-        output.show(*matrix.view(state, players, metric, output.console().width, everyone))
+        for each in [metric] if metric else ["score", "alone"][: sides - 1]:
+            output.show(*matrix.view(state, players, each, output.console().width, everyone))
 
 
 def status(

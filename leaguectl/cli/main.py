@@ -66,7 +66,7 @@ def _options(
         bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    """Train, rate and inspect a league of self-play agents for a two-sided game."""
+    """Train, rate and inspect a league of self-play agents for your game."""
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

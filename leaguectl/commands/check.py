@@ -1,12 +1,16 @@
 """`check`: tests a game against the protocol by playing it at random."""
 
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 
+import numpy as np
+
 from leaguectl.config.settings import GameSettings
-from leaguectl.core.game import Game
+from leaguectl.core.game import Game, Seat
+from leaguectl.core.places import firsts, mean_ranks
 from leaguectl.core.remarks import Remark, remark, remarks_to
-from leaguectl.games.inspection import inspect_game
+from leaguectl.games.inspection import Episodes, inspect_game
 from leaguectl.games.loading import make_game
 from leaguectl.games.random_play import Finding
 from leaguectl.rating.intervals import score_interval
@@ -21,6 +25,9 @@ class SeatReport:
     observation_space: str
     action_space: str
     mean_return: float | None
+    first: float | None = None
+    """How often its side came first, with ties split."""
+    mean_place: float | None = None
 
 
 @dataclass(frozen=True)
@@ -43,7 +50,7 @@ class CheckReport:
     mean_length: float | None
     max_length: int | None
     wins: int
-    """Of side 0, like `draws`, `losses` and `score`."""
+    """Of side 0, like `draws`, `losses` and `score`; among more than two, against the next."""
     draws: int
     losses: int
     score: float | None
@@ -62,14 +69,13 @@ def check_game(
         found = inspect_game(game, settings, episodes, seed, seconds)
     remarks = [*(Finding(r.kind, r.message) for r in on_loading), *found.remarks]
     lengths, count = found.episodes.lengths, len(found.episodes.lengths)
-    wins, draws, losses = (int((found.episodes.results == r).sum()) for r in (1, 0, -1))
-    means = found.episodes.returns.mean(axis=0).tolist() if count else [None] * len(game.seats)
+    places = found.episodes.places
+    wins, draws, losses = (
+        int((np.sign(places[:, 1] - places[:, 0]) == r).sum()) for r in (1, 0, -1)
+    )
     return CheckReport(
         game=settings.name,
-        seats=tuple(
-            SeatReport(s.name, int(s.side), str(s.observation_space), str(s.action_space), mean)
-            for s, mean in zip(game.seats, means, strict=True)
-        ),
+        seats=_seat_reports(game.seats, found.episodes),
         state_space=None if game.state_space is None else str(game.state_space),
         faults=tuple(found.faults),
         remarks=tuple({each.kind: each for each in remarks}.values()),
@@ -85,6 +91,16 @@ def check_game(
         score=(wins + draws / 2) / count if count else None,
         score_interval=score_interval(wins, draws, losses) if count else None,
         moves_per_second=found.moves_per_second,
+    )
+
+
+def _seat_reports(seats: Sequence[Seat], played: Episodes) -> tuple[SeatReport, ...]:
+    sides = [int(seat.side) for seat in seats]
+    tables = played.returns, firsts(played.places)[:, sides], mean_ranks(played.places)[:, sides]
+    means = [table.mean(axis=0).tolist() if len(table) else [None] * len(seats) for table in tables]
+    return tuple(
+        SeatReport(seat.name, side, str(seat.observation_space), str(seat.action_space), *figures)
+        for seat, side, *figures in zip(seats, sides, *means, strict=True)
     )
 
 

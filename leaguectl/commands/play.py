@@ -12,7 +12,8 @@ from leaguectl.commands.record import header_of
 from leaguectl.core.errors import UsageError
 from leaguectl.core.game import Step
 from leaguectl.core.policy import Policy, Turn
-from leaguectl.core.records import Job, Match
+from leaguectl.core.records import Job, Match, Outcomes
+from leaguectl.core.seats import count_sides
 from leaguectl.policies.person import Person, Quit, Terminal
 from leaguectl.rollout.episodes import EpisodeBatch, Observer
 from leaguectl.rollout.play import play
@@ -25,7 +26,7 @@ _YOU = "@you"  # No player can have this name.
 
 @dataclass(frozen=True)
 class Tally:
-    """Of the games that were finished, from the person's view."""
+    """Of the games that were finished, from the person's view. Only first place is a win."""
 
     player: str
     games: int
@@ -36,9 +37,9 @@ class Tally:
 
 
 class HumanSession:
-    """Games between a person at the terminal and one opponent.
+    """Games between a person at the terminal and one opponent, which has all other sides.
 
-    The person plays the whole side of `seat`; without one, the sides alternate.
+    The person plays the whole side of `seat`; without one, the sides take turns.
     The opponent's moves are announced, unless the person is to play `blind`.
     """
 
@@ -72,7 +73,7 @@ class HumanSession:
         for number in range(games):
             seat = self._seat
             if seat is None:
-                seat = [s.side for s in seats].index(number % 2)
+                seat = [s.side for s in seats].index(number % count_sides(seats))
             self._terminal.say(f"Game {number + 1} of {games}, against {self._name}.")
             try:
                 self._play_one(seat, int(rng.integers(2**63)))
@@ -97,18 +98,33 @@ class HumanSession:
 
     def _play_one(self, seat: int, seed: int) -> None:
         game, recorder = self._league.game, Recorder(_YOU)
-        job = Job(0, _YOU, (Match(self._name, 1),), seed, game.seats[seat].side, learn=False)
+        side, count = game.seats[seat].side, count_sides(game.seats)
+        seating = side if count == 2 else 0
+        job = Job(0, _YOU, (Match(self._name, 1),), seed, seating, learn=False, lone=side)
         rules = self._league.settings.game.model_copy(update={"paired": False})
         outcomes = play(game, rules, job, self._policies, [recorder, *self._observers])
-        result, (mine, theirs) = int(outcomes.results()[0]), outcomes.returns[0].tolist()
+        result, summary = _ending(outcomes, side)
         self._recorders.append(recorder)
         self._results.append(result)
-        self._return += mine
+        self._return += float(outcomes.returns[0, 0])
         if picture := game.render(0, seat):
             self._terminal.say(f"\n{picture}")
-        verdict = {1: "You win", 0: "A draw", -1: "You lose"}[result]
         cut = " The game was cut short." if outcomes.truncated else ""
-        self._terminal.say(f"{verdict}: {mine:zg} to {theirs:zg}.{cut}\n")
+        self._terminal.say(f"{summary}{cut}\n")
+
+
+def _ending(outcomes: Outcomes, side: int) -> tuple[int, str]:
+    """The person's result, and how to tell it."""
+    mine, theirs = outcomes.returns[0].tolist()
+    if outcomes.placings is None:
+        result = int(outcomes.results()[0])
+        verdict = {1: "You win", 0: "A draw", -1: "You lose"}[result]
+        return result, f"{verdict}: {mine:zg} to {theirs:zg}."
+    places = outcomes.placings.places[0]
+    ahead, level = int((places < places[side]).sum()), int((places == places[side]).sum()) - 1
+    result = -1 if ahead else 0 if level else 1
+    place = f"You {'share' if level else 'take'} place {ahead + 1} of {len(places)}"
+    return result, f"{place}, with {mine:zg}. The others have {theirs:zg} on average."
 
 
 class _Announcer(Observer):

@@ -29,9 +29,9 @@ class MatchRecord:
     player: str
     opponent: str
     games: int
-    wins: int
-    draws: int
-    losses: int
+    wins: float
+    draws: float
+    losses: float
 
 
 @dataclass(frozen=True)
@@ -107,9 +107,8 @@ class Tournament:
         outcomes = self._opened.play(job, policies)
         self._league.finish_job(job, outcomes)
         paired = self._opened.settings.game.paired
-        results = outcomes.results(paired)[:: 2 if paired else 1]
-        losses, draws, wins = np.bincount(results + 1, minlength=3).tolist()
-        return MatchRecord(player, opponent, len(results), wins, draws, losses)
+        games = job.episodes // 2 if paired else job.episodes
+        return MatchRecord(player, opponent, games, *outcomes.counts(paired))
 
     def _policy(self, player: int) -> Policy | None:
         try:

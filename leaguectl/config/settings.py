@@ -55,6 +55,18 @@ class Section(BaseModel):
     )
 
 
+def _sides(value: Any) -> Any:
+    if value is None or value == "each":
+        return value
+    teams = value if isinstance(value, list | tuple) else ()
+    if len(teams) < 2 or not all(
+        isinstance(team, list | tuple) and team and all(isinstance(name, str) for name in team)
+        for team in teams
+    ):
+        raise ValueError('write "each", or two or more lists of seats, as in [["a", "b"], ["c"]]')
+    return value
+
+
 class GameSettings(Section):
     """The game. `game = "NAME"` is short for `game.name`."""
 
@@ -66,8 +78,8 @@ class GameSettings(Section):
     """For the game `matrix`: the row player's payoffs."""
     column_matrix: list[list[float]] | None = None
     """For the game `matrix`: the column player's payoffs, if not the negative of `matrix`."""
-    sides: tuple[list[str], list[str]] | None = None
-    """The seats of each side, by name. Inferred from the names if unset."""
+    sides: Annotated[list[list[str]] | Literal["each"] | None, BeforeValidator(_sides)] = None
+    """The seats of each side by name, or `each` for itself. Read from the names if unset."""
     fixed: str | None = None
     """A bot, such as `mcts:100`, or a model to use as the `fixed` player."""
     max_moves: Count = 10_000
@@ -208,7 +220,7 @@ class PlayerSettings(Section):
     share: Weight = 1.0
     """Share of the steps, relative to the other active players."""
     side: Literal[0, 1] | None = None
-    """Its side against other players; they alternate if unset. Self-play trains both."""
+    """Its side against others; they alternate if unset. Of three or more sides, 0 is alone."""
     opponents: dict[str, Rule] = {}
     """Matchmaking rules by name."""
     snapshot: Literal["steps", "phase"] = "steps"

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Seat:
-    """One agent of a game. `side` is 0 or 1; the observation space does not hold the mask."""
+    """One agent of a game. Sides count from 0; the observation space does not hold the mask."""
 
     name: str
     side: int
@@ -39,13 +39,15 @@ class Step:
     left: np.ndarray | None = None
     """[episodes, seats] bool: the seat is out of the game, although others may play on."""
     outcomes: np.ndarray | None = None
-    """[episodes]: 1, 0 or -1 as side 0 won, drew or lost; NaN lets the returns decide."""
+    """[episodes]: 1, 0 or -1 as side 0 of two won, drew or lost; NaN lets the returns decide."""
     seats_truncated: np.ndarray | None = None
     """[episodes, seats] bool: the seat left on this move by being cut short, and had a future."""
+    places: np.ndarray | None = None
+    """[episodes, seats]: finishing places, lowest first, read as an episode ends. NaN as above."""
 
 
 class Game(ABC):
-    """A two-sided game. Episodes start together, and each `step` advances all that still run.
+    """A game of two or more sides. Episodes start together, and `step` advances all that run.
 
     Turn-based, simultaneous and team games differ only in what `acting` says. A game may reuse
     the arrays that it returns: callers copy what they keep.

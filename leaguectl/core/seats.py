@@ -53,6 +53,19 @@ def unpacked(seats: list[dict[str, Any]]) -> list[dict[str, Any]]:
     ]
 
 
+def count_sides(seats: Sequence[Seat]) -> int:
+    return len({seat.side for seat in seats})
+
+
+def by_side(seats: Sequence[Seat], values: np.ndarray) -> np.ndarray:
+    """[episodes, sides] from [episodes, seats]: the mean over each side's seats."""
+    means = np.empty((count_sides(seats), len(values)))
+    for side, mean in enumerate(means):
+        own = [index for index, seat in enumerate(seats) if seat.side == side]
+        mean[:] = sum(values[:, seat] for seat in own) / len(own)
+    return means.T
+
+
 def mismatch(mine: Sequence[Seat], theirs: Sequence[Seat]) -> str | None:
     """Why a player made for `mine` cannot sit in `theirs`; None if it can."""
     if len(mine) != len(theirs):
@@ -142,9 +155,9 @@ def check_seats(game: str, seats: Sequence[Seat]) -> None:
         )
     if len(seats) > MAX_SEATS:
         raise UsageError(f"{game} has {len(seats)} seats; the limit is {MAX_SEATS}.")
-    if {seat.side for seat in seats} != {0, 1}:
+    if {seat.side for seat in seats} != set(range(max(2, count_sides(seats)))):
         raise UsageError(
-            f"{game} must have two sides, 0 and 1. Group its seats with "
+            f"{game} must have two or more sides, numbered from 0. Group its seats with "
             'game.sides = [["a", "b"], ["c"]] in the config.'
         )
     for seat in seats:

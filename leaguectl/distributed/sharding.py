@@ -33,7 +33,8 @@ def split(job: Job, parts: int) -> list[Job]:
         counts = ((name, min(end, span.stop) - max(start, span.start)) for name, span in job.spans)
         matches = tuple(Match(name, count) for name, count in counts if count > 0)
         seed = int(np.random.default_rng([job.seed, 2, part]).integers(2**63)) if part else job.seed
-        shards.append(replace(job, matches=matches, seed=seed))
+        lone = (job.seed if job.lone is None else job.lone) + start // unit
+        shards.append(replace(job, matches=matches, seed=seed, lone=lone))
     return shards
 
 

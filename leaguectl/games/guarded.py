@@ -13,6 +13,7 @@ from leaguectl.core.errors import CODE_FAULTS, LeagueError, UserCodeError
 from leaguectl.core.game import Game, Seat, Step
 from leaguectl.core.policy import Policy
 from leaguectl.core.remarks import remark
+from leaguectl.core.seats import count_sides
 from leaguectl.core.spaces import Batch, blank, mask_size, stack, write
 from leaguectl.games.protocol import checked_array, checked_batch, checked_masks, remark_on_waiting
 from leaguectl.games.sides import Sides, assign_sides
@@ -106,6 +107,9 @@ class GuardedGame(Game):
             return None if value is None else self._array(f"Step.{field}", value, shape, dtype)
 
         outcomes = optional("outcomes", each, float)
+        if outcomes is not None and count_sides(self.seats) > 2:
+            message = f"{self._name}: Step.outcomes is for two sides. State Step.places instead."
+            remark("own_outcome", message)
         return Step(
             self._array("Step.rewards", step.rewards, by_seat, float),
             self._array("Step.terminated", step.terminated, each, bool),
@@ -113,6 +117,7 @@ class GuardedGame(Game):
             optional("left", by_seat, bool),
             None if outcomes is None else outcomes * self._outcome_sign,
             optional("seats_truncated", by_seat, bool),
+            optional("places", by_seat, float),
         )
 
     def state(self, episodes: np.ndarray) -> Batch:

@@ -9,12 +9,16 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from leaguectl.config.settings import GameSettings
 from leaguectl.core.game import Game
+from leaguectl.core.places import places_of
+from leaguectl.core.seats import by_side, count_sides
 from leaguectl.games.protocol import COOPERATIVE, episodes_at_once
 from leaguectl.games.random_play import Finding, RandomPlay
+from leaguectl.games.sides import as_setting
 
 _REPLAYED_EPISODES = 8
 _GROWTH = 4
 _ENOUGH_EPISODES = 3
+_ENOUGH_JOINT_WINS = 4
 
 
 @dataclass(frozen=True)
@@ -24,8 +28,8 @@ class Episodes:
     lengths: np.ndarray
     returns: np.ndarray
     truncated: np.ndarray
-    results: np.ndarray
-    """1, 0 or -1 for side 0."""
+    places: np.ndarray
+    """[episodes, sides]: lower is better."""
 
 
 @dataclass(frozen=True)
@@ -143,17 +147,16 @@ def _finished(game: Game, plays: list[RandomPlay], max_moves: int) -> Episodes:
     kept = np.repeat(np.array(whole), [len(play.seeds) for play in plays])
     lengths, returns, stated, truncated, running = (
         np.concatenate([getattr(play, name) for play in plays])[kept]
-        for name in ("lengths", "returns", "stated", "truncated", "running")
+        for name in ("lengths", "returns", "places", "truncated", "running")
     )
-    first, second = (returns[:, seats].mean(axis=1) for seats in _seats_by_side(game))
-    results = np.sign(np.where(np.isnan(stated), first - second, stated))
-    return Episodes(lengths, returns, truncated | running, results)
+    places = places_of(by_side(game.seats, returns), by_side(game.seats, stated))
+    return Episodes(lengths, returns, truncated | running, places)
 
 
 def _odd_rewards(
     game: Game, name: str, plays: list[RandomPlay], played: Episodes
 ) -> Finding | None:
-    count = len(played.results)
+    count = len(played.places)
     if count < _ENOUGH_EPISODES:
         return None
     rewards = np.concatenate([chunk for play in plays for chunk in play.rewards])
@@ -163,17 +166,34 @@ def _odd_rewards(
             f"In {count:,} random episodes of {name} every reward was zero, and a learner needs "
             "some. Check that the game pays them; if a win is that rare, pay for progress too.",
         )
-    if played.results.any():
-        return None
+    if (played.places != played.places[:, :1]).any():
+        return _hidden_teams(game, name, played.returns)
     if np.allclose(rewards, rewards[:, :1]):
         return Finding("cooperative", COOPERATIVE.format(game=name))
-    has_teams = len(game.seats) > 2
+    has_teams = len(game.seats) > count_sides(game.seats)
     return Finding(
         "all_draws",
-        f"All {count:,} random episodes of {name} were draws: both sides had equal returns."
+        f"All {count:,} random episodes of {name} were draws: the sides had equal returns."
         + (" Check that game.sides has the true teams." if has_teams else " Check its rewards."),
     )
 
 
-def _seats_by_side(game: Game) -> list[list[int]]:
-    return [[i for i, seat in enumerate(game.seats) if seat.side == side] for side in (0, 1)]
+def _hidden_teams(game: Game, name: str, returns: np.ndarray) -> Finding | None:
+    """Seats on different sides that always earn alike, and have often come out ahead together."""
+    if count_sides(game.seats) == 2:
+        return None
+    earnings = list(map(tuple, returns.T.tolist()))
+    teams = [list(dict.fromkeys(earnings)).index(own) for own in earnings]
+    wins = (returns == returns.max(axis=1, keepdims=True))[np.ptp(returns, axis=1) > 0].sum(axis=0)
+    partners = [seat for seat, team in enumerate(teams) if teams.count(team) > 1]
+    if (
+        not 1 < len(set(teams)) < count_sides(game.seats)
+        or wins[partners].min() < _ENOUGH_JOINT_WINS
+    ):
+        return None
+    setting = as_setting([seat.name for seat in game.seats], teams)
+    return Finding(
+        "hidden_teams",
+        f"In all {len(returns):,} random episodes of {name} some seats earned alike, as partners "
+        f"do. If they are, start the league with {setting}",
+    )

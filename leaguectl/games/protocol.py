@@ -4,6 +4,7 @@ The adapters apply those on shapes and observations to a user's game. Training, 
 of `check`, apply those on masks, actions and rewards to every game.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,14 +12,15 @@ from gymnasium import Space, spaces
 
 from leaguectl.core.actions import with_idle_parts
 from leaguectl.core.errors import UserCodeError
-from leaguectl.core.game import Game, Seat
+from leaguectl.core.game import Game, Seat, Step
 from leaguectl.core.limits import MAX_MAGNITUDE
 from leaguectl.core.policy import Turn
 from leaguectl.core.remarks import remark
+from leaguectl.core.seats import count_sides
 from leaguectl.core.spaces import Batch, empty_rows, flat_size, illegal_rows, mask_size, parts
 
 COOPERATIVE = (
-    "{game} is cooperative: both sides always earn the same. Every game is then a draw, so scores "
+    "{game} is cooperative: all sides always earn the same. Every game is then a draw, so scores "
     "and ratings say nothing. Judge players by their return, and use --preset selfplay."
 )
 _OUTLIER_RATIO = 10_000
@@ -176,3 +178,11 @@ def remark_on_outliers(game: str, returns: np.ndarray, seeds: np.ndarray) -> Non
             "learning stalls. Clip it.",
             is_fault=True,
         )
+
+
+def stated_places(seats: Sequence[Seat], step: Step) -> np.ndarray | None:
+    """[episodes, seats]: what a step says of the finish. An outcome is two sides' places."""
+    if step.outcomes is None or count_sides(seats) > 2:
+        return step.places
+    places = np.multiply.outer(step.outcomes, [2 * seat.side - 1 for seat in seats])
+    return places if step.places is None else np.where(np.isnan(places), step.places, places)

@@ -16,7 +16,7 @@ from leaguectl.core.game import Game, Step
 from leaguectl.core.policy import Turn
 from leaguectl.core.remarks import Remark, remarks_to
 from leaguectl.core.spaces import Batch, illegal_rows, map_batch, mask_size, parts
-from leaguectl.games.protocol import BreachError, check_masks, checked_rewards
+from leaguectl.games.protocol import BreachError, check_masks, checked_rewards, stated_places
 from leaguectl.games.uniform import Uniform
 
 T = TypeVar("T")
@@ -42,7 +42,7 @@ class RandomPlay:
         self.truncated = np.zeros(len(seeds), bool)
         self.lengths = np.zeros(len(seeds), int)
         self.returns = np.zeros((len(seeds), len(game.seats)))
-        self.stated = np.full(len(seeds), np.nan)
+        self.places = np.full_like(self.returns, np.nan)
         self.rewards: list[np.ndarray] = []
         """[moves, seats] in chunks: those of each move that paid anyone."""
         self.digests: list[str] = []
@@ -128,12 +128,13 @@ class RandomPlay:
         self.lengths += running
         cut = running & ~step.terminated & (False if step.truncated is None else step.truncated)
         ended = cut | (running & step.terminated)
-        if step.outcomes is not None:
-            self.stated[ended] = step.outcomes[ended]
-            odd = np.flatnonzero(ended & ~np.isnan(self.stated) & ~np.isin(self.stated, (-1, 0, 1)))
-            self._flag("outcome", "An outcome is not 1, 0, -1 or NaN.", odd)
+        outcomes = np.where(ended, np.nan if step.outcomes is None else step.outcomes, np.nan)
+        odd = np.flatnonzero(~np.isnan(outcomes) & ~np.isin(outcomes, (-1, 0, 1)))
+        self._flag("outcome", "An outcome is not 1, 0, -1 or NaN.", odd)
+        if (places := stated_places(self._game.seats, step)) is not None:
+            self.places[ended] = places[ended]
         if running[row := self._traced]:
-            stated = np.nan_to_num(self.stated[row], nan=2)
+            stated = np.nan_to_num(outcomes[row], nan=2)
             self._absorb(np.append(step.rewards[row], [ended[row], stated]))
             self.digests.append(self._digest.hexdigest())
         for seat in range(len(self._game.seats)):

@@ -159,17 +159,21 @@ class League:
 
     def _record(self, job: Job, outcomes: Outcomes, rng: np.random.Generator) -> None:
         roster, paired = self.state.roster, self.settings.game.paired
-        me, results = roster[job.player].id, outcomes.results(paired)
+        me, results, ties = roster[job.player].id, outcomes.results(paired), outcomes.ties(paired)
         opponents = np.empty(job.episodes, int)
         for opponent, (_, span) in zip(self._open.pop(job.number), job.spans, strict=True):
             opponents[span] = opponent
             if opponent != me:
-                played = job.sides[span], results[span], outcomes.returns[span]
+                played = job.sides[span], results[span], outcomes.returns[span], ties[span]
                 self.state.payoff.record(me, opponent, *played, weight=0.5 if paired else 1.0)
         rated = np.flatnonzero(opponents != me)[:: 2 if paired else 1]
         sample = rng.choice(rated, min(len(rated), self.settings.rating.sample), replace=False)
         ratings = {i: roster[i].rating for i in {me, *opponents[sample].tolist()}}
-        for i, result in zip(opponents[sample].tolist(), results[sample].tolist(), strict=True):
+        results, ties = results[sample], ties[sample]
+        if outcomes.placings is not None:  # An episode counts once: one of its comparisons.
+            pick, wins = rng.random(len(sample)), (1 - ties + results) / 2
+            results = np.select([pick < wins, pick < wins + ties], [1, 0], -1)
+        for i, result in zip(opponents[sample].tolist(), results.tolist(), strict=True):
             ratings[me], ratings[i] = rate_game(ratings[me], ratings[i], result, self._scale)
         for i, rating in ratings.items():
             roster.update(i, mu=rating.mu, sigma=rating.sigma)

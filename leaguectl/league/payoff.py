@@ -92,14 +92,17 @@ class Payoff:
         sides: np.ndarray,
         results: np.ndarray,
         returns: np.ndarray,
+        ties: np.ndarray | None = None,
         weight: float = 1.0,
     ) -> None:
-        """Adds episodes, each counting as `weight` games: [n] sides and results, [n, 2] returns."""
-        sums = np.empty((2, len(FIELDS)))
-        sums[:, :RETURNS] = np.bincount(3 * sides + 1 - results, minlength=6).reshape(2, 3)
-        mine, theirs = returns.T
-        for field, values in enumerate((mine, theirs, (mine - theirs) ** 2), RETURNS):
-            sums[:, field] = np.bincount(sides, values, minlength=2)
+        """Adds episodes, each counting as `weight` games: [n] sides and results, [n, 2] returns.
+
+        Where a result is a mean of several comparisons, `ties` has the share of draws in each.
+        """
+        (mine, theirs), draws = returns.T, results == 0 if ties is None else ties
+        wins, losses = (np.maximum(1 - draws + sign * results, 0) / 2 for sign in (1, -1))
+        fields = wins, draws, losses, mine, theirs, (mine - theirs) ** 2
+        sums = np.column_stack([np.bincount(sides, values, minlength=2) for values in fields])
         if player > opponent:
             sums = sums[::-1, _OTHER_VIEW]
         row = self._row(*sorted((player, opponent)))
@@ -136,24 +139,28 @@ class Payoff:
         with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
             return np.sqrt(np.maximum(squares, 0).sum(axis=1)) / sides.games.sum(axis=1)
 
-    def pairs(self, recent: bool = False) -> tuple[np.ndarray, np.ndarray, Tally]:
-        """Every pair's two ids, and its results from the view of the first."""
-        return self.cells["first"], self.cells["second"], Tally(self._sums(self.cells, recent))
+    def pairs(
+        self, recent: bool = False, side: int | None = None
+    ) -> tuple[np.ndarray, np.ndarray, Tally]:
+        """Every pair's two ids, and its results from the view of the first, on `side` if given."""
+        cells = self.cells
+        return cells["first"], cells["second"], Tally(self._sums(cells, recent, side))
 
     def among(
-        self, players: np.ndarray, recent: bool = False
+        self, players: np.ndarray, recent: bool = False, side: int | None = None
     ) -> tuple[np.ndarray, np.ndarray, Tally]:
-        """The pairs of `players` that have met, both ways round: their two places, and results."""
+        """The pairs of `players` that have met, both ways round: their two places, and results.
+
+        With `side`, only of the games in which the first of the two had it.
+        """
         cells = self.cells
         cells = cells[np.isin(cells["first"], players) & np.isin(cells["second"], players)]
         place = np.zeros(players.max(initial=0) + 1, int)
         place[players] = np.arange(len(players))
-        first, second, sums = (
-            place[cells["first"]],
-            place[cells["second"]],
-            self._sums(cells, recent),
-        )
-        both = np.concatenate([sums, sums[:, _OTHER_VIEW]])
+        first, second = place[cells["first"]], place[cells["second"]]
+        sums = self._sums(cells, recent, side)
+        mirrored = sums if side is None else self._sums(cells, recent, 1 - side)
+        both = np.concatenate([sums, mirrored[:, _OTHER_VIEW]])
         return np.concatenate([first, second]), np.concatenate([second, first]), Tally(both)
 
     def matrix(self, players: np.ndarray, recent: bool = False) -> Tally:
@@ -178,9 +185,9 @@ class Payoff:
         sums[rows >= 0] = cells["recent"] * self._kept(cells)[:, None, None]
         return np.where((opponents < player)[:, None, None], sums[:, ::-1, _OTHER_VIEW], sums)
 
-    def _sums(self, cells: np.ndarray, recent: bool) -> np.ndarray:
+    def _sums(self, cells: np.ndarray, recent: bool, side: int | None = None) -> np.ndarray:
         by_side = cells["recent" if recent else "total"]
-        sums = by_side[:, 0] + by_side[:, 1]
+        sums = by_side[:, 0] + by_side[:, 1] if side is None else by_side[:, side]
         return sums * self._kept(cells)[:, None] if recent else sums
 
     def _kept(self, cells: np.ndarray) -> np.ndarray:

@@ -14,7 +14,8 @@ from leaguectl.league.state import LeagueState
 from leaguectl.report.sheet import Column, Sheet, text
 
 MAX_PLAYERS_SHOWN = 2000
-METRICS = {"score": "score", "return": "mean_return", "games": "games"}
+METRICS = {"score": "score", "return": "mean_return", "games": "games", "alone": "alone"}
+_TITLES = {"alone": "score as one side, where the column has all the others"}
 _NAME_WIDTH, _CELL_WIDTH = 21, 5
 _KINDS = ("active", "reference", "historical")
 
@@ -38,20 +39,25 @@ def matrices(state: LeagueState, players: Sequence[Player]) -> dict[str, np.ndar
             f"That is {len(players):,} players, and a matrix holds up to {MAX_PLAYERS_SHOWN:,}. "
             "Choose some with --players PATTERN."
         )
-    rows, columns, total = state.payoff.among(np.array([player.id for player in players]))
-    recent = state.payoff.among(np.array([player.id for player in players]), recent=True)[2]
-    result = {}
+    ids, result = np.array([player.id for player in players]), {}
     for name in METRICS.values():
-        values = getattr(total, name)
+        side, field = (0, "score") if name == "alone" else (None, name)
+        rows, columns, total = state.payoff.among(ids, side=side)
+        values = getattr(total, field)
         if name != "games":
-            values = np.where(np.isnan(getattr(recent, name)), values, getattr(recent, name))
+            recent = getattr(state.payoff.among(ids, recent=True, side=side)[2], field)
+            values = np.where(np.isnan(recent), values, recent)
         result[name] = np.full((len(players), len(players)), np.nan)
         result[name][rows, columns] = np.where(total.games > 0, values, np.nan)
     return result
 
 
-def document(state: LeagueState, players: Sequence[Player]) -> dict[str, Any]:
-    tables = {name: _lists(m, name == "games") for name, m in matrices(state, players).items()}
+def document(state: LeagueState, players: Sequence[Player], sides: int = 2) -> dict[str, Any]:
+    tables = {
+        name: _lists(matrix, name == "games")
+        for name, matrix in matrices(state, players).items()
+        if name != "alone" or sides > 2
+    }
     return {"players": [player.name for player in players], **tables}
 
 
@@ -73,10 +79,11 @@ def view(
     room = max(2, (width - label - digits - 1) // cell)
     shown = list(players) if everyone else _thinned(state, players, room)
     values = matrices(state, shown)[METRICS[metric]]
-    middle = {"score": 0.5, "return": 0.0}.get(metric)
-    reach = 0.5 if metric == "score" else float(np.nanmax(np.abs(values), initial=1e-9))
+    middle = {"score": 0.5, "alone": 0.5, "return": 0.0}.get(metric)
+    reach = 0.5 if middle == 0.5 else float(np.nanmax(np.abs(values), initial=1e-9))
 
-    yield text(f"Payoff: the row's {metric} against the column. A dot: they never met.", "bold")
+    title = _TITLES.get(metric, f"{metric} against the column")
+    yield text(f"Payoff: the row's {title}. A dot: they never met.", "bold")
     for start in range(0, len(shown), room):
         block = range(start, min(start + room, len(shown)))
         yield Text(" " * (label + digits + 1) + "".join(f"{i + 1:>{cell}}" for i in block), "dim")

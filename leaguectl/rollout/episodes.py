@@ -9,10 +9,9 @@ from leaguectl.config.settings import GameSettings
 from leaguectl.core.errors import CODE_FAULTS, LeagueError, UserCodeError
 from leaguectl.core.game import Game, Step
 from leaguectl.core.policy import Planner, Policy, Turn
-from leaguectl.core.records import Outcomes
 from leaguectl.core.spaces import mask_size
 from leaguectl.core.stopwatch import Stopwatch
-from leaguectl.games.protocol import check_masks, checked_actions, checked_rewards
+from leaguectl.games.protocol import check_masks, checked_actions, checked_rewards, stated_places
 from leaguectl.policies.neural import NeuralPolicy
 from leaguectl.rollout.move_log import MoveLog
 
@@ -36,7 +35,7 @@ class Observer:
 class EpisodeBatch:
     """Episodes that start together and advance together, a move at a time.
 
-    `owners` is [2, episodes]: the index in `players` of who plays each side, to the end.
+    `owners` is [sides, episodes]: the index in `players` of who plays each side, to the end.
     A UserCodeError from here has the episode as its `row`, where that is known.
     """
 
@@ -54,9 +53,12 @@ class EpisodeBatch:
         self._settings, self._observers = settings, observers
         self._players = list(players.items())
         count, seats = len(seeds), game.seats
-        self.tick = self._steps = 0
+        self.tick = self.steps = 0
+        """`steps` counts the moves of the first player."""
         self.live, self.truncated = np.ones(count, bool), np.zeros(count, bool)
-        self.returns, self.stated = np.zeros((count, len(seats))), np.full(count, np.nan)
+        self.returns = np.zeros((count, len(seats)))
+        self.places = np.full_like(self.returns, np.nan)
+        """[episodes, seats]: where the game has stated them."""
         self._episodes = {
             (player, index): episodes
             for player in range(len(players))
@@ -105,20 +107,6 @@ class EpisodeBatch:
     def observe(self, seat: int, episodes: np.ndarray) -> tuple[Any, np.ndarray | None]:
         return self._ask(self.game.observe, seat, episodes)
 
-    def outcomes(self, sides: np.ndarray) -> Outcomes:
-        """For the first player, who had `sides`. A side's return is the mean of its seats'."""
-        by_side = np.empty((2, len(sides)))
-        for side in (0, 1):
-            seats = [index for index, seat in enumerate(self.game.seats) if seat.side == side]
-            by_side[side] = sum(self.returns[:, seat] for seat in seats) / len(seats)
-        mine, theirs = np.where(sides == 0, by_side, by_side[::-1])
-        return Outcomes(
-            returns=np.stack([mine, theirs], axis=1),
-            stated=np.where(sides == 0, self.stated, -self.stated),
-            steps=self._steps,
-            truncated=int(self.truncated.sum()),
-        )
-
     def explain(self, error: UserCodeError) -> UserCodeError:
         """`error`, with the seed and the moves that reproduce it. This may replay episodes."""
         row = self._log.find_culprit(np.flatnonzero(self.live)) if error.row is None else error.row
@@ -146,7 +134,7 @@ class EpisodeBatch:
         self._log.add(self.tick, turn.seat, episodes, actions)
         for observer in self._observers:
             observer.acted(self, name, turn, actions)
-        self._steps += len(episodes) if player == 0 else 0
+        self.steps += len(episodes) if player == 0 else 0
         self.stopwatch.charge("opponent_inference" if player else "learner_inference")
 
     def _plan(self, planner: Planner, turn: Turn, rng: np.random.Generator) -> np.ndarray:
@@ -172,8 +160,8 @@ class EpisodeBatch:
             truncated = np.zeros_like(going)
         else:
             truncated = going & np.asarray(step.truncated, bool)
-        if step.outcomes is not None:
-            np.copyto(self.stated, step.outcomes, where=terminated | truncated)
+        if (places := stated_places(self.game.seats, step)) is not None:
+            np.copyto(self.places, places, where=(terminated | truncated)[:, None])
         self.truncated |= truncated
         self.live, cut = going & ~truncated, step.seats_truncated
         cut = cut & self.live[:, None] if cut is not None and cut.any() else None

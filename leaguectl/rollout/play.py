@@ -11,8 +11,9 @@ from leaguectl.config.settings import GameSettings
 from leaguectl.core.errors import UserCodeError
 from leaguectl.core.game import Game
 from leaguectl.core.policy import Policy
-from leaguectl.core.records import Job, Outcomes, join_outcomes
+from leaguectl.core.records import Job, Outcomes
 from leaguectl.core.remarks import remark
+from leaguectl.core.seats import by_side, count_sides
 from leaguectl.core.stopwatch import Stopwatch
 from leaguectl.games.protocol import episodes_at_once, remark_on_outliers
 from leaguectl.rollout.episodes import EpisodeBatch, Observer
@@ -41,7 +42,8 @@ class EnvironmentLoop:
 
     def __iter__(self) -> Iterator[EpisodeBatch]:
         job, owners, rng = self._job, self._owners(), np.random.default_rng(self._job.seed)
-        seeds, parts, dropped = self._seeds(job.episodes, rng), [], 0
+        seeds, steps, truncated, dropped = self._seeds(job.episodes, rng), 0, 0, 0
+        returns, places = np.empty((2, job.episodes, len(self._game.seats)))
         waves = deque(self._split(np.arange(job.episodes), episodes_at_once(self._game)))
         while waves:
             wave = waves.popleft()
@@ -67,8 +69,12 @@ class EnvironmentLoop:
                 waves.extendleft(reversed(self._split(wave, math.ceil(len(wave) / 4))))
             else:
                 remark_on_outliers(self._settings.name, batch.returns, batch.seeds)
-                parts.append(batch.outcomes(job.sides[wave]))
-        self.outcomes = replace(join_outcomes(parts), dropped=dropped)
+                rows = slice(wave[0], wave[-1] + 1)
+                returns[rows], places[rows] = batch.returns, batch.places
+                steps, truncated = steps + batch.steps, truncated + int(batch.truncated.sum())
+        returns, places = (by_side(self._game.seats, values) for values in (returns, places))
+        outcomes = Outcomes.of_sides(job, returns, places, steps)
+        self.outcomes = replace(outcomes, truncated=truncated, dropped=dropped)
 
     def _seeds(self, episodes: int, rng: np.random.Generator) -> np.ndarray:
         seeds = rng.integers(2**31, size=episodes)
@@ -101,13 +107,13 @@ class EnvironmentLoop:
             observer.dropped(batch)
 
     def _owners(self) -> np.ndarray:
-        """[2, episodes]: who plays each side, as an index into the players. The job's own is 0."""
+        """[sides, episodes]: who plays each, as an index into the players. The job's own is 0."""
         job, names = self._job, list(self._players)
         opponents = np.repeat(
             [names.index(match.opponent) for match in job.matches],
             [match.episodes for match in job.matches],
         )
-        return np.stack([np.where(job.sides == side, 0, opponents) for side in (0, 1)])
+        return np.where(job.holds(count_sides(self._game.seats)).T, 0, opponents)
 
 
 def play(

@@ -67,6 +67,10 @@ class Checkpoint:
     rules: dict[str, Any] = field(default_factory=dict)
     """A fingerprint of a user's game."""
 
+    @property
+    def sides(self) -> int:
+        return len({seat["side"] for seat in self.seats})
+
     def keys(self) -> set[str]:
         models = {player.weights for player in self.state.roster if player.weights}
         return models | {*self.learners.values(), *self.teachers.values()}

@@ -134,7 +134,9 @@ def _with_sides(settings: "Settings", seats: list[dict[str, Any]]) -> "Settings"
     """Sides that were guessed from the seats' names stay as they were guessed."""
     if settings.game.sides or len({seat["name"] for seat in seats}) < max(3, len(seats)):
         return settings
-    sides = tuple([seat["name"] for seat in seats if seat["side"] == side] for side in (0, 1))
+    own = [seat["side"] for seat in seats]
+    teams = [[s["name"] for s in seats if s["side"] == side] for side in range(max(own) + 1)]
+    sides = "each" if own == list(range(len(own))) else teams
     return settings.model_copy(update={"game": settings.game.model_copy(update={"sides": sides})})
 
 

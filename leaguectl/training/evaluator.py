@@ -104,7 +104,7 @@ class Evaluator:
             return 0.0, math.inf
         outcomes = played[1]
         results, margins = outcomes.results(), outcomes.returns[:, 0] - outcomes.returns[:, 1]
-        by_margin = has_varying_stakes(self._state.payoff) and (np.sign(margins) == results).all()
+        by_margin = has_varying_stakes(self._state.payoff) and outcomes.follow_returns()
         pairs = (margins if by_margin else results).reshape(-1, 2).mean(axis=1)  # One on each side.
         error = pairs.std(ddof=1) / math.sqrt(len(pairs)) if len(pairs) > 1 else math.inf
         return float(pairs.mean()), float(error)

@@ -121,6 +121,22 @@ def test_a_synchronous_run_is_the_same_after_losing_an_actor_a_node_and_the_driv
 
 
 @sandboxed
+def test_three_sides_and_a_searching_reference_play_on_actors():
+    config = QUIET | {
+        "game": "openspiel:pig(players=3,winscore=10)",
+        "references": {"search": "mcts:4"},
+        "learner": {"batch": 256},
+        "budget": {"iterations": 2},
+        "ray": PATIENT | {"actors": 2},
+    }
+    with trainer_on(True, config) as trainer:
+        trainer.run()
+    results = trainer.league.payoff("main", "search")
+    assert results["games"] >= 4
+    assert results["draws"] > 0  # The two sides that do not win tie.
+
+
+@sandboxed
 def test_an_asynchronous_run_bounds_staleness_and_counts_each_job_once_through_losses():
     import ray
 

@@ -45,13 +45,12 @@ def test_every_form_of_name(name, actions):
         ("my_game.py", {}, "file.py:env"),
         (FOUR, {"args": {"screen_scale": 2}}, "Did you mean 'screen_scaling'"),
         ("pettingzoo:rps_v2", {"args": {"num_actions": 4}}, "Check game.args.*odd number"),
-        ("pettingzoo:texas_holdem_v4", {"args": {"num_players": 3}}, "do not show two sides"),
         ("pettingzoo:mpe/simple", {}, "fewer than two players"),
         (f"{HERE}:Faulty", {"args": {"falt": 1}}, "Did you mean 'fault'"),
         (f"{HERE}:Scripted", {}, "--set game.args.script="),
-        (f"{HERE}:OneMove", {"args": {"sides": [0, 1, 2]}}, "must have two sides"),
+        (f"{HERE}:OneMove", {"args": {"sides": [0, 1, 3]}}, "numbered from 0"),
         (f"{HERE}:OneMove", {"sides": (["seat0"], ["seet1"])}, "Did you mean 'seat1'"),
-        (f"{HERE}:OneMove", {"sides": (["seat0"], [])}, "lists 'seat1' 0 times"),
+        (f"{HERE}:OneMove", {"sides": (["seat0"], ["seat0"])}, "lists 'seat0' 2 times"),
         (f"{HERE}:not_a_game", {}, "returned int"),
         (f"{HERE}:HERE", {}, "not callable"),
         ("kuhn_poker", {"sides": (["player_1"], ["player_0"])}, "Remove game.sides"),
@@ -99,18 +98,13 @@ def test_sides_come_from_names(names, sides):
 
 
 @pytest.mark.parametrize(
-    ("names", "offers"),
-    [
-        ("striker_red keeper_red striker_blue keeper_blue", 2),
-        ("agent_0_0 agent_0_1 agent_1_0 agent_1_1", 2),
-        ("eve_0 bob_0 alice_0", 0),
-        ("player_0 player_1 player_2 player_3", 0),
-    ],
+    "names",
+    ["striker_red keeper_red striker_blue keeper_blue", "agent_0_0 agent_0_1 agent_1_0 agent_1_1"],
 )
-def test_sides_are_not_guessed_in_doubt_and_only_real_groupings_are_offered(names, offers):
+def test_sides_are_not_guessed_in_doubt_and_only_real_groupings_are_offered(names):
     with pytest.raises(UsageError) as caught:
         assign_sides("game", names.split())
-    assert str(caught.value).count('game.sides = [["') == offers
+    assert str(caught.value).count('game.sides = [["') == 2
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """A PettingZoo game as a batched Game: one environment per episode, made on demand and reused."""
 
 import copy
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from operator import itemgetter
 from typing import Any, Self
@@ -18,7 +18,7 @@ from leaguectl.core.spaces import Batch, blank, map_batch
 from leaguectl.games.pettingzoo.adapters import EnvAdapter, make_adapter
 from leaguectl.games.pettingzoo.copying import copy_adapter, perfect_information
 from leaguectl.games.pettingzoo.observations import MASK, Reader, columns, given_mask, misfit
-from leaguectl.games.pettingzoo.outcomes import stated_outcome
+from leaguectl.games.pettingzoo.outcomes import SOME_PLACES, said_by, stated_outcome, stated_place
 from leaguectl.games.pettingzoo.rewards import Agent
 from leaguectl.games.protocol import checked_batch, checked_masks, remark_on_waiting
 from leaguectl.games.sides import Sides, assign_sides
@@ -129,7 +129,7 @@ class PettingZooGame(Game):
             raise self._blame(error, episode) from error
         self._acting = acting
         self._running = [episode for episode in self._running if self._adapters[episode].live]
-        return Step(rewards, terminated, truncated, self._left, self._outcomes, cut)
+        return Step(rewards, terminated, truncated, self._left, self._outcomes, cut, self._places)
 
     def state(self, episodes: np.ndarray) -> Batch:
         assert self.state_space is not None
@@ -170,6 +170,7 @@ class PettingZooGame(Game):
         self._acting = np.zeros((episodes, len(self.seats)), bool)
         self._left: np.ndarray = np.zeros_like(self._acting)
         self._outcomes: np.ndarray = np.full(episodes, np.nan)
+        self._places: np.ndarray = np.full(self._acting.shape, np.nan)
         self._running = list(range(episodes))
         for episode, adapter in enumerate(self._adapters[:episodes]):
             for agent in adapter.movers:
@@ -221,14 +222,14 @@ class PettingZooGame(Game):
         playing = adapter.live or adapter.cut
         for agent in (*before, *playing):
             self._left[episode, self._seat_of[agent]] = agent not in playing
-        said = {
-            seat: info["outcome"]
-            for agent, seat in self._seat_of.items()
-            if isinstance(info := adapter.infos.get(agent), Mapping)
-            and info.get("outcome") is not None
-            and agent not in adapter.live
-        }
-        if said:
+        gone = {s: adapter.infos.get(a) for a, s in self._seat_of.items() if a not in adapter.live}
+        if self._sides.max() > 1:
+            places = self._places[episode]
+            for seat, info in gone.items():
+                places[seat] = stated_place(info, len(places)) or places[seat]
+            if not adapter.live and 0 < np.isnan(places).sum() < len(places):
+                remark("some_places", SOME_PLACES.format(game=self._name), episode)
+        elif said := said_by(gone):
             self._outcomes[episode] = stated_outcome(
                 self._name, said, self._sides, rewards, episode
             )

@@ -1,4 +1,4 @@
-"""Who won, where a game says so in `info["outcome"]`. Many mean something else by that key."""
+"""Who won, where `info["outcome"]` or `info["place"]` says so. Many mean other things by them."""
 
 from collections.abc import Mapping
 from numbers import Real
@@ -9,6 +9,30 @@ import numpy as np
 from leaguectl.core.remarks import remark
 
 _WORDS = {"win": 1, "draw": 0, "loss": -1}
+
+SOME_PLACES = (
+    '{game} ends with info["place"] or info["outcome"] for some seats only, so the returns decide '
+    "the places. To state them, give every agent a place as it finishes."
+)
+
+
+def said_by(infos: Mapping[int, Any]) -> dict[int, Any]:
+    """The outcome in each seat's info that has one."""
+    return {
+        seat: info["outcome"]
+        for seat, info in infos.items()
+        if isinstance(info, Mapping) and info.get("outcome") is not None
+    }
+
+
+def stated_place(info: Any, seats: int) -> float | None:
+    """Among three or more sides: a number above 0, of which only the order counts."""
+    if not isinstance(info, Mapping):
+        return None
+    if isinstance(place := info.get("place"), Real) and 0 <= float(place) <= seats:
+        return 1 + float(place)
+    outcome = info.get("outcome")
+    return 2 - _WORDS[outcome] if isinstance(outcome, str) and outcome in _WORDS else None
 
 
 def stated_outcome(

@@ -17,7 +17,7 @@ MAX_NODES = 600_000
 
 
 def tree_of(game: Game, max_nodes: int = MAX_NODES) -> Tree | None:
-    """The game's tree; None if it is too large, or not a two-player game that can be walked."""
+    """The game's tree; None if it is too large, has teams, or cannot be walked."""
     match game:
         case MatrixGame():
             graph = matrix_graph(game)

@@ -6,7 +6,7 @@ In an information set I the best response b plays
 
     argmax_a  sum over nodes h in I of  reach_-i(h) v(ha)
 
-where reach_-i is the chance that the other seat and the dice lead to h, and v is the value of
+where reach_-i is the chance that the other seats and the dice lead to h, and v is the value of
 playing b from there on (Lanctot et al. 2019, arXiv 1908.09453).
 """
 
@@ -50,17 +50,18 @@ class Tree:
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
-        self._edges = [np.flatnonzero(graph.owners[graph.parents] == seat) for seat in (0, 1)]
-        self._layers = [_layers(graph, seat) for seat in (0, 1)]
+        seats = range(len(graph.turns))
+        self._edges = [np.flatnonzero(graph.owners[graph.parents] == seat) for seat in seats]
+        self._layers = [_layers(graph, seat) for seat in seats]
 
     def nash_conv(self, probabilities: Callable[[Turn], np.ndarray]) -> float:
-        """What both seats together would gain by best responses; 0 at an equilibrium.
+        """What each seat would gain by a best response, summed; 0 at an equilibrium.
 
         `probabilities` is called once for each seat, and returns [rows, actions].
         """
         weights = self._weights(probabilities)
         values = self._reach(self._layers[0], weights) @ self.graph.returns
-        gains = [self._best_value(seat, weights) - values[seat] for seat in (0, 1)]
+        gains = [self._best_value(seat, weights) - value for seat, value in enumerate(values)]
         return float(np.maximum(gains, 0).sum())
 
     def _weights(self, probabilities: Callable[[Turn], np.ndarray]) -> np.ndarray:

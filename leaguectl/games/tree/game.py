@@ -40,7 +40,7 @@ class TreeGame(Game):
     def reset(self, seeds: np.ndarray) -> None:
         self._seeds = seeds.copy()
         self._nodes, self._draws = np.zeros((2, len(seeds)), np.int64)
-        self._returns = np.zeros((len(seeds), 2))
+        self._returns = np.zeros((len(seeds), len(self.seats)))
         self._play_chance()
 
     def acting(self) -> np.ndarray:

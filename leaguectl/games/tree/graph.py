@@ -1,4 +1,4 @@
-"""A two-player game in extensive form, as arrays."""
+"""A game in extensive form, as arrays."""
 
 from dataclasses import dataclass
 
@@ -14,11 +14,11 @@ NOBODY = -1
 class Graph:
     """Nodes and edges, with the root at node 0. Simultaneous moves are made in turn, unseen.
 
-    Both seats have perfect recall. Paths may merge where nothing is hidden, if each seat has made
+    All seats have perfect recall. Paths may merge where nothing is hidden, if each seat has made
     equally many moves on all of them.
     """
 
-    turns: tuple[Turn, Turn]
+    turns: tuple[Turn, ...]
     """For each seat, the distinct observations on which it ever acts."""
     owners: np.ndarray
     """[nodes]: the seat to move, or NOBODY."""
@@ -27,7 +27,7 @@ class Graph:
     infosets: np.ndarray
     """[nodes]: equal where the owner cannot tell nodes apart. May be finer than `rows`."""
     returns: np.ndarray
-    """[nodes, 2]: zero except at leaves."""
+    """[nodes, seats]: zero except at leaves."""
     parents: np.ndarray
     """[edges]."""
     children: np.ndarray
@@ -42,9 +42,9 @@ class Graph:
 class PlayableGraph(Graph):
     """A tree that also holds what a `Game` must show: waiting seats' views, and early rewards."""
 
-    views: tuple[Turn, Turn]
-    """For each seat: its `turns`, and then what it sees at the other seat's nodes."""
+    views: tuple[Turn, ...]
+    """For each seat: its `turns`, and then what it sees at the other seats' nodes."""
     sights: np.ndarray
-    """[nodes, 2]: each seat's row of its views."""
+    """[nodes, seats]: each seat's row of its views."""
     earned: np.ndarray
-    """[nodes, 2]: the returns so far."""
+    """[nodes, seats]: the returns so far."""

@@ -10,6 +10,7 @@ import numpy as np
 
 from leaguectl.core.errors import UserCodeError
 from leaguectl.core.policy import Turn
+from leaguectl.core.seats import count_sides
 from leaguectl.games.openspiel import (
     CHANCE,
     NO_ACTION,
@@ -30,8 +31,8 @@ _Views = dict[tuple[bytes, tuple[int, ...]], int]
 
 
 def openspiel_graph(game: OpenSpielGame, max_nodes: int) -> Graph | None:
-    """None if the game is too large, has more than two players, or hides its chance moves."""
-    if len(game.seats) != 2 or game.hides_chance:
+    """None if the game is too large, has teams, or hides its chance moves."""
+    if len(game.seats) != count_sides(game.seats) or game.hides_chance:
         return None
     try:
         root = game.spiel.new_initial_state()
@@ -61,9 +62,9 @@ def _looks_larger(root: Any, limit: float) -> bool:
 
 
 def _options(state: Any) -> list[list[int]]:
-    """The legal actions of each who moves now: chance, one seat or both."""
+    """The legal actions of each who moves now: chance, one seat or all."""
     if state.current_player() == SIMULTANEOUS:
-        return [state.legal_actions(seat) or [NO_ACTION] for seat in (0, 1)]
+        return [state.legal_actions(seat) or [NO_ACTION] for seat in range(state.num_players())]
     return [state.legal_actions()]
 
 
@@ -88,16 +89,17 @@ class _Walk:
         self._is_open = game.perfect_information
         self._shape = game.seats[0].observation_space.shape or ()
         self._width = game.spiel.num_distinct_actions()
-        self._views: tuple[_Views, _Views] = {}, {}
-        self._waiting_views: tuple[_Views, _Views] | None = {}, {}
+        self._seats = range(len(game.seats))
+        self._views: list[_Views] = [{} for _ in self._seats]
+        self._waiting_views: list[_Views] | None = [{} for _ in self._seats]
         """None once they are too many. The graph can then be measured, but not played."""
         self._infosets: dict[Hashable, int] = {}
-        self._nodes = array("q")  # parent, action, owner, row, infoset, the waiting seat's row
-        self._numbers = array("d")  # the chance of the edge in, and both returns
+        self._nodes = array("q")  # parent, action, owner, row, infoset, each seat's waiting row
+        self._numbers = array("d")  # the chance of the edge in, and each seat's return
 
     def run(self, root: Any, max_nodes: int) -> Graph | None:
         max_views = MAX_NUMBERS // (math.prod(self._shape) + self._width)
-        stack: list[Any] = [(root, (), (None, None), 0, 0, 1.0)]
+        stack: list[Any] = [(root, (), (None,) * len(self._seats), 0, 0, 1.0)]
         for node in range(max_nodes):
             stack += self._visit(node, *stack.pop())
             if sum(map(len, self._views)) > max_views:
@@ -113,37 +115,39 @@ class _Walk:
         node: int,
         state: Any,
         chosen: tuple[int, ...],
-        memories: tuple[Hashable, Hashable],
+        memories: tuple[Hashable, ...],
         parent: int,
         action: int,
         chance: float,
     ) -> list[Any]:
         """Records a node and returns its children. `chosen` is a simultaneous move so far."""
         seat = mover = state.current_player()
+        zeros = (0,) * len(memories)
         if mover == SIMULTANEOUS:
-            while len(chosen) < 2 and not state.legal_actions(len(chosen)):
+            while len(chosen) < len(memories) and not state.legal_actions(len(chosen)):
                 chosen = (*chosen, NO_ACTION)
-            if (seat := len(chosen)) == 2:
+            if (seat := len(chosen)) == len(memories):
                 state = _child(state, chosen)
                 return self._visit(node, state, (), memories, parent, action, chance)
         is_paid = mover == TERMINAL or (self._game.pays_early and mover != CHANCE)
-        self._numbers.extend((chance, *state.returns()) if is_paid else (chance, 0, 0))
+        self._numbers.extend((chance, *(state.returns() if is_paid else zeros)))
         if mover in (TERMINAL, CHANCE):
-            self._nodes.extend((parent, action, NOBODY, 0, 0, 0))
+            self._nodes.extend((parent, action, NOBODY, 0, 0, *zeros))
             outcomes = state.chance_outcomes() if mover == CHANCE else ()
             return [(state.child(a), (), memories, node, a, p) for a, p in outcomes]
 
         legal = tuple(state.legal_actions(seat))
-        row, waiting_row = self._row(self._views, state, seat, legal), 0
-        if self._waiting_views:
-            theirs = tuple(state.legal_actions(1 - seat)) if mover == SIMULTANEOUS else ()
-            waiting_row = self._row(self._waiting_views, state, 1 - seat, theirs)
+        row, waiting_rows = self._row(self._views, state, seat, legal), list(zeros)
+        for other in self._seats:
+            if self._waiting_views and other != seat:
+                theirs = tuple(state.legal_actions(other)) if mover == SIMULTANEOUS else ()
+                waiting_rows[other] = self._row(self._waiting_views, state, other, theirs)
         name = (seat, memories[seat], row, self._knowledge(state, seat))
         infoset = self._infosets.setdefault(name, len(self._infosets))
-        self._nodes.extend((parent, action, seat, row, infoset, waiting_row))
+        self._nodes.extend((parent, action, seat, row, infoset, *waiting_rows))
         children = []
         for a in legal:
-            later = ((infoset, a), memories[1]) if seat == 0 else (memories[0], (infoset, a))
+            later = (*memories[:seat], (infoset, a), *memories[seat + 1 :])
             child = (state, (*chosen, a)) if mover == SIMULTANEOUS else (state.child(a), ())
             children.append((*child, later, node, a, 1.0))
         return children
@@ -159,19 +163,18 @@ class _Walk:
         return state.history_str() if self._is_open else ""
 
     def _graph(self) -> Graph:
-        parents, actions, owners, rows, infosets, waiting = np.reshape(
-            self._nodes, (-1, 6)
-        ).T.copy()
-        numbers = np.reshape(self._numbers, (-1, 3))
-        extras = self._waiting_views or ({}, {})
-        views = self._turn(0, extras[0]), self._turn(1, extras[1])
+        nodes = np.reshape(self._nodes, (-1, 5 + len(self._seats)))
+        parents, actions, owners, rows, infosets = nodes[:, :5].T.copy()
+        numbers = np.reshape(self._numbers, (-1, 1 + len(self._seats)))
+        extras = self._waiting_views or [{} for _ in self._seats]
+        views = tuple(map(self._turn, self._seats, extras))
         counts = [len(own) for own in self._views]
-        first, second = (
+        turns = tuple(
             Turn(view.seat, view.observations[:count], np.asarray(view.masks)[:count])
             for view, count in zip(views, counts, strict=True)
         )
         graph = Graph(
-            turns=(first, second),
+            turns=turns,
             owners=owners,
             rows=rows,
             infosets=infosets,
@@ -183,7 +186,7 @@ class _Walk:
         )
         if self._waiting_views is None:
             return graph
-        sights = np.where(owners[:, None] == (0, 1), rows[:, None], waiting[:, None] + counts)
+        sights = np.where(owners[:, None] == self._seats, rows[:, None], nodes[:, 5:] + counts)
         sights[owners == NOBODY] = 0
         return PlayableGraph(
             **vars(graph), views=views, sights=sights, earned=numbers[:, 1:].copy()

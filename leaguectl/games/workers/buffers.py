@@ -35,7 +35,7 @@ class SharedBuffers:
     seats_truncated: np.ndarray
     terminated: np.ndarray
     truncated: np.ndarray
-    outcomes: np.ndarray
+    places: np.ndarray
 
 
 def buffer_bytes(game: Game, episodes: int) -> int:
@@ -78,7 +78,7 @@ def _buffers(game: Game, column: Column) -> SharedBuffers:
         seats_truncated=column(per_seat, bool),
         terminated=column((), bool),
         truncated=column((), bool),
-        outcomes=column((), float),
+        places=column(per_seat, float),
     )
 
 

@@ -89,15 +89,8 @@ class WorkerGame(Game):
             self._history.append([given.copy() for given in actions])
         self._call(dict.fromkeys(self._active(), ("step",)))
         self._running &= ~(buffers.terminated[rows] | buffers.truncated[rows])
-        fields = (
-            buffers.rewards,
-            buffers.terminated,
-            buffers.truncated,
-            buffers.left,
-            buffers.outcomes,
-            buffers.seats_truncated,
-        )
-        return Step(*(field[rows].copy() for field in fields))
+        fields = ("rewards", "terminated", "truncated", "left", "seats_truncated", "places")
+        return Step(**{field: getattr(buffers, field)[rows].copy() for field in fields})
 
     def state(self, episodes: np.ndarray) -> Batch:
         self._call_for(episodes, "state")

@@ -15,6 +15,7 @@ from leaguectl.core.remarks import Remark, remarks_to
 from leaguectl.core.spaces import write
 from leaguectl.core.watchdog import watch_for_hangs
 from leaguectl.games.loading import make_game
+from leaguectl.games.protocol import stated_places
 from leaguectl.games.workers.buffers import lay_out
 from leaguectl.games.workers.lifetime import live_with_parent
 
@@ -93,7 +94,8 @@ class _Server:
         buffers.left[rows] = False if step.left is None else step.left
         cut = step.seats_truncated
         buffers.seats_truncated[rows] = False if cut is None else cut
-        buffers.outcomes[rows] = np.nan if step.outcomes is None else step.outcomes
+        places = stated_places(self._game.seats, step)
+        buffers.places[rows] = np.nan if places is None else places
         self._running &= ~(buffers.terminated[rows] | buffers.truncated[rows])
         self._show_position()
 

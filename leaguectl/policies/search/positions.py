@@ -11,6 +11,7 @@ from leaguectl.core.errors import UsageError
 from leaguectl.core.game import Game, Seat
 from leaguectl.core.seats import mismatch
 from leaguectl.games.openspiel import OpenSpielGame
+from leaguectl.games.sides import listed
 from leaguectl.policies.search.suitability import Stakes, examine
 
 
@@ -19,8 +20,7 @@ class Positions:
 
     def __init__(self, seats: Sequence[Seat]) -> None:
         self._seats = seats
-        first, second = ([seat.name for seat in seats if seat.side == side] for side in (0, 1))
-        self._sides = first, second
+        self._sides = listed([seat.name for seat in seats], [seat.side for seat in seats])
         self._games: dict[Hashable, Any] = {}
 
     def read(self, state: Any, perfect_information: bool) -> tuple[Game, Stakes]:

@@ -43,7 +43,7 @@ def content(checkpoint: Checkpoint, history: Sequence[Entry], candidates: int) -
         "exploitability": _exploitability(log, state.main.name, learners),
         "gains": _gains(log, learners),
         "opponents": _opponents(log, learners),
-        "payoff": _payoff(state),
+        "payoff": _payoff(state) | (_alone(state) if checkpoint.sides > 2 else {}),
         "config": tomli_w.dumps(checkpoint.settings),
     }
 
@@ -150,3 +150,17 @@ def _payoff(state: LeagueState) -> dict[str, Any]:
     }
     players = [{"name": p.name, "kind": p.kind, "parent": p.parent} for p in state.roster]
     return {"players": players} | {key: column.round(4).tolist() for key, column in columns.items()}
+
+
+def _alone(state: LeagueState) -> dict[str, Any]:
+    """For the same pairs: each one's score as one side of several, with the other on the rest."""
+    met, scores = state.payoff.pairs()[2].games > 0, []
+    for side in (0, 1):
+        total, recent = (
+            state.payoff.pairs(is_recent, side)[2].score for is_recent in (False, True)
+        )
+        scores.append(np.nan_to_num(np.where(np.isnan(recent), total, recent), nan=0.5)[met])
+    return {
+        "firstAlone": scores[0].round(4).tolist(),
+        "secondAlone": (1 - scores[1]).round(4).tolist(),
+    }

@@ -18,9 +18,10 @@ function cellsOf(payoff) {
     const [wins, draws, losses] = [payoff.wins[i], payoff.draws[i], payoff.losses[i]];
     const shared = { draws, games: wins + draws + losses };
     return [
-      { ...shared, row: first, column: second, wins, losses, score, mean: payoff.firstReturn?.[i] },
+      { ...shared, row: first, column: second, wins, losses, score, mean: payoff.firstReturn?.[i],
+        alone: payoff.firstAlone?.[i] },
       { ...shared, row: second, column: first, wins: losses, losses: wins, score: 1 - score,
-        mean: payoff.secondReturn?.[i] },
+        mean: payoff.secondReturn?.[i], alone: payoff.secondAlone?.[i] },
     ];
   });
 }
@@ -28,8 +29,10 @@ function cellsOf(payoff) {
 /** The ends of a metric's range, where a value lies in it, and how one is written. */
 function scaleOf(metric, cells) {
   const reach = Math.max(1e-9, highest(cells.map((cell) => Math.abs(cell[metric]))));
+  const score = { ends: [0, 1], lead: (v) => 2 * v - 1, text: (v) => fixed(v, 2) };
   return {
-    score: { ends: [0, 1], lead: (v) => 2 * v - 1, text: (v) => fixed(v, 2) },
+    score,
+    alone: score,
     mean: { ends: [-reach, reach], lead: (v) => v / reach, text: (v) => fixed(v, 2 * (reach < 10)) },
     games: { ends: [0, reach], lead: (v) => Math.log1p(v) / Math.log1p(reach), text: compact },
   }[metric];

@@ -115,6 +115,7 @@ if (isLeague) {
   find("option[value=mean]").remove();
   find("option[value=lineage]").remove();
 }
+if (!data.payoff.firstAlone) find("option[value=alone]").remove();
 showMixture(data.standings);
 showStandings(data.standings);
 find("#payoff form").metric.value = data.standings.stakes_vary ? "mean" : "score";
