@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from leaguectl.commands.evaluate import Plan
 from leaguectl.commands.evaluate import evaluate as evaluate_player
 from leaguectl.commands.open_league import open_league
 from leaguectl.commands.request import flag_layer, make_request
@@ -81,7 +82,7 @@ def evaluate(
     """Plays one of a league's players against others, like `leaguectl eval`."""
     opponents = [against] if isinstance(against, str) else against
     with open_league(last_trained() if league is None else Path(league), trust) as opened:
-        return asdict(evaluate_player(opened, player, opponents, games, greedy, seed))
+        return asdict(evaluate_player(opened, player, opponents, Plan(games, seed, greedy)))
 
 
 def load_player(

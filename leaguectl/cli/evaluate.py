@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from leaguectl.cli import options, output
+from leaguectl.core.errors import UsageError
 
 if TYPE_CHECKING:
-    from leaguectl.commands.evaluate import Evaluation, MatchResult
+    from leaguectl.commands.evaluate import Evaluation
+    from leaguectl.commands.match_result import MatchResult
 
 
 def evaluate(
@@ -24,6 +27,14 @@ def evaluate(
     games: Annotated[int, Option(metavar="N", help="Games against each opponent.")] = 1000,
     greedy: Annotated[bool, Option("--greedy", help="Networks play their likeliest move.")] = False,
     search: options.Search = 0,
+    openings: options.Openings = 0,
+    sprt: Annotated[
+        str | None,
+        Option(metavar="ELO0,ELO1", help="Play until a sequential test tells these leads apart."),
+    ] = None,
+    record: Annotated[
+        bool, Option("--record", help="Keep the games in the league. A test goes on from them.")
+    ] = False,
     seed: options.Seed = 0,
     league: options.League = None,
     trust: options.Trust = False,
@@ -32,19 +43,33 @@ def evaluate(
 ) -> None:
     """Play a player against others, from both sides."""
     from leaguectl.commands import evaluate
-    from leaguectl.commands.open_league import open_league
+    from leaguectl.commands.open_league import open_for_recording, open_league
 
-    with output.quiet(), open_league(options.find_league(league), trust) as opened:
-        if not against and "fixed" not in opened.state.roster:
+    plan = evaluate.Plan(games, seed, greedy, search, openings, _leads(sprt))
+    opener = open_for_recording if record else open_league
+    with output.quiet(), opener(options.find_league(league), trust) as opened:
+        if not against and "fixed" not in opened.state.roster and opened.state.has_main:
             hint = " Try --against mcts:100." if opened.game.perfect_information else ""
             output.note(f"This game has no fixed policy, so that match is left out.{hint}")
-        result = evaluate.evaluate(opened, player, against or (), games, greedy, seed, search)
+        result = evaluate.evaluate(opened, player, against or (), plan, output.progress())
     if json:
         output.show_json(result)
     elif csv:
         _show_csv(result)
     else:
         _show_table(result)
+
+
+def _leads(text: str | None) -> tuple[float, float] | None:
+    if text is None:
+        return None
+    with suppress(ValueError):
+        low, high = map(float, text.split(","))
+        if -1000 <= low < high <= 1000:
+            return low, high
+    raise UsageError(
+        f"--sprt takes two leads in Elo within ±1,000, the lower first, as in 0,20. Not {text!r}."
+    )
 
 
 def _show_table(evaluation: Evaluation) -> None:
@@ -75,6 +100,23 @@ def _show_table(evaluation: Evaluation) -> None:
     output.show(f"{evaluation.player}, with 95% intervals:", table, "", *remarks)
     for match in evaluation.results:
         _show_places(evaluation.player, match)
+        _show_test(evaluation.player, match)
+
+
+def _show_test(player: str, match: MatchResult) -> None:
+    if (test := match.sprt) is None:
+        return
+    lead = f"{player}'s lead over {match.opponent}"
+    finding = {
+        "elo1": f"passed: {lead} is above {test.elo0:g} Elo, and may be {test.elo1:g} or more",
+        "elo0": f"failed: {lead} is below {test.elo1:g} Elo, and may be {test.elo0:g} or less",
+        None: "undecided. It needs more games that differ; with --record, a new run adds to these",
+    }[test.accepted]
+    output.show(
+        f"SPRT {finding}.",
+        f"  LLR {test.llr:+.2f} against ±{test.bound:.2f}, over {test.pairs:,} pair(s) of games, "
+        "with error rates of 5%.",
+    )
 
 
 def _show_places(player: str, match: MatchResult) -> None:
@@ -107,7 +149,7 @@ def _csv_row(player: str, match: MatchResult) -> dict[str, object]:
     plain = {
         key: value for key, value in vars(match).items() if isinstance(value, str | int | float)
     }
-    episodes = plain.pop("episodes")
+    later = {key: plain.pop(key) for key in ("episodes", "independent")}
     row: dict[str, object] = {"player": player, **plain}
     row["score_low"], row["score_high"] = match.score_interval
     row["return_low"], row["return_high"] = match.return_interval
@@ -116,4 +158,6 @@ def _csv_row(player: str, match: MatchResult) -> dict[str, object]:
         row |= {"first": match.alone.first, "mean_place": match.alone.mean_place}
         row |= {f"first_seat_{seat.seat}": seat.first for seat in match.by_seat}
         row |= {f"mean_place_seat_{seat.seat}": seat.mean_place for seat in match.by_seat}
-    return row | {"episodes": episodes}
+    if match.sprt:
+        row |= {"llr": match.sprt.llr, "accepted": match.sprt.accepted}
+    return row | later

@@ -14,12 +14,7 @@ def payoff(
         Literal["score", "return", "games", "alone"] | None,
         Option(help="What the cells show. Default: score, and among three or more sides alone."),
     ] = None,
-    patterns: Annotated[
-        list[str] | None,
-        Option(
-            "--players", metavar="PATTERN", help="A name or a glob, as in 'main@*'. Repeatable."
-        ),
-    ] = None,
+    patterns: options.Patterns = None,
     everyone: Annotated[bool, Option("--all", help="Show everyone, in several blocks.")] = False,
     league: options.League = None,
     json: options.Json = False,
@@ -31,7 +26,7 @@ def payoff(
 
     checkpoint = Folder(options.find_league(league)).read()
     state, sides = checkpoint.state, checkpoint.sides
-    players = matrix.select(state, patterns or ())
+    players = state.select(patterns or ())
     if metric == "alone" and sides == 2:
         raise UsageError("--metric alone is for games of three or more sides. Use --metric score.")
     if json:
@@ -85,12 +80,15 @@ def status(
         for p in checkpoint.state.roster
         if p.parent is None
     ]
-    output.show(
-        f"{game}: {'a trainer is running' if running else 'no trainer is running'}.",
+    limits = ", ".join(f"{key} {value:,}" for key, value in budget.items())
+    progress = [
         f"{counters.iterations:,} iterations, {counters.steps:,} steps, {counters.games:,} games, "
         f"{counters.seconds:,.0f} s.",
-        f"Budget: {', '.join(f'{key} {value:,}' for key, value in budget.items())}. "
-        f"Best: {counters.best or 'none yet'}.",
+        f"Budget: {limits or 'none'}. Best: {counters.best or 'none yet'}.",
+    ]
+    output.show(
+        f"{game}: {'a trainer is running' if running else 'no trainer is running'}.",
+        *(progress if checkpoint.state.has_main else ["It has no learner. `train` adds one."]),
         "",
         Sheet([*columns, Column("online rating", ".1f")], rows).table(),
     )

@@ -35,6 +35,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command("train")(train.train)
+app.command("init")(players.init)
 app.command("eval")(evaluate.evaluate)
 app.command("payoff")(inspect.payoff)
 app.command("ratings")(ratings.ratings)

@@ -33,6 +33,22 @@ Player = Annotated[
 Named = Annotated[
     str, typer.Argument(metavar="PLAYER", help="A player's name, such as main or best.")
 ]
+Patterns = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--players", metavar="PATTERN", help="A name or a glob, as in 'main@*'. Repeatable."
+    ),
+]
+Openings = Annotated[
+    int,
+    typer.Option(
+        min=0,
+        max=10_000,
+        metavar="N",
+        show_default=False,
+        help="Start each pair of games with the same N random moves.",
+    ),
+]
 Greedy = Annotated[bool, typer.Option("--greedy", help="A network plays its likeliest move.")]
 Search = Annotated[
     int,

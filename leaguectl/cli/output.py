@@ -5,7 +5,8 @@ from __future__ import annotations
 import contextlib
 import os
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -80,3 +81,16 @@ def _flush_c_streams() -> None:
 
     with contextlib.suppress(OSError, AttributeError):
         ctypes.CDLL(None if os.name == "posix" else "ucrtbase").fflush(None)
+
+
+def progress(seconds: float = 2) -> Callable[[str], None]:
+    """Like `note`, but drops what comes within `seconds` of the last."""
+    last = time.monotonic()
+
+    def tell(text: str) -> None:
+        nonlocal last
+        if time.monotonic() - last >= seconds:
+            last = time.monotonic()
+            note(text)
+
+    return tell

@@ -1,4 +1,4 @@
-"""`exploit`, `add`, `export` and `play`."""
+"""`init`, `exploit`, `add`, `export` and `play`."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from leaguectl.cli import options, output
+from leaguectl.core.errors import UsageError
 
 if TYPE_CHECKING:
     from leaguectl.commands.exploit import Exploitability
@@ -20,6 +21,42 @@ class Method(StrEnum):
     auto = "auto"
     exact = "exact"
     trained = "trained"
+
+
+def init(
+    game: options.Game = None,
+    players: Annotated[
+        list[str] | None,
+        Argument(metavar="[[NAME=]SOURCE]...", help="Its players: anything that `add` takes."),
+    ] = None,
+    config: options.Config = None,
+    assignments: options.Assignments = None,
+    league: Annotated[
+        Path | None, Option("--league", "-l", metavar="DIR", help="Default: checkpoints/GAME.")
+    ] = None,
+    trust: options.Trust = False,
+    json: options.Json = False,
+) -> None:
+    """Create a league with no learner, to rate bots in.
+
+    `train` can add learners later.
+    """
+    from leaguectl.commands import init
+    from leaguectl.commands.request import flag_layer, make_request
+    from leaguectl.config.layers import merge
+
+    if game is None and config is None:
+        raise UsageError("Name a game, as in `leaguectl init connect_four`.")
+    flags = merge(flag_layer(assignments or (), game=game), init.players_layer(players or ()))
+    with output.quiet():
+        result = init.init(make_request(config, flags, league, trust))
+    if json:
+        output.show_json(result)
+    else:
+        output.show(
+            f"The league in {result.league} has {', '.join(result.players)}.",
+            "Next: `leaguectl tournament` to rate them, or `leaguectl add NAME SOURCE` for more.",
+        )
 
 
 def exploit(

@@ -94,17 +94,39 @@ def rate(
 
 def tournament(
     games: Annotated[int, Option(metavar="N", help="Games in all.")] = 4000,
+    patterns: options.Patterns = None,
+    round_robin: Annotated[
+        bool, Option("--round-robin", help="Every pair plays equally many games.")
+    ] = False,
+    gauntlet: Annotated[
+        str | None, Option(metavar="PLAYER", help="This one plays each of the others.")
+    ] = None,
+    openings: options.Openings = 0,
+    move_time: Annotated[
+        float, Option(metavar="SECONDS", help="A bot that takes longer for a move forfeits.")
+    ] = 10,
+    workers: Annotated[
+        int | None,
+        Option(min=0, max=256, metavar="N", help="Processes that play. Default: as it pays."),
+    ] = None,
     league: options.League = None,
     trust: options.Trust = False,
     json: options.Json = False,
     csv: options.Csv = False,
 ) -> None:
-    """Play the pairs that sharpen the ratings most, and record them."""
-    from leaguectl.commands.tournament import hold_tournament
+    """Play frozen players against each other, and record the games.
+
+    By default, the pairs play that sharpen the ratings most.
+    """
+    from leaguectl.commands.tournament import Schedule, hold_tournament
     from leaguectl.report.sheet import Sheet
 
+    schedule = Schedule(games, patterns or (), round_robin, gauntlet, openings, move_time, workers)
     with output.quiet():
-        result = hold_tournament(options.find_league(league), games, trust, output.note)
+        result = hold_tournament(options.find_league(league), schedule, trust, output.note)
+    for lost in result.forfeits:
+        output.note(f"Warning: {lost.player} forfeited {lost.games:,} game(s). The first:")
+        output.note(lost.reason)
     damaged = {name: why for name, why in result.skipped.items() if why != "pruned"}
     for name, why in damaged.items():
         output.note(f"Warning: {name} was left out. {why}")
@@ -117,6 +139,7 @@ def tournament(
         pruned = len(result.skipped) - len(damaged)
         output.show(
             f"Recorded {result.games:,} games. Pairs that played: {len(pairs):,}."
+            + (f" Replays, which add nothing: {result.replays:,}." if result.replays else "")
             + (f" Pruned players left out: {pruned:,}." if pruned else ""),
             f"Mean sigma: {result.sigma_before:.3f} before, {result.sigma_after:.3f} now. "
             "See `leaguectl ratings`.",

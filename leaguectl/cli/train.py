@@ -108,7 +108,7 @@ def _sum_up(summary: Summary, state: LeagueState, trained: bool, stderr: bool) -
     }[summary.stopped_by]
     if trained:
         width = output.console(stderr).width
-        output.show(*payoff.view(state, payoff.select(state, ()), "score", width), stderr=stderr)
+        output.show(*payoff.view(state, state.select(), "score", width), stderr=stderr)
         has_scores = counters.latest and counters.latest.against
         scores = evaluation_sheet(counters.latest).table()
         skipped = "There was no time to evaluate within the budget."

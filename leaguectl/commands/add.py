@@ -10,7 +10,7 @@ from leaguectl.config.settings import ReferenceSettings, check_name
 from leaguectl.core.errors import UsageError
 from leaguectl.core.trust import check_trust
 from leaguectl.league.members import Members
-from leaguectl.league.roster import Roster
+from leaguectl.league.state import LeagueState
 from leaguectl.policies.bots import load_bot
 from leaguectl.policies.search import examine, is_mcts
 from leaguectl.policies.sources import absolute, is_source
@@ -18,7 +18,7 @@ from leaguectl.store import inbox
 from leaguectl.store.folder import Folder
 from leaguectl.store.inbox import PendingReference
 from leaguectl.store.writer import BusyError, Writer
-from leaguectl.training.references import load_reference, register_reference
+from leaguectl.training.references import has_changed, load_reference, register_reference
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def add(league: Path, name: str, reference: ReferenceSettings, trust: bool = Fal
     """Code that `reference` names is trusted; `trust` is for code that a model or league names."""
     folder = Folder(league)
     checkpoint = folder.read()
-    _check_free(name, checkpoint.state.roster)
+    _check_free(name, checkpoint.state)
     source = reference.source
     if not is_source(source) and (source == "best" or source in checkpoint.state.roster):
         source = f"{league}:{source}"
@@ -44,7 +44,8 @@ def add(league: Path, name: str, reference: ReferenceSettings, trust: bool = Fal
     check_trust([source], trust=True)
     reference = reference.model_copy(update={"source": source})
     pending = load_reference(name, reference, folder.seats(checkpoint), trust)
-    if pending.model is None or reference.search:
+    is_bot = pending.model is None
+    if reference.search or is_mcts(source) or (is_bot and checkpoint.state.has_main):
         _try_out(league, pending, trust)
     status: Literal["added", "queued"] = "added"
     try:
@@ -53,29 +54,28 @@ def add(league: Path, name: str, reference: ReferenceSettings, trust: bool = Fal
         status = "queued"
         if inbox.file_for(folder, name).exists():
             raise UsageError(f"{name!r} is already waiting to join. Use another name.") from None
-        _check_free(name, folder.read().state.roster)
+        _check_free(name, folder.read().state)
         inbox.post(folder, pending)
-    kind: Literal["bot", "model"] = "bot" if pending.model is None else "model"
+    kind: Literal["bot", "model"] = "bot" if is_bot else "model"
     return Added(name, source, kind, reference.train, reference.watch, status)
 
 
-def _check_free(name: str, roster: Roster) -> None:
+def _check_free(name: str, state: LeagueState) -> None:
+    """A bot whose file has changed gives up its name, and keeps its results as `name@v1`."""
     try:
         check_name(name)
     except ValueError as error:
         raise UsageError(f"Cannot add this player: {error}.") from None
-    if name in roster:
+    if name in state.roster and not has_changed(state, state.roster[name]):
         raise UsageError(f"The league already has a player named {name!r}. Use another name.")
 
 
 def _commit(league: Path, pending: PendingReference) -> None:
     with Writer(league) as store:
         checkpoint = store.checkpoint or store.read()
-        roster = checkpoint.state.roster
-        _check_free(pending.name, roster)
-        register_reference(
-            pending, Members(store.settings(checkpoint), checkpoint.state), roster, store
-        )
+        state = checkpoint.state
+        _check_free(pending.name, state)
+        register_reference(pending, Members(store.settings(checkpoint), state), state, store)
         store.commit(checkpoint)
         inbox.file_for(store, pending.name).unlink(missing_ok=True)
 

@@ -1,82 +1,48 @@
-"""`eval`: one player against some others, with intervals that can be trusted."""
+"""`eval`: one player against some others."""
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from leaguectl.commands.games_played import (
+    NOTABLE_REPLAYS,
+    REPLAYS,
+    GamesPlayed,
+    play_games,
+    record,
+)
+from leaguectl.commands.match_result import MatchResult, summarise
 from leaguectl.commands.open_league import OpenLeague
 from leaguectl.core.errors import UsageError
 from leaguectl.core.limits import MAX_EPISODES
-from leaguectl.core.places import Placings, firsts, mean_ranks
 from leaguectl.core.policy import Policy
-from leaguectl.core.records import Job, Match, Outcomes
-from leaguectl.core.seats import count_sides
-from leaguectl.rating.intervals import (
-    Interval,
-    Verdict,
-    effective_games,
-    mean_interval,
-    score_interval,
-    stakes_vary,
-    verdict,
-)
-from leaguectl.rollout.fingerprints import Fingerprints
+from leaguectl.core.records import Job, Match
+from leaguectl.core.remarks import remark
+from leaguectl.league.league import League
+from leaguectl.league.match_history import MatchHistory
+from leaguectl.rating.sprt import sprt
+
+Named = tuple[str, Policy]
+
+_LEAST_PAIRS = 16
+"""Between two looks of a sequential test. Later there is an eighth of those played."""
 
 
 @dataclass(frozen=True)
-class SeatResult:
-    """Among three or more sides, only of the episodes in which the player was alone."""
+class Plan:
+    """How each match is played."""
 
-    seat: int
-    """The side that the player had."""
-    games: int
-    wins: float
-    draws: float
-    losses: float
-    score: float | None = None
-    mean_return: float | None = None
-    first: float | None = None
-    """Among three or more sides: how often it came first, with ties split."""
-    mean_place: float | None = None
-
-
-@dataclass(frozen=True)
-class Alone:
-    """The player on one of three or more sides, with its opponent on all the others."""
-
-    games: int
-    first: float
-    first_interval: Interval
-    fair_first: float
-    """What equal players would get: 1 / sides."""
-    mean_place: float
-    place_interval: Interval
-    fair_place: float
-
-
-@dataclass(frozen=True)
-class MatchResult:
-    opponent: str
-    games: int
-    wins: float
-    """Like `draws` and `losses`, an integer unless a game is shared among its comparisons."""
-    draws: float
-    losses: float
-    score: float
-    score_interval: Interval
-    mean_return: float
-    return_interval: Interval
-    margin: float
-    by_seat: list[SeatResult]
-    episodes: int
-    """Twice `games` where they are paired."""
-    distinct: int
-    """Episodes that differ from one another."""
-    truncated: int
-    verdict: Verdict
-    alone: Alone | None = None
+    games: int = 1000
+    seed: int = 0
+    greedy: bool = False
+    """Every network plays its likeliest move."""
+    search: int = 0
+    """For the player alone."""
+    openings: int = 0
+    sprt: tuple[float, float] | None = None
+    """Two leads in Elo. The match ends once it tells them apart."""
 
 
 @dataclass(frozen=True)
@@ -89,108 +55,126 @@ def evaluate(
     league: OpenLeague,
     player: str | None,
     against: Sequence[str],
-    games: int,
-    greedy: bool,
-    seed: int,
-    search: int = 0,
+    plan: Plan,
+    notify: Callable[[str], None] = lambda _: None,
 ) -> Evaluation:
-    """By default, against all references.
-
-    With `greedy`, every network plays its likeliest move. `search` is for the player alone.
-    """
-    if not 1 <= games <= MAX_EPISODES or seed < 0:
+    """By default, against all references. A league that can `commit` keeps the games."""
+    if not 1 <= plan.games <= MAX_EPISODES or plan.seed < 0:
         raise UsageError(f"Games must be from 1 to {MAX_EPISODES:,}, and the seed 0 or more.")
+    name, temperature = league.name_of(player), 0.0 if plan.greedy else 1.0
     if not against:
         current = [p.name for p in league.state.roster if p.kind == "reference" and not p.parent]
-        against = sorted(current, key=lambda name: name != "fixed")
-    temperature = 0.0 if greedy else 1.0
-    mine = league.policy(player, temperature, search)
-    rivals = [(name, league.policy(name, temperature)) for name in against]
-    name = league.name_of(player)
-    results = [play_match(league, (name, mine), rival, games, seed) for rival in rivals]
+        against = sorted(current, key=lambda other: other != "fixed")
+        against = [other for other in against if other != name] or against
+    if league.commit:
+        _check_recordable(league, name, against, plan)
+    mine = name, league.policy(player, temperature, plan.search)
+    rivals = [(other, league.policy(other, temperature)) for other in against]
+    if plan.sprt or league.commit:
+        results = [_Series(league, mine, rival, plan).play(notify) for rival in rivals]
+    else:
+        games = plan.games + (plan.games % 2 if plan.openings else 0)
+        results = [
+            play_match(league, mine, rival, games, plan.seed, openings=plan.openings)
+            for rival in rivals
+        ]
+        if any(result.independent < result.games // 4 for result in results):
+            remark("replays", REPLAYS)
     return Evaluation(player or name, results)
 
 
 def play_match(
     league: OpenLeague,
-    player: tuple[str, Policy],
-    opponent: tuple[str, Policy],
+    player: Named,
+    opponent: Named,
     games: int,
     seed: int,
     side: int | None = None,
+    openings: int = 0,
 ) -> MatchResult:
     """Plays two named policies against each other, from `side` or else from both in turn."""
-    paired, count = league.settings.game.paired, count_sides(league.game.seats)
-    rival = opponent[0] if opponent[0] != player[0] else f"{opponent[0]} (as the opponent)"
+    paired = league.settings.game.paired
+    rival = _apart(player[0], opponent[0])
     matches = (Match(rival, 2 * games if paired else games),)
-    job = Job(0, player[0], matches, seed, side, learn=False, lone=0)
-    prints = Fingerprints()
-    outcomes = league.play(job, {player[0]: player[1], rival: opponent[1]}, [prints])
-
-    seatings = 2 * job.lone_sides(count) + job.sides
-    groups = [prints.values[seatings == seating] for seating in np.unique(seatings)]
-    distinct = [len(np.unique(group)) for group in groups]
-    worth = effective_games(list(map(len, groups)), distinct)
-    alone = _alone(outcomes.placings, worth / job.episodes) if outcomes.placings else None
-    results, returns = outcomes.results(paired), outcomes.returns
-    if paired:
-        results, returns = results[::2], (returns[::2] + returns[1::2]) / 2
-        worth = math.ceil(worth / 2)
-    counts, margins = outcomes.counts(paired), returns[:, 0] - returns[:, 1]
-    interval, mean_return = score_interval(*counts, worth), float(returns[:, 0].mean())
-    # Where stakes vary, the better player need not win more often. A stated outcome still rules.
-    by_margin = stakes_vary(margins, results) and outcomes.follow_returns(paired)
-    return MatchResult(
-        opponent[0],
-        games,
-        *counts,
-        score=float(results.mean() + 1) / 2,
-        score_interval=interval,
-        mean_return=mean_return,
-        return_interval=mean_interval(returns[:, 0], worth) or _unvaried(mean_return, worth),
-        margin=float(margins.mean()),
-        by_seat=[_seat_result(job, outcomes, seat) for seat in range(count)],
-        episodes=job.episodes,
-        distinct=sum(distinct),
-        truncated=outcomes.truncated,
-        verdict=verdict(mean_interval(margins, worth), 0) if by_margin else verdict(interval, 0.5),
-        alone=alone,
-    )
+    job = Job(0, player[0], matches, seed, side, learn=False, lone=0, openings=openings)
+    played = play_games(league, job, {player[0]: player[1], rival: opponent[1]})
+    return summarise(played, opponent[0], paired)
 
 
-def _unvaried(value: float, games: int) -> Interval:
-    """All returns were equal. Up to 3.7 / games of them might yet differ, by twice their size."""
-    half = 2 * max(abs(value), 1.0) * min(1.0, 3.7 / games)
-    return value - half, value + half
+class _Series:
+    """A match in parts. After each it may be recorded, and a sequential test may end it."""
+
+    def __init__(self, opened: OpenLeague, player: Named, opponent: Named, plan: Plan) -> None:
+        self._opened, self._plan, self._paired = opened, plan, opened.settings.game.paired
+        self._player, self._opponent = player[0], opponent[0]
+        self._rival = _apart(player[0], opponent[0])
+        self._league, self._history, self._key = None, MatchHistory(), ""
+        if opened.commit:
+            self._league, self._history = (
+                League(opened.settings, opened.state),
+                opened.state.matches,
+            )
+            pair = opened.state.find(player[0]), opened.state.find(opponent[0])
+            self._key = ",".join([*(f"{p.id}@{p.steps}" for p in pair), str(plan.openings)])
+            self._rival = pair[1].name
+        self._policies = {self._player: player[1], self._rival: opponent[1]}
+
+    def play(self, notify: Callable[[str], None]) -> MatchResult:
+        plan, whole, test = self._plan, None, None
+        most = plan.games if self._paired else -(-plan.games // 2)
+        # The count of jobs gives a match that goes on games of its own.
+        rng = np.random.default_rng(
+            [plan.seed, self._league.state.counters.jobs if self._league else 0]
+        )
+        pairs, is_fresh = 0, True
+        while pairs < most and is_fresh and not (test and test.accepted):
+            count = min(max(_LEAST_PAIRS, pairs // 8) if plan.sprt else most, most - pairs)
+            job = replace(self._job(count), seed=int(rng.integers(2**63)), lone=pairs)
+            played = play_games(self._opened, replace(job, openings=plan.openings), self._policies)
+            is_fresh = self._take(played)
+            whole, pairs = played if whole is None else whole + played, pairs + count
+            if plan.sprt:
+                scores = self._history.pair_scores[self._key]
+                test = sprt({float(score): n for score, n in scores.items()}, *plan.sprt)
+                notify(f"{test.pairs:,} pairs: LLR {test.llr:+.2f} of ±{test.bound:.2f}")
+        assert whole is not None
+        return replace(summarise(whole, self._opponent, self._paired), sprt=test)
+
+    def _job(self, pairs: int) -> Job:
+        if self._league is None:
+            return Job(0, self._player, (Match(self._rival, 2 * pairs),), 0, learn=False)
+        return self._league.test_job(self._player, [self._rival], pairs * (2 - self._paired))
+
+    def _take(self, played: GamesPlayed) -> bool:
+        """Counts the pairs that are no replays. Returns whether there were any."""
+        if self._league is None:
+            fresh = self._history.fresh("", played.starts(), played.fingerprints)
+        else:
+            fresh = record(self._league, played)
+        scores = (played.outcomes.results(self._paired).reshape(-1, 2).mean(axis=1) + 1) / 2
+        counts = Counter(f"{score:.6g}" for score in scores[fresh[::2] | fresh[1::2]].tolist())
+        counts.update(self._history.pair_scores.get(self._key, {}))
+        self._history.pair_scores[self._key] = dict(counts)
+        if self._opened.commit:
+            self._opened.commit()
+        if (~fresh).mean() > NOTABLE_REPLAYS:
+            remark("replays", REPLAYS)
+        return bool(fresh.any())
 
 
-def _seat_result(job: Job, outcomes: Outcomes, side: int) -> SeatResult:
-    placings = outcomes.placings
-    rows = job.sides == side if placings is None else placings.is_alone & (placings.lone == side)
-    if not rows.any():
-        return SeatResult(side, 0, 0, 0, 0)
-    figures = [(outcomes.results()[rows] + 1) / 2, outcomes.returns[rows, 0]]
-    if placings is not None:
-        figures += [measure(placings.places[rows])[:, side] for measure in (firsts, mean_ranks)]
-    means = (float(values.mean()) for values in figures)
-    return SeatResult(side, int(rows.sum()), *outcomes.counts(rows=rows), *means)
+def _apart(player: str, opponent: str) -> str:
+    """A job takes equal names for self-play, which has one policy."""
+    return opponent if opponent != player else f"{opponent} (as the opponent)"
 
 
-def _alone(placings: Placings, independent: float) -> Alone:
-    """`independent` is the share of the episodes that are no mere replays."""
-    places, lone = placings.places[placings.is_alone], placings.lone[placings.is_alone]
-    (games, count), rows = places.shape, np.arange(len(places))
-    first, place = (float(each(places)[rows, lone].mean()) for each in (firsts, mean_ranks))
-    worth = math.ceil(independent * games)
-    spread = mean_interval(mean_ranks(places)[rows, lone], worth)
-    reach = (count - 1) * min(1.0, 3.7 / worth)  # As in `_unvaried`.
-    low, high = spread or (place - reach, place + reach)
-    return Alone(
-        games,
-        first,
-        first_interval=score_interval(first * games, 0, (1 - first) * games, worth),
-        fair_first=1 / count,
-        mean_place=place,
-        place_interval=(max(low, 1.0), min(high, float(count))),
-        fair_place=(count + 1) / 2,
-    )
+def _check_recordable(league: OpenLeague, player: str, against: Sequence[str], plan: Plan) -> None:
+    if plan.greedy or plan.search:
+        raise UsageError(
+            "--record keeps games under the players' names, so they must play as they always do. "
+            "Leave out --greedy and --search, or `add` such a player under a name of its own."
+        )
+    for name in (player, *map(league.name_of, against)):
+        if name not in league.state.roster:
+            raise UsageError(f"--record needs players of the league. First `add` {name}.")
+    if player in map(league.name_of, against):
+        raise UsageError(f"--record needs two players, and {player} is both. Name another.")

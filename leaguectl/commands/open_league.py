@@ -1,8 +1,9 @@
 """A stored league, opened for playing. It may be in training meanwhile."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -29,9 +30,10 @@ from leaguectl.policies.search import NetworkSearch, examine, policy_of
 from leaguectl.policies.sources import absolute, is_source, open_model, read_model
 from leaguectl.rollout.episodes import Observer
 from leaguectl.rollout.play import play
+from leaguectl.store.database import Checkpoint
 from leaguectl.store.folder import Folder
-from leaguectl.store.writer import Writer
-from leaguectl.training.references import advice_on_fixed
+from leaguectl.store.writer import BusyError, Writer
+from leaguectl.training.references import advice_on_fixed, warn_of_changed_bots
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,8 @@ class OpenLeague:
     policies: PolicyCache
     device: str
     trust: bool = False
+    commit: Callable[[], None] | None = None
+    """Stores `state`, if the league is open for recording."""
 
     def policy(self, name: str | None, temperature: float = 1.0, search: int = 0) -> Policy:
         """With `search`, a network plays each move by that many simulations."""
@@ -96,12 +100,34 @@ def probabilities_of(policy: Policy) -> Callable[[Turn], np.ndarray] | None:
 
 
 @contextmanager
-def open_league(league: Path | Writer, trust: bool = False) -> Iterator[OpenLeague]:
-    """Given a Writer, the state is that of its `checkpoint`, ready to be committed."""
-    folder = league if isinstance(league, Writer) else Folder(league)
-    checkpoint = getattr(folder, "checkpoint", None) or folder.read(
+def open_league(league: Path, trust: bool = False) -> Iterator[OpenLeague]:
+    folder = Folder(league)
+    checkpoint = folder.read(
         hold=lambda checkpoint: (p.weights for p in checkpoint.state.roster if p.kind == "active")
     )
+    with _opened(folder, checkpoint, trust) as opened:
+        yield opened
+
+
+@contextmanager
+def open_for_recording(league: Path, trust: bool = False) -> Iterator[OpenLeague]:
+    """Holds the league's lock, so that games can be added to it."""
+    Folder(league).read()  # A Writer would start a new league.
+    with ExitStack() as stack:
+        try:
+            writer = stack.enter_context(Writer(league))
+        except BusyError:
+            raise BusyError(
+                f"A trainer is running on {league}, and a league has one writer at a time. "
+                "Record these games once it has stopped."
+            ) from None
+        checkpoint = writer.checkpoint or writer.read()
+        opened = stack.enter_context(_opened(writer, checkpoint, trust))
+        yield replace(opened, commit=partial(writer.commit, checkpoint))
+
+
+@contextmanager
+def _opened(folder: Folder, checkpoint: Checkpoint, trust: bool) -> Iterator[OpenLeague]:
     settings = folder.settings(checkpoint)
     check_trust([settings.game.name, find_moved(settings.network.encoder)], trust)
     with closing(make_game(settings.game)) as game, use_threads(usual_threads()):
@@ -111,6 +137,7 @@ def open_league(league: Path | Writer, trust: bool = False) -> Iterator[OpenLeag
                 "Restore the game as it was."
             )
         rules.compare(game, settings.game, checkpoint.rules)
+        warn_of_changed_bots(checkpoint.state)
         device = playing_device(settings)
         policies = PolicyCache(game, folder.weights, device=device, trust=trust)
         yield OpenLeague(settings, checkpoint.state, game, policies, device, trust)

@@ -35,17 +35,24 @@ from leaguectl.training.budget import change_budget
 from leaguectl.training.context import TrainingContext
 from leaguectl.training.defaults import with_defaults, with_format_1_entropy, with_moves
 
+WITHOUT_LEARNERS = "game", "references", "rating", "payoff", "eval", "seed"
+"""The settings that mean something in a league with no learner."""
+
 
 def settings_for(request: Request, checkpoint: Checkpoint | None) -> Settings:
     """Refuses to continue a league as something else, or with code that is not trusted."""
     if checkpoint is None:
         return resolve(request.layers)
     stored = Folder(request.league).settings(checkpoint)
-    settings = resolve(request.layers, stored)
-    if settings.network.critic == "auto":
-        settings = _with_network(settings, critic=stored.network.critic)
-    settings = _with_network(settings, encoder=find_moved(settings.network.encoder))
-    _refuse_differences(request, _identity(stored), _identity(settings))
+    if stored.players:
+        settings = resolve(request.layers, stored)
+        if settings.network.critic == "auto":
+            settings = _with_network(settings, critic=stored.network.critic)
+        settings = _with_network(settings, encoder=find_moved(settings.network.encoder))
+        _refuse_differences(request, _identity(stored), _identity(settings))
+    else:  # Its first learners are chosen as a new league's are.
+        settings = resolve([{key: dump(stored)[key] for key in WITHOUT_LEARNERS}, *request.layers])
+        _refuse_differences(request, _game_identity(stored), _game_identity(settings))
     bots = [player.source for player in checkpoint.state.roster]
     check_trust([*sources_in(dump(settings)), *bots], request.trust)
     return settings
@@ -53,26 +60,20 @@ def settings_for(request: Request, checkpoint: Checkpoint | None) -> Settings:
 
 def prepare(request: Request, settings: Settings, game: Game, store: Writer) -> TrainingContext:
     """Builds the league in memory. Nothing is stored before the trainer's first commit."""
-    seats, tree = seats_to_json(game.seats), tree_of(local := local_game(game))
+    tree = tree_of(local := local_game(game))
     game = played_from(tree, game)
-    if (checkpoint := store.checkpoint) is None:
+    if store.checkpoint is None or not store.checkpoint.state.has_main:
         settings, model = _first_model(request, settings, game)
-        if settings.game.name not in BUILT_IN:
-            quick_check(local, settings.game)
-        checkpoint, initial = Checkpoint({}, seats), store.put(encode_model(model))
+        checkpoint = checkpoint_for(request, settings, local, store)
+        initial = store.put(encode_model(model))
     else:
-        before, now = ({"the game's seats": unpacked(each)} for each in (checkpoint.seats, seats))
-        _refuse_differences(request, before, now)
+        checkpoint = checkpoint_for(request, settings, local, store)
         stored = store.settings(checkpoint)
         change_budget(stored.budget, settings.budget, checkpoint.state.counters)
-        _retire_unset(request, stored, settings, checkpoint)
         settings = _measured(request, stored, settings, game)
         if stored.machine != settings.machine:
             checkpoint.device_config = {}
         initial = checkpoint.state.roster["initial"].model_key
-
-    if rules.compare(local, settings.game, checkpoint.rules):
-        checkpoint.rules = rules.fingerprint(local, settings.game)
     known = len(checkpoint.state.roster)
     league = League(settings, checkpoint.state)
     device_config = choose_device_config(
@@ -86,6 +87,33 @@ def prepare(request: Request, settings: Settings, game: Game, store: Writer) -> 
     megabytes = settings.machine.cache_megabytes
     policies = PolicyCache(game, store.weights, megabytes, device_config.device, request.trust)
     return TrainingContext(settings, device_config, game, tree, league, checkpoint, store, policies)
+
+
+def checkpoint_for(request: Request, settings: Settings, game: Game, store: Writer) -> Checkpoint:
+    """A new league's, once its game has had a quick check; or the stored one, if the game fits."""
+    seats = seats_to_json(game.seats)
+    if (checkpoint := store.checkpoint) is None:
+        if settings.game.name not in BUILT_IN:
+            quick_check(game, settings.game)
+        checkpoint = Checkpoint({}, seats)
+    else:
+        before, now = ({"the game's seats": unpacked(each)} for each in (checkpoint.seats, seats))
+        _refuse_differences(request, before, now)
+        _retire_unset(request, store.settings(checkpoint), settings, checkpoint)
+    if rules.compare(game, settings.game, checkpoint.rules):
+        checkpoint.rules = rules.fingerprint(game, settings.game)
+    return checkpoint
+
+
+def prepare_for_play(
+    request: Request, settings: Settings, game: Game, store: Writer
+) -> TrainingContext:
+    """Like `prepare`, for a league in which no learner of ours trains."""
+    checkpoint = checkpoint_for(request, settings, game, store)
+    league, checkpoint.settings = League(settings, checkpoint.state), dump(settings)
+    config, megabytes = choose_device_config(settings, {}, False), settings.machine.cache_megabytes
+    policies = PolicyCache(game, store.weights, megabytes, config.device, request.trust)
+    return TrainingContext(settings, config, game, None, league, checkpoint, store, policies)
 
 
 def dump(settings: Settings) -> dict[str, Any]:
@@ -163,19 +191,20 @@ def _with_network(settings: Settings, **changes: Any) -> Settings:
 
 def _identity(settings: Settings) -> dict[str, Any]:
     """What makes a league the same league. A file that it names may move to another folder."""
+    return (
+        _game_identity(settings)
+        | {f"network.{key}": value for key, value in settings.network}
+        | {"network.encoder": short_name(settings.network.encoder)}
+        | {"seed": settings.seed, "init": settings.init and Path(settings.init).name}
+    )
+
+
+def _game_identity(settings: Settings) -> dict[str, Any]:
     game = settings.game.model_dump(
         exclude={"fixed", "max_moves", "perfect_information", "worker_timeout", "max_fault_rate"}
     )
-    if game["name"].startswith("pettingzoo:"):
-        game["name"] = game_slug(game["name"])
-    identity: dict[str, Any] = (
-        {f"game.{key}": value for key, value in game.items()}
-        | {f"network.{key}": value for key, value in settings.network}
-        | {"seed": settings.seed, "init": settings.init and Path(settings.init).name}
-    )
-    for key in ("game.name", "network.encoder"):
-        identity[key] = short_name(identity[key])
-    return identity
+    name = game_slug(game["name"]) if game["name"].startswith("pettingzoo:") else game["name"]
+    return {f"game.{key}": value for key, value in game.items()} | {"game.name": short_name(name)}
 
 
 def _refuse_differences(request: Request, stored: dict[str, Any], asked: dict[str, Any]) -> None:

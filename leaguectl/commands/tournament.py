@@ -1,27 +1,48 @@
-"""`tournament`: games between frozen players, spent where the fit is least sure."""
+"""`tournament`: games between frozen players, by default where the fit is least sure."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 
-from leaguectl.commands.open_league import OpenLeague, open_league
+from leaguectl.commands.games_played import NOTABLE_REPLAYS, REPLAYS, GamesPlayed, record
+from leaguectl.commands.match_pool import MatchPool
+from leaguectl.commands.open_league import OpenLeague, open_for_recording
 from leaguectl.core.errors import LeagueError, UsageError
 from leaguectl.core.limits import MAX_EPISODES
-from leaguectl.core.policy import Policy
+from leaguectl.core.records import Job
+from leaguectl.core.remarks import remark
 from leaguectl.core.trust import check_trust
 from leaguectl.league.fitting import fit_frozen
 from leaguectl.league.league import League
 from leaguectl.rating.fit import Fit
 from leaguectl.rating.pairing import informative_pairs
-from leaguectl.store.folder import Folder
-from leaguectl.store.writer import BusyError, Writer
+from leaguectl.training.references import has_changed
+
+Pair = tuple[int, int]
 
 _ROUNDS = 8
-_MOST_PAIRS_A_ROUND = 64
+_MATCHES_A_ROUND = 4, 64
 _MATCH_GAMES = 16, 4096
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """Who plays whom, and how."""
+
+    games: int = 4000
+    players: Sequence[str] = ()
+    """Names or globs. Everyone who is frozen, if there are none."""
+    round_robin: bool = False
+    gauntlet: str | None = None
+    """One player, who meets each of the others."""
+    openings: int = 0
+    move_time: float = 10
+    workers: int | None = None
 
 
 @dataclass(frozen=True)
@@ -35,6 +56,16 @@ class MatchRecord:
 
 
 @dataclass(frozen=True)
+class Forfeits:
+    """One bot's, with the first of them."""
+
+    player: str
+    games: int
+    seed: int
+    reason: str
+
+
+@dataclass(frozen=True)
 class TournamentResult:
     games: int
     matches: list[MatchRecord]
@@ -43,79 +74,149 @@ class TournamentResult:
     sigma_before: float
     sigma_after: float
     """The mean fitted sigma of those who could."""
+    replays: int
+    """Those of the games that repeated an earlier one, and so add nothing."""
+    forfeits: list[Forfeits]
 
 
 def hold_tournament(
-    league: Path, games: int, trust: bool = False, notify: Callable[[str], None] = lambda _: None
+    league: Path,
+    schedule: Schedule,
+    trust: bool = False,
+    notify: Callable[[str], None] = lambda _: None,
 ) -> TournamentResult:
-    """Plays `games`, rounded up to an even number. Each round is committed, and then refitted."""
-    if not 1 <= games <= MAX_EPISODES:
+    """Plays the games, rounded up to an even number. Each round is committed, and then refitted."""
+    if not 1 <= schedule.games <= MAX_EPISODES:
         raise UsageError(f"Games must be from 1 to {MAX_EPISODES:,}.")
-    checkpoint = Folder(league).read()
-    try:
-        with Writer(league) as writer, open_league(writer, trust) as opened:
-            checkpoint = writer.checkpoint or checkpoint
-            bots = (player.source for player in opened.state.roster if player.weights is None)
-            check_trust(list(bots), trust)
-            return Tournament(opened).run(games, lambda: writer.commit(checkpoint), notify)
-    except BusyError:
-        raise BusyError(
-            f"A trainer is running on {league}, and a league has one writer at a time. "
-            "Hold the tournament once it has stopped."
-        ) from None
+    if not 1e-3 <= schedule.move_time <= 1e6:
+        raise UsageError("--move-time must be from 0.001 to 1,000,000 seconds.")
+    if schedule.round_robin and schedule.gauntlet:
+        raise UsageError("Give --round-robin or --gauntlet, not both.")
+    with open_for_recording(league, trust) as opened:
+        tournament = Tournament(opened, schedule)
+        with closing(MatchPool(opened, league, schedule.move_time, schedule.workers)) as pool:
+            return tournament.run(pool, notify)
 
 
 class Tournament:
-    """Rounds of matches between the frozen players of an open league."""
+    """Rounds of matches between the frozen players of a league that is open for recording."""
 
-    def __init__(self, opened: OpenLeague) -> None:
-        self._opened, self._roster = opened, opened.state.roster
+    def __init__(self, opened: OpenLeague, schedule: Schedule) -> None:
+        self._opened, self._schedule, self._roster = opened, schedule, opened.state.roster
         self._league = League(opened.settings, opened.state)
-        self._eligible = np.array([player.kind != "active" for player in self._roster])
+        self._eligible = np.zeros(len(self._roster), bool)
         self._skipped: dict[str, str] = {}
-        for player in self._roster:
-            if player.weights is None and player.source is None:
-                self._skip(player.id, "pruned")
+        self._exhausted: set[frozenset[int]] = set()
+        """Pairs whose last match was nothing but replays."""
+        self._matches: list[MatchRecord] = []
+        self._forfeits: dict[str, Forfeits] = {}
+        self._played = self._replays = 0
+        self._enter_players()
 
-    def run(
-        self, games: int, commit: Callable[[], None], notify: Callable[[str], None]
-    ) -> TournamentResult:
+    def run(self, pool: MatchPool, notify: Callable[[str], None]) -> TournamentResult:
         first = fit = self._fit()
-        each = int(np.clip(games / (_ROUNDS * self._eligible.sum()), *_MATCH_GAMES))
-        count = min(math.ceil(games / each / _ROUNDS), _MOST_PAIRS_A_ROUND)
-        matches, played = [], 0
-        while played < games:
-            if not (pairs := informative_pairs(fit, count, each, self._eligible)):
-                raise UsageError("Fewer than two frozen players can play. Train, or add a player.")
-            for a, b in pairs:
-                if played < games and (match := self._play_match(a, b, min(each, games - played))):
-                    matches.append(match)
-                    played += match.games
-            commit()
+        unit = 2 if self._opened.settings.game.paired else 1
+        while self._played < self._schedule.games and (jobs := self._next_round(fit)):
+            games = self._schedule.games
+            for played in pool.play(jobs, unit * (games - self._played)):
+                self._record(played)
+            assert self._opened.commit is not None
+            self._opened.commit()
             fit = self._fit()
-            notify(f"{played:,} of {games:,} games, mean sigma {self._mean_sigma(fit):.3f}")
+            notify(f"{self._played:,} of {games:,} games, mean sigma {self._mean_sigma(fit):.3f}")
+        if not self._played:
+            why = "".join(
+                f"\n{name}: {why}" for name, why in self._skipped.items() if why != "pruned"
+            )
+            raise UsageError(
+                f"Fewer than two frozen players can play. Train, or add a player.{why}"
+            )
+        if self._replays > NOTABLE_REPLAYS * self._played:
+            remark("replays", REPLAYS)
+        sigmas = self._mean_sigma(first), self._mean_sigma(fit)
+        forfeits = list(self._forfeits.values())
         return TournamentResult(
-            played, matches, self._skipped, self._mean_sigma(first), self._mean_sigma(fit)
+            self._played, self._matches, self._skipped, *sigmas, self._replays, forfeits
         )
 
-    def _play_match(self, a: int, b: int, games: int) -> MatchRecord | None:
-        policies = {self._roster[i].name: policy for i in (a, b) if (policy := self._policy(i))}
-        if len(policies) < 2:
-            return None
-        player, opponent = policies
-        job = self._league.test_job(player, [opponent], games)
-        outcomes = self._opened.play(job, policies)
-        self._league.finish_job(job, outcomes)
-        paired = self._opened.settings.game.paired
-        games = job.episodes // 2 if paired else job.episodes
-        return MatchRecord(player, opponent, games, *outcomes.counts(paired))
+    def _enter_players(self) -> None:
+        state, schedule = self._opened.state, self._schedule
+        named = [*schedule.players, *filter(None, [schedule.gauntlet])]
+        for name in named:
+            if name in self._roster and self._roster[name].kind == "active":
+                raise UsageError(
+                    f"{name} is a learner, and a tournament is for frozen players. Name its "
+                    f"snapshots, as in --players '{name}@*', or best."
+                )
+        self._challenger = state.find(schedule.gauntlet).id if schedule.gauntlet else None
+        chosen = state.select(named if schedule.players else ())
+        check_trust([p.source for p in chosen if p.weights is None], self._opened.trust)
+        for player in chosen:
+            self._eligible[player.id] = player.kind != "active"
+            if player.weights is None and (player.source is None or player.kind == "historical"):
+                self._skip(player.id, "pruned")
+            elif player.parent and has_changed(state, player):
+                self._skip(player.id, "Its file has changed since.")
 
-    def _policy(self, player: int) -> Policy | None:
+    def _next_round(self, fit: Fit) -> list[Job]:
+        """Empty if there is nothing left to learn."""
+        is_fixed = self._schedule.round_robin or self._challenger is not None
+        matches = self._all_pairs() if is_fixed else self._informative_pairs(fit)
+        jobs, schedule, left = [], self._schedule, self._schedule.games - self._played
+        for (a, b), games in matches:
+            if left > 0:
+                names = self._roster[a].name, [self._roster[b].name]
+                job = self._league.test_job(*names, min(games, left))
+                jobs.append(replace(job, openings=schedule.openings))
+                left -= job.episodes // (2 if self._opened.settings.game.paired else 1)
+        return jobs
+
+    def _informative_pairs(self, fit: Fit) -> list[tuple[Pair, int]]:
+        games = self._schedule.games
+        each = int(np.clip(games / (_ROUNDS * max(1, self._eligible.sum())), *_MATCH_GAMES))
+        count = min(math.ceil(games / each / _ROUNDS), _MATCHES_A_ROUND[1])
+        while True:
+            found = informative_pairs(fit, count + len(self._exhausted), each, self._eligible)
+            pairs = [pair for pair in found if frozenset(pair) not in self._exhausted][:count]
+            if all(self._can_play(player) for pair in pairs for player in pair):
+                return _in_parts(pairs, each)
+
+    def _all_pairs(self) -> list[tuple[Pair, int]]:
+        """Every pair plays equally many games, which may round the total up."""
+        ids = [i for i in np.flatnonzero(self._eligible).tolist() if self._can_play(i)]
+        pairs = [
+            (b, a) if b == self._challenger else (a, b)
+            for a, b in combinations(ids, 2)
+            if self._challenger in (None, a, b) and frozenset((a, b)) not in self._exhausted
+        ]
+        if not pairs:
+            return []
+        share = 2 * math.ceil((self._schedule.games - self._played) / len(pairs) / 2)
+        self._schedule = replace(self._schedule, games=self._played + share * len(pairs))
+        each = 2 * int(np.clip(self._schedule.games / len(pairs) / _ROUNDS, *_MATCH_GAMES) / 2)
+        return _in_parts(pairs, min(each, share))
+
+    def _record(self, played: GamesPlayed) -> None:
+        paired, job = self._opened.settings.game.paired, played.job
+        unit, names = 2 if paired else 1, (job.player, job.matches[0].opponent)
+        fresh = record(self._league, played)
+        if not fresh.any():
+            self._exhausted.add(frozenset(self._roster[name].id for name in names))
+        self._played += job.episodes // unit
+        self._replays += int((~fresh).sum()) // unit
+        self._matches.append(
+            MatchRecord(*names, job.episodes // unit, *played.outcomes.counts(paired))
+        )
+        for forfeit in played.forfeits:
+            known = self._forfeits.get(forfeit.player) or Forfeits(games=0, **vars(forfeit))
+            self._forfeits[forfeit.player] = replace(known, games=known.games + 1)
+
+    def _can_play(self, player: int) -> bool:
         try:
-            return self._opened.policies.policy(self._roster[player])
+            self._opened.policy(self._roster[player].name)
         except LeagueError as error:
             self._skip(player, str(error))
-            return None
+        return bool(self._eligible[player])
 
     def _skip(self, player: int, why: str) -> None:
         self._eligible[player] = False
@@ -127,3 +228,11 @@ class Tournament:
     def _mean_sigma(self, fit: Fit) -> float:
         sigmas = fit.sigma[self._eligible & (fit.sigma > 0)]
         return float(sigmas.sum() / max(len(sigmas), 1))
+
+
+def _in_parts(pairs: list[Pair], games: int) -> list[tuple[Pair, int]]:
+    """Each pair with its games. A lone match is cut up, so that several cores can share it."""
+    if len(pairs) != 1:
+        return [(pair, games) for pair in pairs]
+    parts = np.array_split(np.arange(math.ceil(games / 2)), _MATCHES_A_ROUND[0])
+    return [(pairs[0], 2 * len(part)) for part in parts if len(part)]

@@ -9,7 +9,7 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 
 from leaguectl.config.parsing import Layer
-from leaguectl.config.settings import LearnerSettings, Settings
+from leaguectl.config.settings import NEEDS_A_MAIN, LearnerSettings, Settings
 from leaguectl.core.code import is_code
 from leaguectl.core.errors import UsageError, unknown
 
@@ -38,6 +38,8 @@ def resolve(layers: Sequence[Layer], stored: Settings | None = None) -> Settings
     for layer in layers:
         merged = _overlay(merged, layer, whole_roster=not isinstance(layer, Adjustment))
     settings = validate(Settings, merged | {"preset": preset})
+    if not settings.players:
+        raise UsageError(f"The roster is empty: {NEEDS_A_MAIN}.")
     for name, player in settings.players.items():
         validate(LearnerSettings, player.learner, ("players", name, "learner"))
     if not settings.budget.model_dump(exclude_none=True):

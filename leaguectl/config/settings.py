@@ -20,6 +20,7 @@ Schedule = Annotated[
 ]
 """A value at the start and at the end of the budget. One number means a constant."""
 
+NEEDS_A_MAIN = 'players needs one with role = "main" and a share above 0'
 BUILT_IN_REFERENCES = ("fixed", "uniform", "initial")
 
 
@@ -403,8 +404,9 @@ class Settings(Section):
 
     @model_validator(mode="after")
     def _check_roster(self) -> "Settings":
-        if not any(p.role == "main" and p.share > 0 for p in self.players.values()):
-            raise ValueError('players needs one with role = "main" and a share above 0')
+        mains = [p for p in self.players.values() if p.role == "main" and p.share > 0]
+        if self.players and not mains:
+            raise ValueError(NEEDS_A_MAIN)
         if self.game.paired and any(p.side is not None for p in self.players.values()):
             raise ValueError("game.paired needs both sides, so a player cannot have a fixed side")
         if both := self.players.keys() & self.references.keys():

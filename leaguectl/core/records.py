@@ -38,6 +38,8 @@ class Job:
     """Whether the player trains on it, or is only measured."""
     lone: int | None = None
     """Among three or more sides, the lone one in the first episode. By the seed if unset."""
+    openings: int = 0
+    """Random moves that begin each episode. Episodes 2i and 2i + 1 then share them, and a seed."""
 
     @property
     def episodes(self) -> int:
@@ -88,6 +90,8 @@ class Outcomes:
     """Episodes that a game's or a bot's fault spoiled. Fresh ones took their place."""
     placings: Placings | None = None
     """Among three or more sides. `returns` are then means over each player's sides."""
+    weights: np.ndarray | None = None
+    """[episodes]: how many games each counts as in the league. One if unset."""
 
     @classmethod
     def of_sides(

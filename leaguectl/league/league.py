@@ -60,7 +60,7 @@ class League:
                 self.members.add_reference(name, source=given.source, matchable=given.train)
         self._batches = {name: config.learner_of(name).batch for name in config.players}
         self._paces = {name: p.share / self._batches[name] for name, p in config.players.items()}
-        self._lead = max(self._paces, key=self._paces.__getitem__)
+        self._lead = max(self._paces, key=self._paces.__getitem__, default="")
         self._scale = Scale(config.rating.beta, config.rating.tau, config.rating.draw_probability)
         self._due: deque[str] = deque()
         self._open: dict[int, list[int]] = {}
@@ -161,12 +161,13 @@ class League:
         roster, paired = self.state.roster, self.settings.game.paired
         me, results, ties = roster[job.player].id, outcomes.results(paired), outcomes.ties(paired)
         opponents = np.empty(job.episodes, int)
+        weights = np.ones(job.episodes) if outcomes.weights is None else outcomes.weights
         for opponent, (_, span) in zip(self._open.pop(job.number), job.spans, strict=True):
             opponents[span] = opponent
             if opponent != me:
                 played = job.sides[span], results[span], outcomes.returns[span], ties[span]
-                self.state.payoff.record(me, opponent, *played, weight=0.5 if paired else 1.0)
-        rated = np.flatnonzero(opponents != me)[:: 2 if paired else 1]
+                self.state.payoff.record(me, opponent, *played, weights[span] / (1 + paired))
+        rated = np.flatnonzero((opponents != me) & (weights > 0))[:: 2 if paired else 1]
         sample = rng.choice(rated, min(len(rated), self.settings.rating.sample), replace=False)
         ratings = {i: roster[i].rating for i in {me, *opponents[sample].tolist()}}
         results, ties = results[sample], ties[sample]

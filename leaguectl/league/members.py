@@ -23,7 +23,7 @@ class Members:
                 raise UsageError(f"{name!r} is a reference in this league. Use another name.")
             else:
                 self._roster.update(name, kind="active", role=player.role)
-        for name in ("uniform", "initial"):
+        for name in ("uniform", "initial") if settings.players else ("uniform",):
             if name not in self._roster:
                 self.add_reference(name, source=name, matchable=False)
         for member in self._roster:

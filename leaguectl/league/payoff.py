@@ -93,7 +93,7 @@ class Payoff:
         results: np.ndarray,
         returns: np.ndarray,
         ties: np.ndarray | None = None,
-        weight: float = 1.0,
+        weight: float | np.ndarray = 1.0,
     ) -> None:
         """Adds episodes, each counting as `weight` games: [n] sides and results, [n, 2] returns.
 
@@ -102,13 +102,13 @@ class Payoff:
         (mine, theirs), draws = returns.T, results == 0 if ties is None else ties
         wins, losses = (np.maximum(1 - draws + sign * results, 0) / 2 for sign in (1, -1))
         fields = wins, draws, losses, mine, theirs, (mine - theirs) ** 2
-        sums = np.column_stack([np.bincount(sides, values, minlength=2) for values in fields])
+        sums = np.column_stack([np.bincount(sides, weight * v, minlength=2) for v in fields])
         if player > opponent:
             sums = sums[::-1, _OTHER_VIEW]
         row = self._row(*sorted((player, opponent)))
         cell, age = self._cells[row], self.ages.get(player, 0) + self.ages.get(opponent, 0)
-        cell["total"] += weight * sums
-        cell["recent"] = cell["recent"] * math.exp(cell["age"] - age) + weight * sums
+        cell["total"] += sums
+        cell["recent"] = cell["recent"] * math.exp(cell["age"] - age) + sums
         cell["age"] = age
         self.changed.add(row)
 

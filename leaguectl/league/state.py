@@ -1,11 +1,16 @@
 """Everything that a league remembers, apart from weights."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 
-from leaguectl.core.errors import UsageError
+from leaguectl.core.errors import UsageError, unknown
 from leaguectl.core.metrics import EvalMetrics
+from leaguectl.league.match_history import MatchHistory
 from leaguectl.league.payoff import Payoff
 from leaguectl.league.roster import Player, Roster
+
+_KINDS = ("active", "reference", "historical")
 
 
 @dataclass
@@ -46,10 +51,17 @@ class LeagueState:
     roster: Roster = field(default_factory=Roster)
     payoff: Payoff = field(default_factory=Payoff)
     counters: Counters = field(default_factory=Counters)
+    matches: MatchHistory = field(default_factory=MatchHistory)
+
+    @property
+    def has_main(self) -> bool:
+        return bool(self.roster.pool("active"))
 
     @property
     def main(self) -> Player:
         """The first active player whose role is main."""
+        if not self.has_main:
+            raise UsageError("This league has no learner, and so no main. Name a player.")
         return next(p for p in self.roster if p.kind == "active" and p.role == "main")
 
     def find(self, name: str | None) -> Player:
@@ -61,3 +73,14 @@ class LeagueState:
         if self.counters.best is None:
             raise UsageError("There is no `best` before the first evaluation. Train first.")
         return self.roster[self.counters.best]
+
+    def select(self, patterns: Sequence[str] = ()) -> list[Player]:
+        """The players that match any name or glob, or everyone; active first, snapshots last."""
+        chosen = {} if patterns else {player.id: player for player in self.roster}
+        for pattern in patterns:
+            if pattern in self.roster or pattern == "best":
+                matches = [self.find(pattern)]
+            elif not (matches := [p for p in self.roster if fnmatchcase(p.name, pattern)]):
+                raise unknown("player", pattern, (player.name for player in self.roster))
+            chosen |= {player.id: player for player in matches}
+        return sorted(chosen.values(), key=lambda player: (_KINDS.index(player.kind), player.id))

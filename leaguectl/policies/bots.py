@@ -53,7 +53,7 @@ def load_bot(reference: str, name: str, seats: Sequence[Seat]) -> Policy:
     return bot
 
 
-def _load(source: Any, reference: str, culprit: str, seats: Sequence[Seat]) -> "_Bot":
+def _load(source: Any, reference: str, culprit: str, seats: Sequence[Seat]) -> "Bot":
     make = None
     if inspect.isclass(source):
         make = partial(source, **_named(source, seats=tuple(seats)))
@@ -75,10 +75,11 @@ def _load(source: Any, reference: str, culprit: str, seats: Sequence[Seat]) -> "
     return _SingleBot(culprit, seats, function, make)
 
 
-class _Bot(Policy):
+class Bot(Policy):
     """What all bots share: private copies of their inputs, and seeded global generators."""
 
     imports: AbstractContextManager[None]
+    is_batched = True
 
     def __init__(self, culprit: str, seats: Sequence[Seat]) -> None:
         self._culprit = culprit
@@ -86,15 +87,21 @@ class _Bot(Policy):
 
     def act(self, turn: Turn, rng: np.random.Generator) -> Decision:
         rows = np.arange(count_rows(turn))
-        with self.imports, _seeded_globals(rng):
+        with self.running(rng):
             try:
-                return self._decide(_copy_rows(turn, rows), rng)
+                return self.decide(copy_rows(turn, rows), rng)
             except UserCodeError as error:
                 row = self._bisect(turn, rows, rng) if error.row is None else error.row
                 raise UserCodeError(error.message, error.trace, row) from error
 
+    @contextmanager
+    def running(self, rng: np.random.Generator) -> Iterator[None]:
+        with self.imports, _seeded_globals(rng):
+            yield
+
     @abstractmethod
-    def _decide(self, turn: Turn, rng: np.random.Generator) -> Decision: ...
+    def decide(self, turn: Turn, rng: np.random.Generator) -> Decision:
+        """Calls the user's code, which may change `turn`. Only while `running`."""
 
     def _read(self, returned: Any, turn: Turn, row: int | None = None) -> np.ndarray:
         """What the bot returned, as the action for `row`, or as those for the whole turn."""
@@ -110,13 +117,15 @@ class _Bot(Policy):
         while len(rows) > 1:
             first, rows = np.array_split(rows, 2)
             try:
-                self._decide(_copy_rows(turn, first), rng)
+                self.decide(copy_rows(turn, first), rng)
             except UserCodeError:
                 rows = first
         return int(rows[0])
 
 
-class _SingleBot(_Bot):
+class _SingleBot(Bot):
+    is_batched = False
+
     def __init__(
         self,
         culprit: str,
@@ -126,14 +135,15 @@ class _SingleBot(_Bot):
     ) -> None:
         super().__init__(culprit, seats)
         self._function, self._make = function, make
+        self._extras = _named(function, seat=None, rng=None).keys()
 
     def initial_state(self, seat: int, episodes: int) -> np.ndarray | None:
         """A slot for each episode's instance, which is made at its first move."""
         return None if self._make is None else np.full(episodes, None, object)
 
-    def _decide(self, turn: Turn, rng: np.random.Generator) -> Decision:
+    def decide(self, turn: Turn, rng: np.random.Generator) -> Decision:
         function, rows, actions = self._function, count_rows(turn), []
-        extras = _named(function, seat=turn.seat, rng=rng)
+        extras = {name: turn.seat if name == "seat" else rng for name in self._extras}
         bots = self.initial_state(turn.seat, rows) if turn.state is None else turn.state
         for row in range(rows):
             observation = map_batch(itemgetter(row), turn.observations)
@@ -150,19 +160,19 @@ class _SingleBot(_Bot):
         return np.array(actions), bots
 
 
-class _BatchedBot(_Bot):
+class _BatchedBot(Bot):
     def __init__(self, culprit: str, seats: Sequence[Seat], function: Callable[..., Any]) -> None:
         super().__init__(culprit, seats)
         self._function = function
 
-    def _decide(self, turn: Turn, rng: np.random.Generator) -> Decision:
+    def decide(self, turn: Turn, rng: np.random.Generator) -> Decision:
         extras = _named(self._function, seat=turn.seat, rng=rng)
         with _blame(self._culprit):
             actions = self._function(turn.observations, turn.masks, **extras)
         return self._read(actions, turn), None
 
 
-class _PolicyBot(_Bot):
+class _PolicyBot(Bot):
     def __init__(self, culprit: str, seats: Sequence[Seat], policy: Policy) -> None:
         super().__init__(culprit, seats)
         self._policy = policy
@@ -172,7 +182,7 @@ class _PolicyBot(_Bot):
             state = self._policy.initial_state(seat, episodes)
         return None if state is None else self._memory(state, episodes)
 
-    def _decide(self, turn: Turn, rng: np.random.Generator) -> Decision:
+    def decide(self, turn: Turn, rng: np.random.Generator) -> Decision:
         with _blame(self._culprit):
             decision = self._policy.act(turn, rng)
         if not isinstance(decision, tuple) or len(decision) != 2:
@@ -216,7 +226,7 @@ def _as_actions(value: Any, space: Space, rows: tuple[int, ...]) -> np.ndarray |
     return actions.astype(np.int64)
 
 
-def _copy_rows(turn: Turn, rows: np.ndarray) -> Turn:
+def copy_rows(turn: Turn, rows: np.ndarray) -> Turn:
     batches = {name: batch for name, batch in vars(turn).items() if name != "seat"}
     copies = map_batch(lambda array: None if array is None else array[rows], batches)
     return replace(turn, **copies)

@@ -29,6 +29,13 @@ def score_interval(
     return max(score - half, 0.0), min(score + half, 1.0)
 
 
+def mean_score_interval(scores: np.ndarray, effective_count: float | None = None) -> Interval:
+    """The same for any scores in [0, 1], taken as the wins and draws with their mean and spread."""
+    draws = float(4 * scores @ (1 - scores))
+    wins = float(scores.sum()) - draws / 2
+    return score_interval(wins, draws, len(scores) - wins - draws, effective_count)
+
+
 def mean_interval(values: ArrayLike, effective_count: float | None = None) -> Interval | None:
     """Student's interval for the mean of `values`, as if from `effective_count` of them.
 
@@ -42,6 +49,18 @@ def mean_interval(values: ArrayLike, effective_count: float | None = None) -> In
         return None
     half = stdtrit(count - 1, 0.975) * sample.std() / math.sqrt(count - 1)
     return float(sample.mean() - half), float(sample.mean() + half)
+
+
+def design_effect(results: np.ndarray) -> float:
+    """By what factor games that share an opening, 2i and 2i + 1, are worth less than others.
+
+    It is 1 plus their correlation, where that is clearly above 0 (Kish 1965). Mostly it is below,
+    since an opening that favours one side helps each player once.
+    """
+    if len(results) < 4 or not results.var():
+        return 1.0
+    effect = 2 * results.reshape(-1, 2).mean(axis=1).var() / results.var()
+    return float(effect) if effect - 1 > Z95 / math.sqrt(len(results) / 2) else 1.0
 
 
 def effective_games(games_by_seat: Sequence[int], distinct_by_seat: Sequence[int]) -> int:

@@ -58,7 +58,7 @@ class LiveView:
         self._suggest_workers(event)
         if event.seconds - self._payoff_at >= max(_PAYOFF_SECONDS, event.seconds / 10):
             self._payoff_at = event.seconds
-            players = payoff.select(self._state, ())
+            players = self._state.select()
             self._console.print(
                 Group(*payoff.view(self._state, players, "score", self._console.width))
             )

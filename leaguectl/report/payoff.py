@@ -1,14 +1,13 @@
 """The payoff matrix, for the terminal and for programs."""
 
 from collections.abc import Iterator, Sequence
-from fnmatch import fnmatchcase
 from typing import Any
 
 import numpy as np
 from rich.console import RenderableType
 from rich.text import Text
 
-from leaguectl.core.errors import UsageError, unknown
+from leaguectl.core.errors import UsageError
 from leaguectl.league.roster import Player
 from leaguectl.league.state import LeagueState
 from leaguectl.report.sheet import Column, Sheet, text
@@ -17,19 +16,6 @@ MAX_PLAYERS_SHOWN = 2000
 METRICS = {"score": "score", "return": "mean_return", "games": "games", "alone": "alone"}
 _TITLES = {"alone": "score as one side, where the column has all the others"}
 _NAME_WIDTH, _CELL_WIDTH = 21, 5
-_KINDS = ("active", "reference", "historical")
-
-
-def select(state: LeagueState, patterns: Sequence[str]) -> list[Player]:
-    """The players that match any name or glob, or everyone; active first, snapshots last."""
-    chosen = {} if patterns else {player.id: player for player in state.roster}
-    for pattern in patterns:
-        if pattern in state.roster or pattern == "best":
-            matches = [state.find(pattern)]
-        elif not (matches := [p for p in state.roster if fnmatchcase(p.name, pattern)]):
-            raise unknown("player", pattern, (player.name for player in state.roster))
-        chosen |= {player.id: player for player in matches}
-    return sorted(chosen.values(), key=lambda player: (_KINDS.index(player.kind), player.id))
 
 
 def matrices(state: LeagueState, players: Sequence[Player]) -> dict[str, np.ndarray]:

@@ -14,6 +14,7 @@ from leaguectl.core.stopwatch import Stopwatch
 from leaguectl.games.protocol import check_masks, checked_actions, checked_rewards, stated_places
 from leaguectl.policies.neural import NeuralPolicy
 from leaguectl.rollout.move_log import MoveLog
+from leaguectl.rollout.openings import OPENING, OpeningMove
 
 
 class Observer:
@@ -48,8 +49,9 @@ class EpisodeBatch:
         seeds: np.ndarray,
         observers: Sequence[Observer],
         stopwatch: Stopwatch,
+        openings: int = 0,
     ) -> None:
-        self.game, self.seeds, self.stopwatch = game, seeds, stopwatch
+        self.game, self.seeds, self.stopwatch, self.openings = game, seeds, stopwatch, openings
         self._settings, self._observers = settings, observers
         self._players = list(players.items())
         count, seats = len(seeds), game.seats
@@ -114,6 +116,8 @@ class EpisodeBatch:
 
     def _act(self, player: int, turn: Turn, episodes: np.ndarray, rng: np.random.Generator) -> None:
         name, policy = self._players[player]
+        if self.tick < self.openings:
+            name, policy = OPENING, OpeningMove(self.game.seats, self.seeds, self.tick)
         seat = self.game.seats[turn.seat]
         try:
             where = f"{self._settings.name}, seat {seat.name}, move {self.tick + 1}"

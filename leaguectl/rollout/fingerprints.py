@@ -1,5 +1,7 @@
 """Tells episodes apart, so that repeats are not taken for evidence."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from leaguectl.core.game import Step
@@ -9,25 +11,30 @@ from leaguectl.rollout.episodes import EpisodeBatch, Observer
 
 
 class Fingerprints(Observer):
-    """A 64-bit hash of each episode's players, observations, actions and rewards."""
+    """A 64-bit hash of each episode's seats, observations, actions and rewards."""
 
     def __init__(self) -> None:
         self._waves: list[np.ndarray] = []
-        self._players: dict[str, int] = {}
+        self._openings: list[np.ndarray] = []
 
     @property
     def values(self) -> np.ndarray:
         return np.concatenate(self._waves)
 
+    @property
+    def openings(self) -> np.ndarray:
+        """The same for each episode's opening alone; 0 without one."""
+        return np.concatenate(self._openings)
+
     def started(self, batch: EpisodeBatch) -> None:
         self._waves.append(np.zeros(len(batch.seeds), np.uint64))
+        self._openings.append(self._waves[-1].copy())
 
     def dropped(self, batch: EpisodeBatch) -> None:
-        self._waves.pop()
+        del self._waves[-1], self._openings[-1]
 
     def acted(self, batch: EpisodeBatch, player: str, turn: Turn, actions: np.ndarray) -> None:
-        who = self._players.setdefault(player, len(self._players))
-        self._mix(turn.episodes, np.tile([who, turn.seat], (len(actions), 1)))
+        self._mix(turn.episodes, np.full((len(actions), 1), turn.seat))
         self._mix(turn.episodes, actions.reshape(len(actions), -1))
         space = batch.game.seats[turn.seat].observation_space
         self._mix(turn.episodes, flatten(space, turn.observations))
@@ -35,10 +42,16 @@ class Fingerprints(Observer):
     def stepped(self, batch: EpisodeBatch, step: Step) -> None:
         paid = np.flatnonzero(step.rewards.any(axis=1))
         self._mix(paid, step.rewards[paid])
+        if batch.tick <= batch.openings:
+            self._openings[-1][:] = self._waves[-1]
 
     def _mix(self, episodes: np.ndarray | None, values: np.ndarray) -> None:
-        weights = np.random.default_rng(0).integers(2**64, size=values.shape[1], dtype=np.uint64)
         bits = (values.astype(np.float32) + 0).view(np.uint32).astype(np.uint64)
         hashes = self._waves[-1]
-        mixed = (hashes[episodes] + bits @ (weights | np.uint64(1))) * np.uint64(0x9E3779B97F4A7C15)
+        mixed = (hashes[episodes] + bits @ _odd(values.shape[1])) * np.uint64(0x9E3779B97F4A7C15)
         hashes[episodes] = (mixed ^ mixed >> np.uint64(29)) + np.uint64(1)
+
+
+@lru_cache(16)
+def _odd(count: int) -> np.ndarray:
+    return np.random.default_rng(0).integers(2**64, size=count, dtype=np.uint64) | np.uint64(1)

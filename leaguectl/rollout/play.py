@@ -38,6 +38,7 @@ class EnvironmentLoop:
         names = [job.player, *(match.opponent for match in job.matches)]
         self._players = {name: policies[name] for name in names}
         self._observers, self._stopwatch = observers, stopwatch or Stopwatch()
+        self._is_paired = settings.paired or job.openings > 0
         self.outcomes: Outcomes | None = None
 
     def __iter__(self) -> Iterator[EpisodeBatch]:
@@ -55,6 +56,7 @@ class EnvironmentLoop:
                 seeds[wave],
                 self._observers,
                 self._stopwatch,
+                job.openings,
             )
             try:
                 batch.start()
@@ -78,13 +80,13 @@ class EnvironmentLoop:
 
     def _seeds(self, episodes: int, rng: np.random.Generator) -> np.ndarray:
         seeds = rng.integers(2**31, size=episodes)
-        if self._settings.paired:
+        if self._is_paired:
             seeds[1::2] = seeds[:-1:2]
         return seeds
 
     def _split(self, episodes: np.ndarray, most: int) -> list[np.ndarray]:
         """Nearly equal waves. Paired episodes stay together, if two can run at once."""
-        unit = 2 if self._settings.paired and self._game.max_episodes > 1 else 1
+        unit = 2 if self._is_paired and self._game.max_episodes > 1 else 1
         units = math.ceil(len(episodes) / unit)
         count = math.ceil(units / max(1, most // unit))
         return np.split(episodes, [unit * (units * i // count) for i in range(1, count)])

@@ -16,6 +16,7 @@ import numpy as np
 
 from leaguectl.core.errors import DamagedError, LeagueError
 from leaguectl.core.limits import MAX_PLAYERS
+from leaguectl.league.match_history import MatchHistory
 from leaguectl.league.payoff import CELL, Payoff
 from leaguectl.league.roster import Player, Roster
 from leaguectl.league.state import Counters, LeagueState
@@ -23,7 +24,7 @@ from leaguectl.store.integrity import check_numbers, check_settings, check_state
 from leaguectl.store.tags import evaluation_from_tags, evaluation_to_tags
 
 FORMAT = 2
-"""Format 1 has the same tables, and lacks some settings and `rules`. The next commit updates it."""
+"""Format 1 has the same tables, without `rules`, `matches` and some settings until a commit."""
 
 _SCHEMA = (
     "CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
@@ -101,12 +102,13 @@ def read(file: Path) -> Checkpoint | None:
         ages = {int(player): float(age) for player, age in meta.pop("ages").items()}
         if not rows == end == len(cells):
             raise ValueError("rows of its payoff are missing")
-        state = LeagueState(Roster(players), Payoff(cells, ages), _counters(meta["counters"]))
+        counters, matches = _counters(meta["counters"]), MatchHistory(**meta.get("matches", {}))
+        state = LeagueState(Roster(players), Payoff(cells, ages), counters, matches)
         checkpoint = Checkpoint(state=state, **{name: meta[key] for name, key in _META.items()})
-        for records in ([checkpoint], [state.counters], players):
+        for records in ([checkpoint], [counters], [matches], players):
             check_types(records)
         check_settings(checkpoint.settings)
-        check_state(state)
+        check_state(state, checkpoint.settings)
         return checkpoint
 
 
@@ -125,7 +127,7 @@ def write(file: Path, checkpoint: Checkpoint, history: Sequence[Entry]) -> None:
     counters = checkpoint.state.counters
     meta = {key: getattr(checkpoint, name) for name, key in _META.items()}
     meta["counters"] = vars(counters) | {"latest": evaluation_to_tags(counters.latest)}
-    meta["ages"] = payoff.ages
+    meta["ages"], meta["matches"] = payoff.ages, vars(checkpoint.state.matches)
     with _transaction(file, write=True) as db:
         for statement in () if _has_schema(db, file) else _SCHEMA:
             db.execute(statement)

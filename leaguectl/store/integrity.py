@@ -40,14 +40,16 @@ def check_settings(settings: dict[str, Any]) -> None:
         raise ValueError("its settings are out of range")
 
 
-def check_state(state: LeagueState) -> None:
-    roster, best = state.roster, state.counters.best
+def check_state(state: LeagueState, settings: dict[str, Any]) -> None:
+    roster, learns = state.roster, bool(settings["players"])
+    needed = "uniform", "initial" if learns else None, state.counters.best
     if (
         any(player.id != i or roster[player.name].id != i for i, player in enumerate(roster))
         or not all(0 <= p.sigma < _LARGEST and abs(p.mu) < _LARGEST for p in roster)
-        or not any(player.kind == "active" and player.role == "main" for player in roster)
-        or any(name not in roster for name in ("uniform", "initial", best) if name is not None)
+        or learns != any(player.kind == "active" and player.role == "main" for player in roster)
+        or any(name not in roster for name in needed if name is not None)
         or state.counters.jobs < 0
+        or not all(0 <= float(s) <= 1 for each in state.matches.pair_scores.values() for s in each)
         or min(state.counters.steps_per_episode.values(), default=1) <= 0
     ):
         raise ValueError("its players do not agree")

@@ -77,7 +77,9 @@ class Ladder:
         fit, roster = self._frozen_fit(), self._roster
         eligible = fit.rated & [p.kind != "active" and self._matches.can_play(p) for p in roster]
         for first, second in informative_pairs(fit, count, _TYPICAL_GAMES, eligible):
-            self._matches.play(roster[first].name, [roster[second].name])
+            # Two bots might replay one game. `tournament` notices that, and so it rates them.
+            if any(p.weights or p.name == "uniform" for p in (roster[first], roster[second])):
+                self._matches.play(roster[first].name, [roster[second].name])
         self.refit()
 
     def _first_opponents(self, player: Player) -> list[str]:

@@ -1,20 +1,25 @@
 """Reference players joining a league: from the config, the inbox, and watched files."""
 
 import os
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
 from leaguectl.config.settings import ReferenceSettings, check_name
+from leaguectl.core.code import code_file
 from leaguectl.core.errors import LeagueError, UsageError, unknown
 from leaguectl.core.game import Game, Seat
+from leaguectl.core.remarks import remark
 from leaguectl.core.trust import check_trust
 from leaguectl.league.members import Members
-from leaguectl.league.roster import Player, Roster
+from leaguectl.league.roster import Player
+from leaguectl.league.state import LeagueState
 from leaguectl.policies.bots import is_bot, load_bot
 from leaguectl.policies.model_file import encode_model
 from leaguectl.policies.search import examine, is_mcts, policy_of
 from leaguectl.policies.sources import open_model, read_model
 from leaguectl.store import inbox
+from leaguectl.store.folder import key_of
 from leaguectl.store.inbox import PendingReference
 from leaguectl.store.writer import Writer
 from leaguectl.training.context import TrainingContext
@@ -51,17 +56,42 @@ def validate_reference(
 
 
 def register_reference(
-    pending: PendingReference, members: Members, roster: Roster, store: Writer
+    pending: PendingReference, members: Members, state: LeagueState, store: Writer
 ) -> bool:
     """Adds it, or a new version of it. False if the league has that very player already."""
-    name, source = pending.name, pending.source
+    name, source, roster = pending.name, pending.source, state.roster
     weights = store.put(pending.model) if pending.model else None
     flags = {"matchable": pending.train, "watch": pending.watch}
-    if name in roster and (roster[name].source, roster[name].weights) == (source, weights):
+    is_known = name in roster and (roster[name].source, roster[name].weights) == (source, weights)
+    if is_known and not has_changed(state, roster[name]):
         roster.update(name, **flags)
         return False
-    members.add_reference(name, source=source, weights=weights, **flags)
+    player = members.add_reference(name, source=source, weights=weights, **flags)
+    if digest := _digest(source):
+        state.matches.digests[str(player.id)] = digest
     return True
+
+
+def has_changed(state: LeagueState, player: Player) -> bool:
+    """Whether it is a bot whose file is no longer the one that joined."""
+    known = state.matches.digests.get(str(player.id))
+    return known is not None and _digest(player.source or "") not in (known, None)
+
+
+def warn_of_changed_bots(state: LeagueState) -> None:
+    for bot in state.roster:
+        if bot.parent is None and state.payoff.has_met(bot.id) and has_changed(state, bot):
+            again = shlex.join(["leaguectl", "add", bot.name, bot.source or ""])
+            message = (
+                f"The file of the bot {bot.name} has changed since it joined, and its results are "
+                f"of the old code. If it now plays differently, set those aside with: {again}"
+            )
+            remark(f"changed_bot_{bot.id}", message, is_fault=True)
+
+
+def _digest(source: str) -> str | None:
+    file = code_file(source)
+    return key_of(file.read_bytes().replace(b"\r\n", b"\n")) if file and file.is_file() else None
 
 
 def advice_on_fixed(game: Game) -> str:
@@ -84,6 +114,7 @@ class ReferenceLoader:
         self._register_configured()
         self.poll()
         self._check_names()
+        warn_of_changed_bots(context.league.state)
 
     def poll(self) -> bool:
         """Whether anyone joined."""
@@ -165,7 +196,7 @@ class ReferenceLoader:
 
     def _register(self, pending: PendingReference) -> bool:
         return register_reference(
-            pending, self._context.league.members, self._roster, self._context.store
+            pending, self._context.league.members, self._context.league.state, self._context.store
         )
 
 

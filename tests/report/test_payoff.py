@@ -18,7 +18,7 @@ def league():
 def shown(league, colour, metric="score", patterns=(), everyone=False):
     system = "truecolor" if colour else None
     console = Console(file=io.StringIO(), width=80, color_system=system, no_color=not colour)
-    players = payoff.select(league.state, patterns)
+    players = league.state.select(patterns)
     for part in payoff.view(league.state, players, metric, 80, everyone):
         console.print(part)
     return console.file.getvalue()
@@ -35,7 +35,7 @@ def test_200_players_fit_80_columns_with_and_without_colour(league, metric):
 
 def test_all_shows_every_cell_once(league):
     lines = shown(league, False, patterns=["main@1*"], everyone=True).splitlines()
-    players = len(payoff.select(league.state, ["main@1*"]))
+    players = len(league.state.select(["main@1*"]))
     cells = [line.split()[2:] for line in lines if "main@" in line]
     assert players > 20 and sum(map(len, cells)) == players**2
     assert max(map(cell_len, lines)) <= 80
@@ -50,7 +50,7 @@ def test_names_stay_text(league, cli, tmp_path):
 
 
 def test_the_document_is_row_against_column(league):
-    players = payoff.select(league.state, ["uniform", "league_exploiter", "=1+1"])
+    players = league.state.select(["uniform", "league_exploiter", "=1+1"])
     document = payoff.document(league.state, players)
     assert document["players"] == ["league_exploiter", "uniform", "=1+1"]
     assert document["games"] == [[None] * 3, [None, None, 256], [None, 256, None]]

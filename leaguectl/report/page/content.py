@@ -29,18 +29,20 @@ def content(checkpoint: Checkpoint, history: Sequence[Entry], candidates: int) -
     state, log = checkpoint.state, _by_tag(history)
     table = standings(state, checkpoint.settings["rating"], "fit", candidates)
     learners = [p.name for p in state.roster if p.role and p.parent is None]
+    main = state.main.name if state.has_main else ""
+    played = {} if state.has_main else {"games": float(state.payoff.pairs()[2].games.sum())}
     totals = ("iterations", "steps", "games", "seconds", "best")
     return {
         "game": checkpoint.settings["game"]["name"],
-        "main": state.main.name,
+        "main": main,
         "learners": learners,
-        "totals": {key: getattr(state.counters, key) for key in totals},
+        "totals": {key: getattr(state.counters, key) for key in totals} | played,
         "standings": document(table),
         "fitted": _fitted(state, table),
         "learning": _ratings(log, [*learners, "initial"]),
         "scores": _evaluations(log, "/score"),
         "returns": _evaluations(log, "/return"),
-        "exploitability": _exploitability(log, state.main.name, learners),
+        "exploitability": _exploitability(log, main, learners),
         "gains": _gains(log, learners),
         "opponents": _opponents(log, learners),
         "payoff": _payoff(state) | (_alone(state) if checkpoint.sides > 2 else {}),

@@ -12,7 +12,7 @@ function showHeader({ game, totals, standings }) {
   document.title = `${game} · leaguectl`;
   find("#game").append(game);
   const players = whole(standings.players.length);
-  const figures = !isLeague ? { players, games: compact(totals.games) } : {
+  const figures = !totals.steps ? { players, games: compact(totals.games) } : {
     players,
     iterations: whole(totals.iterations),
     steps: compact(totals.steps),

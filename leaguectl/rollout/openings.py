@@ -1,0 +1,29 @@
+"""Random first moves, so that players who never vary still meet in many positions."""
+
+from collections.abc import Sequence
+from operator import itemgetter
+
+import numpy as np
+
+from leaguectl.core.game import Seat
+from leaguectl.core.policy import Policy, Turn
+from leaguectl.core.spaces import map_batch
+from leaguectl.games.uniform import Uniform
+
+OPENING = "the opening"
+
+
+class OpeningMove(Policy):
+    """Move number `tick` of each episode, from its seed alone: equal seeds open alike."""
+
+    def __init__(self, seats: Sequence[Seat], seeds: np.ndarray, tick: int) -> None:
+        self._uniform, self._seeds, self._tick = Uniform(seats), seeds, tick
+
+    def act(self, turn: Turn, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray | None]:
+        actions = []
+        for row, seed in enumerate(self._seeds[turn.episodes].tolist()):
+            observation = map_batch(itemgetter([row]), turn.observations)
+            one = Turn(turn.seat, observation, None if turn.masks is None else turn.masks[[row]])
+            own_rng = np.random.default_rng([seed, self._tick, turn.seat])
+            actions.append(self._uniform.act(one, own_rng)[0][0])
+        return np.array(actions), turn.state
