@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from leaguectl.api import evaluate, load_player, train
+    from leaguectl.api import evaluate, load_player, open_league, train
     from leaguectl.core.game import Game, Seat, Step
     from leaguectl.core.policy import Policy, Turn
     from leaguectl.core.records import Outcomes
@@ -25,6 +25,7 @@ __all__ = [
     "Turn",
     "evaluate",
     "load_player",
+    "open_league",
     "train",
 ]
 
@@ -38,6 +39,7 @@ _HOMES = {
     "Turn": "core.policy",
     "evaluate": "api",
     "load_player": "api",
+    "open_league": "api",
     "train": "api",
 }
 

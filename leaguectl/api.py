@@ -8,13 +8,16 @@ from typing import Any
 
 from leaguectl.commands.evaluate import Plan
 from leaguectl.commands.evaluate import evaluate as evaluate_player
-from leaguectl.commands.open_league import open_league
+from leaguectl.commands.open_league import open_league as open_for_play
 from leaguectl.commands.request import flag_layer, make_request
 from leaguectl.commands.train import open_trainer
 from leaguectl.core.errors import UsageError
+from leaguectl.core.trust import check_trust
+from leaguectl.external.league import OwnLeague
+from leaguectl.policies.foreign import check_loader
 from leaguectl.policies.model_file import decode_model
 from leaguectl.policies.player import LoadedPlayer
-from leaguectl.policies.sources import read_model, stored_model
+from leaguectl.policies.sources import absolute, read_model, stored_model
 from leaguectl.report.tensorboard import TensorBoard
 from leaguectl.store.folder import Folder, last_trained
 from leaguectl.training.events import Listener
@@ -81,7 +84,7 @@ def evaluate(
 ) -> dict[str, Any]:
     """Plays one of a league's players against others, like `leaguectl eval`."""
     opponents = [against] if isinstance(against, str) else against
-    with open_league(last_trained() if league is None else Path(league), trust) as opened:
+    with open_for_play(last_trained() if league is None else Path(league), trust) as opened:
         return asdict(evaluate_player(opened, player, opponents, Plan(games, seed, greedy)))
 
 
@@ -96,3 +99,25 @@ def load_player(
     else:
         raise UsageError(f"{source} is a file, and holds one player. Leave out {player!r}.")
     return LoadedPlayer(decode_model(data, str(source), trust), seed)
+
+
+def open_league(
+    league: AnyPath,
+    game: str | None = None,
+    *,
+    loader: str | None = None,
+    config: AnyPath | Mapping[str, Any] | None = None,
+    preset: str | None = None,
+    trust: bool = False,
+) -> OwnLeague:
+    """Creates or continues a league around a trainer of your own. Use it in a `with` block.
+
+    `loader` names the function that makes a bot of a snapshot's file, as in "my_bot.py:load". ONNX
+    files and those of Stable-Baselines3 need none. `config` is as for `train`.
+    """
+    if loader is not None:
+        check_loader(loader)
+        check_trust([loader := absolute(loader, Path())], trust=True)
+    flags = flag_layer(game=game, preset=preset, loader=loader)
+    given = config if config is None or isinstance(config, Mapping) else Path(config)
+    return OwnLeague(make_request(given, flags, Path(league), trust))

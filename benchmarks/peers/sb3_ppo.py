@@ -16,6 +16,8 @@ from gymnasium import spaces
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.vec_env import VecEnv
 
+BATCH = 32768
+
 
 class AgainstAFrozenCopy(VecEnv):
     """The learner moves first in even environments, and second in odd ones."""
@@ -84,12 +86,11 @@ class AgainstAFrozenCopy(VecEnv):
         pass
 
 
-def measure(envs, seconds):
-    env, batch = AgainstAFrozenCopy(envs), 32768
-    model = MaskablePPO(
+def make_model(env):
+    return MaskablePPO(
         "MlpPolicy",
         env,
-        n_steps=batch // envs,
+        n_steps=BATCH // env.num_envs,
         batch_size=1024,
         n_epochs=2,
         gamma=0.997,
@@ -97,13 +98,20 @@ def measure(envs, seconds):
         policy_kwargs={"net_arch": [128, 128], "activation_fn": torch.nn.ReLU},
         device="cpu",
     )
-    env.opponent = copy.deepcopy(model.policy)
-    model.learn(batch)
+
+
+def steps_per_second(model, seconds):
     start, steps = time.perf_counter(), 0
     while (elapsed := time.perf_counter() - start) < seconds:
-        model.learn(batch, reset_num_timesteps=False)
-        steps += batch
-    return {"steps_per_second": steps / elapsed}
+        model.learn(BATCH, reset_num_timesteps=False)
+        steps += BATCH
+    return steps / elapsed
+
+
+def measure(envs, seconds):
+    model = make_model(env := AgainstAFrozenCopy(envs))
+    env.opponent = copy.deepcopy(model.policy)
+    return {"steps_per_second": steps_per_second(model.learn(BATCH), seconds)}
 
 
 if __name__ == "__main__":

@@ -87,7 +87,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
     except OSError as error:
-        output.fail(f"{error.filename or 'A file'}: {error.strerror}. Check the path and the disk.")
+        where, why = error.filename or "A file", error.strerror or error
+        output.fail(f"{where}: {why}. Check the path and the disk.")
         sys.exit(1)
     except (MemoryError, RuntimeError) as error:
         if isinstance(error, RuntimeError) and not _TORCH_OUT_OF_MEMORY.search(str(error)):

@@ -19,19 +19,19 @@ class Exported:
 def export(
     league: Path, player: str, file: Path, trust: bool = False, opset: int | None = None
 ) -> Exported:
-    """The file's suffix picks the format. Safetensors is a copy, which runs no code."""
+    """The file's suffix picks the format. Safetensors, or a user's own file, is only copied."""
     kind = file.suffix.lower().removeprefix(".")
-    if kind not in ("safetensors", "onnx"):
-        raise UsageError(f"{file} names no format. End it in .safetensors or .onnx.")
     if opset is not None and kind != "onnx":
         raise UsageError("--opset is for ONNX. End the file's name in .onnx, or leave it out.")
-    check_output(file)
     folder = Folder(league)
-    member = folder.read(
-        hold=lambda checkpoint: [checkpoint.state.find(player).weights]
-    ).state.find(player)
-    data = folder.weights(member.model_key)
-    if kind == "onnx":
+    checkpoint = folder.read(hold=lambda checkpoint: [checkpoint.state.find(player).weights])
+    member = checkpoint.state.find(player)
+    is_own = member.own_suffix == f".{kind}"
+    data = folder.weights(member.weights if is_own and member.weights else member.model_key)
+    if kind not in ("safetensors", "onnx") and not is_own:
+        raise UsageError(f"{file} names no format. End it in .safetensors or .onnx.")
+    check_output(file)
+    if kind == "onnx" and not is_own:
         from leaguectl.policies.model_file import decode_model
         from leaguectl.policies.onnx_file import encode_onnx
 

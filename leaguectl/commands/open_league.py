@@ -12,7 +12,8 @@ from leaguectl.config.settings import Settings
 from leaguectl.core.code import find_moved
 from leaguectl.core.errors import UsageError
 from leaguectl.core.game import Game
-from leaguectl.core.policy import MixedStrategy, Planner, Policy, Turn
+from leaguectl.core.planner import Planner
+from leaguectl.core.policy import MixedStrategy, Policy, Turn
 from leaguectl.core.records import Job, Outcomes
 from leaguectl.core.seats import mismatch
 from leaguectl.core.threads import use_threads

@@ -36,7 +36,7 @@ def _drop(folder: Folder, checkpoint: Checkpoint, keep: int, dry_run: bool) -> P
     snapshots = [p.name for p in roster if p.kind == "historical" and p.parent and p.weights]
     pruned = [name for name in snapshots if name not in reasons]
     for name in pruned:
-        roster.update(name, weights=None, matchable=False)
+        roster.update(name, weights=None, source=None, matchable=False)
     files = (folder.weights_file(key) for key in before - checkpoint.keys())
     freed = sum(file.stat().st_size for file in files if file.is_file())
     kept = {name: reasons[name] for name in snapshots if name in reasons}

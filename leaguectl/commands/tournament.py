@@ -143,17 +143,18 @@ class Tournament:
         state, schedule = self._opened.state, self._schedule
         named = [*schedule.players, *filter(None, [schedule.gauntlet])]
         for name in named:
-            if name in self._roster and self._roster[name].kind == "active":
+            if name in self._roster and state.frozen_form(self._roster[name]).kind == "active":
                 raise UsageError(
                     f"{name} is a learner, and a tournament is for frozen players. Name its "
                     f"snapshots, as in --players '{name}@*', or best."
                 )
-        self._challenger = state.find(schedule.gauntlet).id if schedule.gauntlet else None
-        chosen = state.select(named if schedule.players else ())
+        challenger = schedule.gauntlet and state.frozen_form(state.find(schedule.gauntlet))
+        self._challenger = challenger.id if challenger else None
+        chosen = list(map(state.frozen_form, state.select(named if schedule.players else ())))
         check_trust([p.source for p in chosen if p.weights is None], self._opened.trust)
         for player in chosen:
             self._eligible[player.id] = player.kind != "active"
-            if player.weights is None and (player.source is None or player.kind == "historical"):
+            if player.kind != "active" and player.weights is None and player.source is None:
                 self._skip(player.id, "pruned")
             elif player.parent and has_changed(state, player):
                 self._skip(player.id, "Its file has changed since.")

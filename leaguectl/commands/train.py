@@ -12,7 +12,7 @@ import torch
 
 from leaguectl.commands.request import Request
 from leaguectl.commands.setup import prepare, settings_for
-from leaguectl.core.errors import LeagueError, require
+from leaguectl.core.errors import LeagueError, UsageError, require
 from leaguectl.core.threads import use_threads
 from leaguectl.core.watchdog import every
 from leaguectl.games.workers import WorkerGame, make_parallel_game
@@ -34,6 +34,12 @@ def open_trainer(
     """`choose_workers` is not for a user's program, which may have changed the game's modules."""
     with ExitStack() as stack:
         store = stack.enter_context(Writer(request.league))
+        stored = store.checkpoint.settings if store.checkpoint else {}
+        if any(layer.get("loader") for layer in (stored, *request.layers)):
+            raise UsageError(
+                f"The league in {request.league} is for a trainer of your own, through "
+                "leaguectl.open_league. Run that, or name another folder with -l DIR."
+            )
         settings = settings_for(request, store.checkpoint)
         workers = settings.machine.workers if request.ray is None else 0
         game = stack.enter_context(closing(make_parallel_game(settings.game, workers or 0)))

@@ -379,6 +379,8 @@ class Settings(Section):
     """All randomness comes from this and the job's number."""
     init: str | None = None
     """A model to start from."""
+    loader: str | None = None
+    """Set by `open_league`, in a league around a trainer of your own: what reads its snapshots."""
     game: GameSettings
     budget: Budget = Budget()
     network: NetworkSettings = NetworkSettings()

@@ -8,10 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from leaguectl.core.errors import UsageError
-
 if TYPE_CHECKING:
-    from leaguectl.core.game import Game
     from leaguectl.core.spaces import Batch
 
 
@@ -50,17 +47,6 @@ class MixedStrategy(Policy):
 
     def act(self, turn: Turn, rng: np.random.Generator) -> tuple[np.ndarray, None]:
         return sample_rows(self.probabilities(turn), rng), None
-
-
-class Planner(Policy):
-    """A policy that looks ahead, and so needs the game as well as what its seat observes."""
-
-    @abstractmethod
-    def plan(self, game: Game, turn: Turn, rng: np.random.Generator) -> np.ndarray:
-        """An action for each row. It leaves the game's episodes as they are."""
-
-    def act(self, turn: Turn, rng: np.random.Generator) -> tuple[np.ndarray, None]:
-        raise UsageError("A player that searches can only move in a game under way.")
 
 
 def sample_rows(weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:

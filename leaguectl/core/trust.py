@@ -23,7 +23,22 @@ def check_trust(references: Iterable[str | None], trust: bool = False) -> None:
             f"This needs Python code that you have not run here before: {', '.join(new)}. "
             "Read it, and if you trust it, add --trust."
         )
-    _trusted_in_this_process.update(code)
+    _remember(new)
+
+
+def check_file_trust(key: str, player: str, trust: bool = False) -> None:
+    """The same for a stored file that may hold code, as a pickle does. `key` is its hash."""
+    if key not in _trusted_in_this_process and not os.path.exists(_marker(key)):  # noqa: PTH110
+        if not trust:
+            raise UsageError(
+                f"{player} was not saved by you on this machine, and loading such a file can run "
+                "code. If you trust the league, add --trust (in Python, trust=True)."
+            )
+        _remember([key])
+
+
+def _remember(new: list[str]) -> None:
+    _trusted_in_this_process.update(new)
     for reference in new:
         # Without a writable home the code still runs, and is asked about again next time.
         with contextlib.suppress(OSError):

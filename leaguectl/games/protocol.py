@@ -186,3 +186,10 @@ def stated_places(seats: Sequence[Seat], step: Step) -> np.ndarray | None:
         return step.places
     places = np.multiply.outer(step.outcomes, [2 * seat.side - 1 for seat in seats])
     return places if step.places is None else np.where(np.isnan(places), step.places, places)
+
+
+def full_masks(seat: Seat, masks: np.ndarray | None, rows: int) -> np.ndarray | None:
+    """A game's masks as a Turn has them: a copy, and None only if the actions can have none."""
+    if not (width := mask_size(seat.action_space)):
+        return None
+    return np.ones((rows, width), bool) if masks is None else np.array(masks, bool, order="C")

@@ -63,6 +63,8 @@ class League:
         self._lead = max(self._paces, key=self._paces.__getitem__, default="")
         self._scale = Scale(config.rating.beta, config.rating.tau, config.rating.draw_probability)
         self._due: deque[str] = deque()
+        self.stand_in: int | None = None
+        """Who plays in place of self-play, where the live policy is out of reach."""
         self._open: dict[int, list[int]] = {}
         """The opponents' ids in each job under way. A name may pass to a new version meanwhile."""
         self.state.counters.rounds = self.state.counters.iterations
@@ -78,9 +80,10 @@ class League:
         if episodes is None:
             episodes = self._episodes_for_a_batch(name)
         unit = 2 if player.side is None else 1
-        drawn = draw_opponents(
-            self._match_context(name), player.opponents, math.ceil(episodes / unit), rng
-        )
+        context = self._match_context(name)
+        drawn = draw_opponents(context, player.opponents, math.ceil(episodes / unit), rng)
+        if self.stand_in is not None and context.me.id in drawn:
+            drawn[self.stand_in] = drawn.pop(context.me.id) + drawn.get(self.stand_in, 0)
         matches = [Match(self.state.roster[i].name, unit * n) for i, n in drawn.items()]
         return self._issue(name, matches, rng, player.side, learn=True)
 
@@ -110,7 +113,7 @@ class League:
         if not job.learn:
             return Changes()
         self._count(job, outcomes)
-        return self._review(job.player, rng)
+        return Changes() if self.settings.loader else self._review(job.player, rng)
 
     def payoff(self, player: str, opponent: str, recent: bool = False) -> dict[str, float]:
         """The results of `player` against `opponent`. Means are NaN if they never met."""

@@ -18,12 +18,14 @@ class Members:
         for name, player in settings.players.items():
             if name not in self._roster:
                 self._roster.add(name, "active", role=player.role, **self._fresh_rating(name))
-                self.snapshot(name)
+                if not settings.loader:
+                    self.snapshot(name)
             elif self._roster[name].role is None:
                 raise UsageError(f"{name!r} is a reference in this league. Use another name.")
             else:
                 self._roster.update(name, kind="active", role=player.role)
-        for name in ("uniform", "initial") if settings.players else ("uniform",):
+        has_network = settings.players and not settings.loader
+        for name in ("uniform", "initial") if has_network else ("uniform",):
             if name not in self._roster:
                 self.add_reference(name, source=name, matchable=False)
         for member in self._roster:

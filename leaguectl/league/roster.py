@@ -36,7 +36,10 @@ class Player:
     weights: str | None = None
     """The key of its model in the store. None for a bot, and after pruning."""
     source: str | None = None
-    """A reference's origin: `fixed`, `uniform`, `initial`, a bot's code or a model's path."""
+    """A reference's origin: `fixed`, `uniform`, `initial`, a bot's code or a model's path.
+
+    For a snapshot from a user's own trainer, its loader.
+    """
     watch: bool = False
 
     @property
@@ -44,8 +47,20 @@ class Player:
         return Rating(self.mu, self.sigma)
 
     @property
+    def own_suffix(self) -> str:
+        """Of its file, if that is from a user's own trainer; else empty."""
+        return "".join((self.weights or "").partition(".")[1:])
+
+    @property
     def model_key(self) -> str:
-        """`weights`, for a use that cannot do without them."""
+        """`weights`, for a use that needs a model of ours."""
+        if self.own_suffix:
+            raise UsageError(
+                f"{self.name} is a {self.own_suffix} file from your own trainer, and this needs a "
+                f"leaguectl model. `export -o FILE{self.own_suffix}` copies it."
+            )
+        if self.weights is None and self.kind == "active":
+            raise UsageError(f"{self.name} has no snapshot yet. Give it one with league.snapshot.")
         if self.weights is None:
             why = "is a bot, not a network" if self.source else "has been pruned"
             raise UsageError(f"{self.name} {why}, so it has no weights. Choose another player.")

@@ -74,6 +74,11 @@ class LeagueState:
             raise UsageError("There is no `best` before the first evaluation. Train first.")
         return self.roster[self.counters.best]
 
+    def frozen_form(self, player: Player) -> Player:
+        """The main of a user's own trainer is its newest snapshot. Anyone else is itself."""
+        twins = (p for p in self.roster if p.parent == player.name and p.weights == player.weights)
+        return [player, *twins][-1] if player.own_suffix else player
+
     def select(self, patterns: Sequence[str] = ()) -> list[Player]:
         """The players that match any name or glob, or everyone; active first, snapshots last."""
         chosen = {} if patterns else {player.id: player for player in self.roster}

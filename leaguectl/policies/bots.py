@@ -48,7 +48,12 @@ def load_bot(reference: str, name: str, seats: Sequence[Seat]) -> Policy:
     """The bot that `reference` names: `my_bot.py:act` or `mcts:100`. Errors call it `name`."""
     if is_mcts(reference):
         return load_mcts(reference)
-    bot = _load(load_code(reference), reference, f"The bot {name}", seats)
+    return as_bot(load_code(reference), reference, name, seats)
+
+
+def as_bot(source: Any, reference: str, name: str, seats: Sequence[Seat]) -> Policy:
+    """`source` is what the code at `reference` is, or has returned."""
+    bot = _load(source, reference, f"The bot {name}", seats)
     bot.imports = own_imports(reference)
     return bot
 

@@ -2,15 +2,17 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from leaguectl.core.errors import UsageError
 from leaguectl.core.game import Game
 from leaguectl.core.lru_cache import LRUCache
 from leaguectl.core.policy import Policy
-from leaguectl.core.trust import check_trust
+from leaguectl.core.trust import check_file_trust, check_trust
 from leaguectl.games.uniform import Uniform
 from leaguectl.league.roster import Player
 from leaguectl.policies.bots import load_bot
+from leaguectl.policies.foreign import ONNX, load_snapshot
 from leaguectl.policies.model import Model
 from leaguectl.policies.model_file import decode_model
 from leaguectl.policies.search import policy_of
@@ -28,10 +30,12 @@ class PolicyCache:
         trust: bool = False,
     ) -> None:
         self._game, self._fetch, self._device, self._trust = game, fetch, device, trust
-        self._models: LRUCache[tuple[Model, int]] = LRUCache.of_megabytes(megabytes, lambda m: m[1])
+        self._models: LRUCache[tuple[Any, int]] = LRUCache.of_megabytes(megabytes, lambda m: m[1])
         self._scripted: dict[str, Policy | None] = {"uniform": Uniform(game.seats)}
 
     def policy(self, player: Player, temperature: float = 1.0) -> Policy:
+        if player.weights and player.own_suffix:
+            return self._models.get(player.weights, partial(self._load_foreign, player))[0]
         if player.weights is None and player.source is not None:
             return self._script(player.name, player.source)
         return policy_of(self.model(player), temperature)
@@ -43,6 +47,15 @@ class PolicyCache:
         data = self._fetch(player.model_key)
         model = decode_model(data, f"The model of {player.name}", self._trust)
         return model.to(self._device), len(data)
+
+    def _load_foreign(self, player: Player) -> tuple[Policy, int]:
+        """Its size in memory is taken to be that of its file."""
+        key, loader = player.weights or "", player.source or ""
+        data = self._fetch(key)
+        if loader != ONNX:
+            check_file_trust(key, player.name, self._trust)
+        seats, suffix = self._game.seats, player.own_suffix
+        return load_snapshot(data, suffix, loader, player.name, seats, self._trust), len(data)
 
     def _script(self, name: str, source: str) -> Policy:
         if source not in self._scripted:

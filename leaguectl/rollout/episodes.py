@@ -8,10 +8,16 @@ import numpy as np
 from leaguectl.config.settings import GameSettings
 from leaguectl.core.errors import CODE_FAULTS, LeagueError, UserCodeError
 from leaguectl.core.game import Game, Step
-from leaguectl.core.policy import Planner, Policy, Turn
-from leaguectl.core.spaces import mask_size
+from leaguectl.core.planner import Planner
+from leaguectl.core.policy import Policy, Turn
 from leaguectl.core.stopwatch import Stopwatch
-from leaguectl.games.protocol import check_masks, checked_actions, checked_rewards, stated_places
+from leaguectl.games.protocol import (
+    check_masks,
+    checked_actions,
+    checked_rewards,
+    full_masks,
+    stated_places,
+)
 from leaguectl.policies.neural import NeuralPolicy
 from leaguectl.rollout.move_log import MoveLog
 from leaguectl.rollout.openings import OPENING, OpeningMove
@@ -71,7 +77,6 @@ class EpisodeBatch:
             (player, seat): self._players[player][1].initial_state(seat, count)
             for player, seat in self._episodes
         }
-        self._mask_sizes = [mask_size(seat.action_space) for seat in seats]
         self._actions = [
             np.zeros((count, *(seat.action_space.shape or ())), seat.action_space.dtype)
             for seat in seats
@@ -97,12 +102,7 @@ class EpisodeBatch:
     def turn(self, player: int, seat: int, episodes: np.ndarray) -> Turn:
         """What a player would act on now."""
         observations, masks = self.observe(seat, episodes)
-        if not self._mask_sizes[seat]:
-            masks = None
-        elif masks is None:
-            masks = np.ones((len(episodes), self._mask_sizes[seat]), bool)
-        else:
-            masks = np.array(masks, bool, order="C")
+        masks = full_masks(self.game.seats[seat], masks, len(episodes))
         state = self._states[player, seat]
         return Turn(seat, observations, masks, None if state is None else state[episodes], episodes)
 

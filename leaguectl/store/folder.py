@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 
 HOME = Path("checkpoints")
 """Where leagues go by default."""
-KEY = re.compile("[0-9a-f]{32}")
+KEY = re.compile(r"[0-9a-f]{32}(\.[a-z0-9_]{1,16})?")
+"""A hash. That of a file from a user's own trainer is followed by the file's suffix."""
 
 
 def key_of(data: bytes) -> str:
@@ -75,7 +76,7 @@ class Folder:
             settings = validate(Settings, checkpoint.settings)
             for name in settings.players:
                 settings.learner_of(name)
-            if not settings.budget.model_dump(exclude_none=True):
+            if not (settings.loader or settings.budget.model_dump(exclude_none=True)):
                 raise ValueError("it has no budget")
             return _with_sides(settings, checkpoint.seats)
 
@@ -96,7 +97,7 @@ class Folder:
             data = file.read_bytes() if file.is_file() else None
         except FileNotFoundError:  # A trainer has just replaced it.
             data = None
-        if data is None or key_of(data) != key:
+        if data is None or key_of(data) != key.partition(".")[0]:
             problem = "missing" if data is None else "damaged"
             raise DamagedError(
                 f"{file} is {problem}. Restore it from a backup. The other players still work, "
@@ -108,7 +109,7 @@ class Folder:
     def weights_file(self, key: str) -> Path:
         if not KEY.fullmatch(key):
             raise database.damaged_database(self.path / "league.db", f"{key!r:.50} is not a key")
-        return self.inside("weights", f"{key}.safetensors")
+        return self.inside("weights", key if "." in key else f"{key}.safetensors")
 
     def is_training(self) -> bool:
         from leaguectl.store.lock import locked

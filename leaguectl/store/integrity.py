@@ -42,7 +42,11 @@ def check_settings(settings: dict[str, Any]) -> None:
 
 def check_state(state: LeagueState, settings: dict[str, Any]) -> None:
     roster, learns = state.roster, bool(settings["players"])
-    needed = "uniform", "initial" if learns else None, state.counters.best
+    needed = (
+        "uniform",
+        "initial" if learns and not settings.get("loader") else None,
+        state.counters.best,
+    )
     if (
         any(player.id != i or roster[player.name].id != i for i, player in enumerate(roster))
         or not all(0 <= p.sigma < _LARGEST and abs(p.mu) < _LARGEST for p in roster)

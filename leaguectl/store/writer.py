@@ -59,9 +59,9 @@ class Writer(Folder):
     def __exit__(self, *exception: object) -> None:
         self._release.close()
 
-    def put(self, data: bytes) -> str:
+    def put(self, data: bytes, suffix: str = "") -> str:
         """Holds a tensor file until the next commit, which stores it if anything refers to it."""
-        key = key_of(data)
+        key = key_of(data) + suffix
         self._held[key] = data
         return key
 
@@ -112,8 +112,8 @@ class Writer(Folder):
 
     def _sweep(self) -> None:
         """Deletes what an interrupted commit left behind."""
-        for file in self.inside("weights").glob("*.safetensors"):
-            if KEY.fullmatch(file.stem) and file.stem not in self._stored:
+        for file in self.inside("weights").glob("*.*"):
+            if KEY.fullmatch(file.name) and self._stored.isdisjoint((file.stem, file.name)):
                 file.unlink()
         for file in self.path.glob(".config.toml*.partial"):
             file.unlink()

@@ -1,6 +1,7 @@
 """Periodic evaluation of the mains, and the choice of `best`."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from leaguectl.training.runner import Runner
 class Evaluator:
     """Plays the games that evaluate the mains."""
 
-    def __init__(self, context: TrainingContext, runner: Runner, matches: Matches) -> None:
+    def __init__(self, context: TrainingContext, runner: Runner | None, matches: Matches) -> None:
         self._runner, self._matches, self._settings = runner, matches, context.settings
         self._state, self._roster = context.league.state, context.league.state.roster
         self._tree = context.tree if context.settings.network.memory == "none" else None
@@ -54,20 +55,25 @@ class Evaluator:
             return False
         return all(latest.against[name].mean_return >= goal for name, goal in goals.items())
 
-    def _evaluate(self, main: Player) -> EvalMetrics:
+    def against_references(self, player: str, others: Sequence[str] = ()) -> EvalMetrics:
+        """It plays `others` too, for the payoff alone."""
         references = [p.name for p in self._roster if p.kind == "reference" and p.parent is None]
-        # A main exploiter meets the main in training, and a league exploiter only here.
-        active = (self._roster[i] for i in self._roster.pool("active"))
-        exploiters = [p.name for p in active if p.role == "league_exploiter"]
         against = {}
-        if played := self._matches.play(main.name, references + exploiters + self._stalest(main)):
+        if played := self._matches.play(player, [*references, *others]):
             job, outcomes = played
             scores = (outcomes.results(self._settings.game.paired) + 1) / 2
             for name, span in job.spans:
                 if name in references:
                     means = scores[span].mean(), outcomes.returns[span, 0].mean()
                     against[name] = MatchMetrics(*map(float, means))
-        if self._tree is None:
+        return EvalMetrics(against)
+
+    def _evaluate(self, main: Player) -> EvalMetrics:
+        # A main exploiter meets the main in training, and a league exploiter only here.
+        active = (self._roster[i] for i in self._roster.pool("active"))
+        exploiters = [p.name for p in active if p.role == "league_exploiter"]
+        against = self.against_references(main.name, exploiters + self._stalest(main)).against
+        if self._tree is None or self._runner is None:
             return EvalMetrics(against)
         policy = NeuralPolicy(self._runner.model(main.name))
         with self._matches.pace.testing():

@@ -31,7 +31,7 @@ class Ladder:
         """Of the active players and `initial`, as `ratings` had them at the last check."""
         if self._ratings is None:
             fit, roster = with_learners(self._frozen_fit(), self._state), self._roster
-            ids = [*roster.pool("active"), roster["initial"].id]
+            ids = roster.pool("active") + ([roster["initial"].id] if "initial" in roster else [])
             ratings = {roster[i].name: fit.rating(i) for i in ids}
             self._ratings = {
                 n: RatingMetrics(r.mu, r.sigma, r.exposure) for n, r in ratings.items()

@@ -1,15 +1,19 @@
 """Games that only measure. Their results go into the league like any others."""
 
 import math
+from collections.abc import Callable, Sequence
 from time import perf_counter
 
 import numpy as np
 
 from leaguectl.core.records import Job, Match, Outcomes
 from leaguectl.league.roster import Player
+from leaguectl.rollout.episodes import Observer
 from leaguectl.training.context import TrainingContext
 from leaguectl.training.pace import OutOfTimeError, Pace
-from leaguectl.training.runner import Runner
+
+Test = Callable[[Job, Sequence[Observer]], Outcomes]
+"""Plays a job without learning."""
 
 _PROBES = 2, 16, 128, 1024
 _PROBE_SHARE = 1 / 500
@@ -18,8 +22,8 @@ _PROBE_SHARE = 1 / 500
 class Matches:
     """Plays test jobs, each a small part of a batch, as far as a budget in time allows."""
 
-    def __init__(self, context: TrainingContext, runner: Runner, pace: Pace) -> None:
-        self._league, self._runner, self._settings = context.league, runner, context.settings
+    def __init__(self, context: TrainingContext, play: Test, pace: Pace) -> None:
+        self._league, self._play, self._settings = context.league, play, context.settings
         self.pace = pace
         self.damaged: set[str] = set()
         """Keys of weights that have failed to load."""
@@ -76,11 +80,13 @@ class Matches:
     def _test(self, job: Job, seconds: float) -> Outcomes | None:
         try:
             with self.pace.testing([job], seconds):
-                return self._runner.test(job, [self.pace])
+                return self._play(job, [self.pace])
         except OutOfTimeError:
             return None
 
     def _games(self) -> int:
+        if self._settings.eval.games:
+            return self._settings.eval.games
         state = self._league.state
         episodes = self._settings.learner.batch / state.counters.steps_per_episode[state.main.name]
-        return self._settings.eval.games or int(np.clip(episodes / 4, 8, 1024))
+        return int(np.clip(episodes / 4, 8, 1024))

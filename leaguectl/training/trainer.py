@@ -137,7 +137,7 @@ class Trainer:
 
     def _start(self, listeners: Sequence[Listener]) -> None:
         self._listeners = listeners
-        self._matches = Matches(self.context, self.runner, self.pace)
+        self._matches = Matches(self.context, self.runner.test, self.pace)
         self._evaluator = Evaluator(self.context, self.runner, self._matches)
         self._ladder = Ladder(self.context, self._matches)
         for name, player in self.context.settings.players.items():

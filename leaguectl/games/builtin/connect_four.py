@@ -10,10 +10,11 @@ from typing import Self
 
 import numpy as np
 
-from leaguectl.core.game import Game, Step
+from leaguectl.core.game import Step
 from leaguectl.core.jit import kernel
 from leaguectl.core.policy import MixedStrategy, Turn
 from leaguectl.games.builtin.common import MARKS, draw_board, two_seats
+from leaguectl.games.staggered import Staggered
 
 ROWS, COLUMNS, STRIDE = 6, 7, 8
 SHAPE = (ROWS, COLUMNS, 2)
@@ -56,16 +57,23 @@ def urgency(mine: int, theirs: int, column: int) -> int:
 
 @kernel
 def _step(
-    boards: np.ndarray, ended: np.ndarray, seat: int, columns: np.ndarray, rewards: np.ndarray
+    boards: np.ndarray,
+    acting: np.ndarray,
+    episodes: np.ndarray,
+    first: np.ndarray,
+    second: np.ndarray,
+    rewards: np.ndarray,
 ) -> None:
-    for episode in range(len(boards)):
-        if ended[episode]:
+    """`first` and `second` are the two seats' columns."""
+    for episode in episodes:
+        if not (acting[episode, 0] or acting[episode, 1]):
             continue
+        seat = int(acting[episode, 1])
         mine, theirs = boards[episode, seat], boards[episode, 1 - seat]
-        mine |= landing(mine | theirs, columns[episode])
+        mine |= landing(mine | theirs, second[episode] if seat else first[episode])
         boards[episode, seat] = mine
         won = connected(mine)
-        ended[episode] = won or mine | theirs == FULL
+        acting[episode, seat], acting[episode, 1 - seat] = False, not won and mine | theirs != FULL
         if won:
             rewards[episode, seat], rewards[episode, 1 - seat] = 1, -1
 
@@ -112,7 +120,7 @@ class Tactician(MixedStrategy):
         return probabilities
 
 
-class ConnectFour(Game):
+class ConnectFour(Staggered):
     """Observations are [6, 7, 2]: the seat's own stones, then the other's. Actions are columns."""
 
     perfect_information = True
@@ -123,13 +131,13 @@ class ConnectFour(Game):
 
     def reset(self, seeds: np.ndarray) -> None:
         self._boards = np.zeros((len(seeds), 2), np.int64)
-        self._ended = np.zeros(len(seeds), bool)
-        self._mover = 0
+        self._acting = np.tile([True, False], (len(seeds), 1))
+
+    def restart(self, episodes: np.ndarray, seeds: np.ndarray) -> None:
+        self._boards[episodes], self._acting[episodes] = 0, (True, False)
 
     def acting(self) -> np.ndarray:
-        acting = np.zeros(self._boards.shape, bool)
-        acting[:, self._mover] = ~self._ended
-        return acting
+        return self._acting.copy()
 
     def observe(self, seat: int, episodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         planes = np.empty((len(episodes), ROWS * COLUMNS * 2), np.int8)
@@ -138,15 +146,17 @@ class ConnectFour(Game):
         return planes.reshape(-1, *SHAPE), masks
 
     def step(self, actions: Sequence[np.ndarray]) -> Step:
-        columns = np.ascontiguousarray(actions[self._mover], np.int64).reshape(len(self._boards))
+        return self.step_some(actions, np.arange(len(self._boards)))
+
+    def step_some(self, actions: Sequence[np.ndarray], episodes: np.ndarray) -> Step:
+        columns = (np.ascontiguousarray(a, np.int64).reshape(len(self._boards)) for a in actions)
         rewards = np.zeros(self._boards.shape, np.float32)
-        _step(self._boards, self._ended, self._mover, columns, rewards)
-        self._mover = 1 - self._mover
-        return Step(rewards, self._ended.copy())
+        _step(self._boards, self._acting, episodes, *columns, rewards)
+        return Step(rewards, ~(self._acting[:, 0] | self._acting[:, 1]))
 
     def copy(self, episodes: np.ndarray, seeds: np.ndarray) -> Self:
         twin = copy.copy(self)
-        twin._boards, twin._ended = self._boards[episodes], self._ended[episodes]
+        twin._boards, twin._acting = self._boards[episodes], self._acting[episodes]
         return twin
 
     def fixed_policy(self) -> MixedStrategy:

@@ -14,10 +14,11 @@ from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
 
 import numpy as np
 
-from leaguectl.core.game import Game, Step
+from leaguectl.core.game import Step
 from leaguectl.core.policy import MixedStrategy, Turn
 from leaguectl.games.builtin.common import two_seats
 from leaguectl.games.chance import uniforms
+from leaguectl.games.staggered import Staggered
 
 
 class Position(Hashable, Protocol):
@@ -62,7 +63,7 @@ class TransitionTable:
     """[2, positions, *shape] int8."""
 
 
-class TabularGame(Game, Generic[P]):
+class TabularGame(Staggered, Generic[P]):
     """A subclass gives the starting positions, a fixed strategy and a drawing."""
 
     shape: ClassVar[tuple[int, ...]]
@@ -87,6 +88,9 @@ class TabularGame(Game, Generic[P]):
     def reset(self, seeds: np.ndarray) -> None:
         self._rows = (uniforms(seeds) * self.table.starts).astype(np.intp)
 
+    def restart(self, episodes: np.ndarray, seeds: np.ndarray) -> None:
+        self._rows[episodes] = uniforms(seeds) * self.table.starts
+
     def acting(self) -> np.ndarray:
         return self.table.acting.take(self._rows, axis=0)
 
@@ -99,6 +103,12 @@ class TabularGame(Game, Generic[P]):
         moves = actions[0] * acting[:, 0] + actions[1] * acting[:, 1]
         self._rows = table.successors.take(self._rows * self.actions + moves)
         return Step(table.payoffs.take(self._rows, axis=0), table.ended.take(self._rows))
+
+    def step_some(self, actions: Sequence[np.ndarray], episodes: np.ndarray) -> Step:
+        rows, step = self._rows, self.step(actions)
+        rows[episodes] = self._rows[episodes]
+        self._rows = rows
+        return step
 
     def copy(self, episodes: np.ndarray, seeds: np.ndarray) -> Self:
         twin = copy.copy(self)

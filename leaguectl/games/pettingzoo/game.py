@@ -11,7 +11,7 @@ from gymnasium import Space, spaces
 
 from leaguectl.core.actions import Packed, packed
 from leaguectl.core.errors import CODE_FAULTS, LeagueError, UsageError, UserCodeError
-from leaguectl.core.game import Game, Seat, Step
+from leaguectl.core.game import Seat, Step
 from leaguectl.core.remarks import remark
 from leaguectl.core.seats import check_seats
 from leaguectl.core.spaces import Batch, blank, map_batch
@@ -22,9 +22,10 @@ from leaguectl.games.pettingzoo.outcomes import SOME_PLACES, said_by, stated_out
 from leaguectl.games.pettingzoo.rewards import Agent
 from leaguectl.games.protocol import checked_batch, checked_masks, remark_on_waiting
 from leaguectl.games.sides import Sides, assign_sides
+from leaguectl.games.staggered import Staggered
 
 
-class PettingZooGame(Game):
+class PettingZooGame(Staggered):
     """Plays on `first`, and on as many more environments from `make` as there are episodes."""
 
     max_episodes = 256
@@ -37,7 +38,6 @@ class PettingZooGame(Game):
         """Called as work on each episode begins, so that a watcher can tell slow from hung."""
         self._name, self._make = name, make
         self._adapters = [make_adapter(name, first)]
-        self._running: list[int] = []
         if not hasattr(first, "possible_agents"):
             raise UsageError(f"{name} has no `possible_agents`. List there all who may ever play.")
         agents = self._agents = list(first.possible_agents)
@@ -60,13 +60,17 @@ class PettingZooGame(Game):
             raise self._blame(error) from error
 
     def reset(self, seeds: np.ndarray) -> None:
+        self._start(len(seeds))
+        self.restart(np.arange(len(seeds)), seeds)
+
+    def restart(self, episodes: np.ndarray, seeds: np.ndarray) -> None:
         try:
-            for episode, seed in enumerate(seeds.tolist()):
+            for episode, seed in zip(episodes.tolist(), seeds.tolist(), strict=True):
                 self.pulse()
                 if episode == len(self._adapters):
                     self._adapters.append(self._new_adapter())
                 self._adapters[episode].reset(seed)
-            self._start(len(seeds))
+                self._note_movers(episode)
         except CODE_FAULTS as error:
             raise self._blame(error, episode) from error
 
@@ -75,6 +79,8 @@ class PettingZooGame(Game):
         twin = copy.copy(self)
         twin._adapters = list(map(copy_adapter, adapters, seeds.tolist()))
         twin._start(len(seeds))
+        for episode in range(len(seeds)):
+            twin._note_movers(episode)
         return twin
 
     def copy(self, episodes: np.ndarray, seeds: np.ndarray) -> Self:
@@ -105,12 +111,16 @@ class PettingZooGame(Game):
         return batch, checked_masks(what, given, reader.action_space, episodes)
 
     def step(self, actions: Sequence[np.ndarray]) -> Step:
+        return self.step_some(actions, np.flatnonzero(self._running))
+
+    def step_some(self, actions: Sequence[np.ndarray], episodes: np.ndarray) -> Step:
         seat_of, shape = self._seat_of, self._acting.shape
         moves = dict(zip(self._agents, map(_native, self.seats, actions), strict=True))
-        rewards, (acting, cut) = np.zeros(shape), np.zeros((2, *shape), bool)
+        rewards, cut, acting = np.zeros(shape), np.zeros(shape, bool), self._acting.copy()
+        acting[episodes] = False
         terminated, truncated = np.zeros((2, shape[0]), bool)
         try:
-            for episode in self._running:
+            for episode in episodes.tolist():
                 self.pulse()
                 adapter = self._adapters[episode]
                 before = adapter.live
@@ -128,7 +138,7 @@ class PettingZooGame(Game):
         except CODE_FAULTS as error:
             raise self._blame(error, episode) from error
         self._acting = acting
-        self._running = [episode for episode in self._running if self._adapters[episode].live]
+        self._running &= ~(terminated | truncated)
         return Step(rewards, terminated, truncated, self._left, self._outcomes, cut, self._places)
 
     def state(self, episodes: np.ndarray) -> Batch:
@@ -171,10 +181,15 @@ class PettingZooGame(Game):
         self._left: np.ndarray = np.zeros_like(self._acting)
         self._outcomes: np.ndarray = np.full(episodes, np.nan)
         self._places: np.ndarray = np.full(self._acting.shape, np.nan)
-        self._running = list(range(episodes))
-        for episode, adapter in enumerate(self._adapters[:episodes]):
-            for agent in adapter.movers:
-                self._acting[episode, self._seat_of[agent]] = True
+        self._running: np.ndarray = np.zeros(episodes, bool)
+
+    def _note_movers(self, episode: int) -> None:
+        """At the start of an episode."""
+        self._acting[episode] = self._left[episode] = False
+        self._outcomes[episode] = self._places[episode] = np.nan
+        self._running[episode] = True
+        for agent in self._adapters[episode].movers:
+            self._acting[episode, self._seat_of[agent]] = True
 
     def _new_adapter(self) -> EnvAdapter:
         adapter = make_adapter(self._name, self._make())

@@ -11,9 +11,11 @@ import numpy as np
 from leaguectl.config.settings import GameSettings
 from leaguectl.core.errors import LeagueError, UsageError
 from leaguectl.core.game import Game, Step
-from leaguectl.core.policy import Policy
+from leaguectl.core.planner import Planner
+from leaguectl.core.policy import Policy, Turn
 from leaguectl.core.spaces import Batch, flatten, map_batch
 from leaguectl.games.loading import make_game
+from leaguectl.games.staggered import Staggered
 from leaguectl.games.workers.buffers import buffer_bytes, lay_out
 from leaguectl.games.workers.server import Assignment
 from leaguectl.games.workers.worker import SPAWN, Worker
@@ -41,6 +43,8 @@ class WorkerGame(Game):
     After a WorkerLostError the episodes under way are gone, and the next `reset` works again.
     """
 
+    _is_staggered = False
+
     def __init__(self, local: Game, settings: GameSettings, workers: int) -> None:
         if settings.name.startswith("__main__:"):
             raise UsageError(
@@ -62,7 +66,8 @@ class WorkerGame(Game):
         self.workers: list[Worker] = []
         self.close_workers = weakref.finalize(self, _close_all, self.workers)
         for index in range(workers):
-            self.workers.append(Worker(Assignment(settings, index, workers, capacity, memory)))
+            share = Assignment(settings, index, workers, capacity, memory, self._is_staggered)
+            self.workers.append(Worker(share))
 
     def reset(self, seeds: np.ndarray) -> None:
         if len(seeds) > self.max_episodes:
@@ -82,15 +87,13 @@ class WorkerGame(Game):
         return map_batch(itemgetter(episodes), buffers.observations[seat]), masks
 
     def step(self, actions: Sequence[np.ndarray]) -> Step:
-        buffers, rows = self._buffers, slice(len(self._running))
-        for shared, given in zip(buffers.actions, actions, strict=True):
-            shared[rows] = given
+        self._give(actions)
         if self.perfect_information:
             self._history.append([given.copy() for given in actions])
         self._call(dict.fromkeys(self._active(), ("step",)))
-        self._running &= ~(buffers.terminated[rows] | buffers.truncated[rows])
-        fields = ("rewards", "terminated", "truncated", "left", "seats_truncated", "places")
-        return Step(**{field: getattr(buffers, field)[rows].copy() for field in fields})
+        step = self._take_step()
+        self._running &= ~(step.terminated | step.truncated)
+        return step
 
     def state(self, episodes: np.ndarray) -> Batch:
         self._call_for(episodes, "state")
@@ -127,6 +130,14 @@ class WorkerGame(Game):
         self.close_workers()
         self.local.close()
 
+    def _give(self, actions: Sequence[np.ndarray]) -> None:
+        for shared, given in zip(self._buffers.actions, actions, strict=True):
+            shared[: len(given)] = given
+
+    def _take_step(self) -> Step:
+        fields = ("rewards", "terminated", "truncated", "left", "seats_truncated", "places")
+        return Step(**{f: getattr(self._buffers, f)[: len(self._running)].copy() for f in fields})
+
     def _active(self) -> list[int]:
         """The workers that have a running episode."""
         count = len(self.workers)
@@ -157,6 +168,27 @@ class WorkerGame(Game):
         if failures:
             raise failures[0]
         return results
+
+
+class StaggeredWorkers(WorkerGame, Staggered):
+    """The same, for episodes that go at their own pace."""
+
+    _is_staggered = True
+
+    def restart(self, episodes: np.ndarray, seeds: np.ndarray) -> None:
+        own, owners = np.divmod(episodes, len(self.workers))
+        shares = {i: owners == i for i in np.unique(owners).tolist()}
+        self._call({i: ("restart", own[share], seeds[share]) for i, share in shares.items()})
+
+    def step_some(self, actions: Sequence[np.ndarray], episodes: np.ndarray) -> Step:
+        self._give(actions)
+        self._call_for(episodes, "step")
+        return self._take_step()
+
+    def plan(self, planner: Planner, turn: Turn, rng: np.random.Generator) -> np.ndarray:
+        raise UsageError(
+            "An opponent that searches needs the game in this process. Use no workers."
+        )
 
 
 def _close_all(workers: list[Worker]) -> None:

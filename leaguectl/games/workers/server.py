@@ -16,6 +16,7 @@ from leaguectl.core.spaces import write
 from leaguectl.core.watchdog import watch_for_hangs
 from leaguectl.games.loading import make_game
 from leaguectl.games.protocol import stated_places
+from leaguectl.games.staggered import staggered
 from leaguectl.games.workers.buffers import lay_out
 from leaguectl.games.workers.lifetime import live_with_parent
 
@@ -30,6 +31,7 @@ class Assignment:
     capacity: int
     memory: Any
     """The shared bytes under the buffers."""
+    is_staggered: bool = False
 
 
 def serve(assignment: Assignment, pulse: Any, pipe: Connection) -> None:
@@ -72,7 +74,9 @@ class _Server:
     """Episodes are numbered within this worker, and `buffers` holds only its rows."""
 
     def __init__(self, assignment: Assignment, pulse: Any) -> None:
-        self._game = game = make_game(assignment.settings)
+        make = partial(make_game, assignment.settings)
+        game: Any = staggered(make) if assignment.is_staggered else make()
+        self._game = game
         share = slice(assignment.index, None, assignment.count)
         self._buffers = lay_out(game, assignment.capacity, assignment.memory, share)
         self._pulse = pulse
@@ -85,9 +89,20 @@ class _Server:
         self._running = np.ones(len(seeds), bool)
         self._show_position()
 
-    def step(self) -> None:
+    def restart(self, episodes: np.ndarray, seeds: np.ndarray) -> None:
+        self._game.restart(episodes, seeds)
+        self._running[episodes] = True
+        self._show_position(episodes)
+
+    def step(self, episodes: np.ndarray | None = None) -> None:
+        """In all that run, or in some of a staggered game's."""
         buffers, rows = self._buffers, slice(len(self._running))
-        step = self._game.step([actions[rows].copy() for actions in buffers.actions])
+        actions = [each[rows].copy() for each in buffers.actions]
+        step = (
+            self._game.step(actions)
+            if episodes is None
+            else self._game.step_some(actions, episodes)
+        )
         buffers.rewards[rows] = step.rewards
         buffers.terminated[rows] = step.terminated
         buffers.truncated[rows] = False if step.truncated is None else step.truncated
@@ -96,8 +111,9 @@ class _Server:
         buffers.seats_truncated[rows] = False if cut is None else cut
         places = stated_places(self._game.seats, step)
         buffers.places[rows] = np.nan if places is None else places
-        self._running &= ~(buffers.terminated[rows] | buffers.truncated[rows])
-        self._show_position()
+        moved = rows if episodes is None else episodes
+        self._running[moved] &= ~(buffers.terminated[moved] | buffers.truncated[moved])
+        self._show_position(moved)
 
     def observe(self, episodes: np.ndarray, seat: int) -> None:
         buffers = self._buffers
@@ -110,12 +126,13 @@ class _Server:
     def state(self, episodes: np.ndarray) -> None:
         write(self._buffers.state, episodes, self._game.state(episodes))
 
-    def _show_position(self) -> None:
+    def _show_position(self, changed: np.ndarray | slice = slice(None)) -> None:
         """Observes for the seats that must act, which saves the trainer a call for each policy."""
         self._beat()
         acting = self._game.acting() & self._running[:, None]
         self._buffers.acting[: len(acting)] = acting
-        self._buffers.seen[: len(acting)] = False
+        (seen := self._buffers.seen[: len(acting)])[changed] = False
+        acting &= ~seen
         for seat in np.flatnonzero(acting.any(axis=0)).tolist():
             self.observe(np.flatnonzero(acting[:, seat]), seat)
 

@@ -10,7 +10,8 @@ import numpy as np
 
 from leaguectl.core.errors import UsageError
 from leaguectl.core.game import Game
-from leaguectl.core.policy import Planner, Turn
+from leaguectl.core.planner import Planner
+from leaguectl.core.policy import Turn
 from leaguectl.core.spaces import first_values
 from leaguectl.policies.search.forest import Forest, Options, Rule
 from leaguectl.policies.search.lookahead import Lookahead, copy_of, margins, some_rows

@@ -1,0 +1,1 @@
+"""A league around a user's own trainer."""

@@ -1,0 +1,136 @@
+"""What `leaguectl.open_league` returns."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from leaguectl.commands.request import Request
+from leaguectl.commands.setup import prepare_for_play, settings_for
+from leaguectl.config.settings import Budget, Settings
+from leaguectl.core.errors import UsageError, require
+from leaguectl.core.game import Game
+from leaguectl.core.policy import Policy
+from leaguectl.core.records import Job, Outcomes
+from leaguectl.core.remarks import remarks_to
+from leaguectl.core.seats import count_sides
+from leaguectl.external.session import Session
+from leaguectl.external.vector_env import LeagueEnv
+from leaguectl.games.loading import make_game
+from leaguectl.games.staggered import staggered
+from leaguectl.games.workers.game import StaggeredWorkers
+from leaguectl.policies.foreign import AUTO, as_policy
+from leaguectl.policies.foreign.shared_spaces import SharedSpaces
+from leaguectl.rollout.stream import EpisodeStream
+from leaguectl.store.writer import Writer
+
+if TYPE_CHECKING:
+    from leaguectl.external.sb3_env import Sb3Env
+
+_DEFAULTS = {"loader": AUTO, "preset": "window", "eval": {"games": 100}}
+_EPISODES_A_JOB = 4
+"""For each environment. So at most two jobs' opponents play at once."""
+_MOST_ENVIRONMENTS = 65_536
+
+
+class OwnLeague:
+    """A league around a trainer of your own. It holds the folder's lock until it is closed."""
+
+    def __init__(self, request: Request) -> None:
+        with ExitStack() as stack:
+            store = stack.enter_context(Writer(request.league))
+            if store.checkpoint is None or not store.checkpoint.state.has_main:
+                request = replace(request, layers=[_DEFAULTS, *request.layers])
+            elif not store.checkpoint.settings.get("loader"):
+                raise UsageError(
+                    f"The league in {request.league} is trained by `leaguectl train`. Name another "
+                    f"folder; its players can join that one, as in {request.league}:best."
+                )
+            settings = settings_for(request, store.checkpoint)
+            game = stack.enter_context(closing(make_game(settings.game)))
+            SharedSpaces(game.seats)  # It refuses some games, and had better do so now.
+            context = prepare_for_play(request, _with_one_learner(settings, game), game, store)
+            self._session: Session | None = Session(context, request.trust)
+            stack.callback(self._session.commit)
+            self._stack = stack.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def vector_env(self, count: int, workers: int = 0) -> LeagueEnv:
+        """A Gymnasium VectorEnv of `count` environments. The opponents play inside it."""
+        session = self._open_session()
+        if not (1 <= count <= _MOST_ENVIRONMENTS and 0 <= workers <= count):
+            raise UsageError(
+                f"Ask for 1 to {_MOST_ENVIRONMENTS:,} environments, and no more workers."
+            )
+        rules = session.context.settings.game
+        with remarks_to(lambda _: None):  # They were made as the league opened.
+            game = staggered(partial(make_game, rules))
+        if workers:
+            game.max_episodes = count
+            game = StaggeredWorkers(game, rules, workers)
+        jobs = _Jobs(session, _EPISODES_A_JOB * max(count, 16))
+        stream = EpisodeStream(game, rules, count, jobs, session.stopwatch)
+        env = LeagueEnv(stream, game, session.stopwatch, session.count_steps)
+        self._stack.callback(env.close)
+        return env
+
+    def sb3_env(self, count: int, workers: int = 0) -> "Sb3Env":
+        """The same as a Stable-Baselines3 VecEnv, with the masks that MaskablePPO asks for."""
+        require("stable_baselines3", "sb3")
+        from leaguectl.external.sb3_env import Sb3Env
+
+        return Sb3Env(self.vector_env(count, workers))
+
+    def self_play(self, policy: Any) -> None:
+        """From the next job on, self-play is against this bot or SB3 model, as it is at each move.
+
+        Without one, it is against the newest snapshot.
+        """
+        session = self._open_session()
+        session.live = as_policy(policy, "The live policy", "main", session.context.game.seats)
+
+    def snapshot(self, file: str | PathLike[str]) -> str:
+        """Copies a saved model into the league and rates it. Returns its name once stored."""
+        return self._open_session().snapshot(Path(file))
+
+    def close(self) -> None:
+        """Commits, and closes the environments. Jobs under way are dropped."""
+        self._session = None
+        self._stack.close()
+
+    def _open_session(self) -> Session:
+        if self._session is None:
+            raise UsageError("This league is closed. Use it within its `with` block.")
+        return self._session
+
+
+@dataclass(frozen=True)
+class _Jobs:
+    session: Session
+    episodes: int
+
+    def next_job(self) -> tuple[Job, Mapping[str, Policy]]:
+        return self.session.next_job(self.episodes)
+
+    def finish_job(self, job: Job, outcomes: Outcomes) -> None:
+        self.session.finish_job(job, outcomes)
+
+
+def _with_one_learner(settings: Settings, game: Game) -> Settings:
+    """The roster's first main. Among three or more sides it is always the lone one."""
+    name, main = next((n, p) for n, p in settings.players.items() if p.role == "main" and p.share)
+    if count_sides(game.seats) > 2:
+        if settings.game.paired:
+            raise UsageError(
+                "Among three or more sides your learner plays alone. Unset game.paired."
+            )
+        main = main.model_copy(update={"side": 0})
+    return settings.model_copy(update={"players": {name: main}, "budget": Budget()})

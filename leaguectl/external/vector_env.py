@@ -1,0 +1,127 @@
+"""The league's episodes as a Gymnasium vector environment."""
+
+from collections.abc import Callable
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space, create_empty_array
+
+from leaguectl.core.errors import UsageError
+from leaguectl.core.game import Game
+from leaguectl.core.spaces import Batch, illegal_rows, map_batch, mask_size, write
+from leaguectl.core.stopwatch import Stopwatch
+from leaguectl.policies.foreign.shared_spaces import SharedSpaces
+from leaguectl.rollout.stream import Ending, EpisodeStream
+
+
+class LeagueEnv(VectorEnv):
+    """Each step is one move by the learner in every environment, and the opponents' replies.
+
+    An environment starts its next episode in the step that ends the last, whose final observation
+    is in `info["final_obs"]`. `info["seat"]` and `info["action_mask"]` go with the observation.
+    """
+
+    def __init__(
+        self,
+        stream: EpisodeStream,
+        game: Game,
+        stopwatch: Stopwatch,
+        count_steps: Callable[[int], None],
+    ) -> None:
+        self._stream, self._game, self._stopwatch = stream, game, stopwatch
+        self._shared, self._count_steps = SharedSpaces(game.seats), count_steps
+        self.metadata = {"autoreset_mode": AutoresetMode.SAME_STEP, "render_modes": []}
+        self.num_envs = len(stream.seats)
+        self.single_observation_space = self._shared.observation_space
+        self.single_action_space = self._shared.action_space
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._masks = np.ones((self.num_envs, mask_size(self.single_action_space)), bool)
+        self._slots_by_seat: dict[int, np.ndarray] = {}
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Batch, dict[str, Any]]:
+        if options and "reset_mask" in options:
+            raise UsageError("These environments start again by themselves. Leave out reset_mask.")
+        super().reset(seed=seed)
+        self._stopwatch.charge("update")
+        self._stream.reset(seed)
+        return self._look()
+
+    def step(
+        self, actions: Any
+    ) -> tuple[Batch, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        self._stopwatch.charge("update")
+        actions = self._checked(actions)
+        for seat, slots in self._slots_by_seat.items():
+            self._stream.choose(seat, slots, self._shared.own_actions(seat, actions[slots]))
+        self._count_steps(self.num_envs)
+        self._slots_by_seat = {}  # After a fault, only a reset can go on.
+        rewards, endings = self._stream.advance()
+        terminated, truncated = np.zeros((2, self.num_envs), bool)
+        for ending in endings:
+            (truncated if ending.truncated else terminated)[ending.slot] = True
+        observations, info = self._look()
+        if endings:
+            info |= self._final_info(endings, terminated | truncated)
+        return observations, rewards, terminated, truncated, info
+
+    def action_masks(self) -> np.ndarray:
+        """[environments, actions] bool, for the last observations. A Box has no columns."""
+        return self._masks.copy()
+
+    def close_extras(self, **kwargs: Any) -> None:
+        self._game.close()
+
+    def _look(self) -> tuple[Batch, dict[str, Any]]:
+        observations, seats = (
+            create_empty_array(self.single_observation_space, self.num_envs),
+            self._stream.seats,
+        )
+        self._slots_by_seat = {seat: np.flatnonzero(seats == seat) for seat in set(seats.tolist())}
+        for seat, slots in self._slots_by_seat.items():
+            turn = self._stream.observe(seat, slots)
+            write(observations, slots, self._shared.observations(seat, turn.observations))
+            if turn.masks is not None:
+                self._masks[slots] = self._shared.masks(turn.masks)
+        info = {"seat": seats.copy()} | (
+            {"action_mask": self._masks.copy()} if self._masks.size else {}
+        )
+        self._stopwatch.charge("game")
+        return observations, info | {f"_{key}": np.ones(self.num_envs, bool) for key in info}
+
+    def _final_info(self, endings: list[Ending], ended: np.ndarray) -> dict[str, Any]:
+        observations, opponents = np.full((2, self.num_envs), None, object)
+        for ending in endings:
+            seen = self._shared.observations(ending.seat, ending.observation)
+            observations[ending.slot] = map_batch(itemgetter(0), seen)
+            opponents[ending.slot] = ending.opponent
+        return {
+            "final_obs": observations,
+            "_final_obs": ended,
+            "final_info": {"opponent": opponents, "_opponent": ended},
+            "_final_info": ended,
+        }
+
+    def _checked(self, given: Any) -> np.ndarray:
+        if not self._slots_by_seat or self.closed:
+            raise UsageError(
+                "This environment is closed." if self.closed else "Call reset() first."
+            )
+        space, actions = self.single_action_space, np.asarray(given)
+        shape = (self.num_envs, *(space.shape or ()))
+        if actions.size != np.prod(shape) or actions.dtype.kind not in "biuf":
+            raise UsageError(f"step() needs actions of shape {shape}, and got {actions.shape}.")
+        actions = actions.reshape(shape)
+        if not np.isfinite(actions).all():
+            raise UsageError("An action is NaN or infinite. The learner may have diverged.")
+        if self._masks.size and (illegal := illegal_rows(space, actions, self._masks)).any():
+            row = int(illegal.argmax())
+            raise UsageError(
+                f"The action {actions[row].tolist()} in environment {row} is illegal. Choose among "
+                'those that info["action_mask"] allows, as MaskablePPO does.'
+            )
+        return actions
