@@ -38,6 +38,10 @@ class Policy(ABC):
         """An action for each row, and the memory after it."""
 
 
+class SeatBlind(Policy):
+    """A policy without memory that never looks at the seat, so one call can serve several."""
+
+
 class MixedStrategy(Policy):
     """A policy without memory over Discrete actions from 0, given by its probabilities."""
 

@@ -40,6 +40,15 @@ def write(target: Batch, rows: np.ndarray, batch: Batch) -> None:
         write(target[key], rows, batch[key])
 
 
+def concatenate(batches: Sequence[Batch]) -> Batch:
+    first = batches[0]
+    if isinstance(first, dict):
+        return {key: concatenate([batch[key] for batch in batches]) for key in first}
+    if isinstance(first, tuple):
+        return tuple(map(concatenate, zip(*batches, strict=True)))
+    return None if first is None else np.concatenate(batches)
+
+
 def blank(space: Space) -> Any:
     """The value of `space` that is nearest to zero: what a seat outside the game sees."""
     if (inner := parts(space)) is not None:
@@ -128,6 +137,10 @@ def mask_columns(space: Space, values: np.ndarray) -> np.ndarray:
 def illegal_rows(space: Space, actions: np.ndarray, masks: np.ndarray | None) -> np.ndarray:
     """[rows] bool: the actions that are outside `space` or that their mask forbids."""
     flat = actions.reshape(len(actions), -1)
+    if isinstance(space, spaces.Discrete) and actions.dtype.kind == "i" and masks is not None:
+        ranks = flat[:, 0] - space.start  # The usual case, in a third of the calls.
+        columns = ranks % space.n
+        return np.asarray((columns != ranks) | ~masks[np.arange(len(ranks)), columns])
     if isinstance(space, spaces.Box):
         flat = flat.astype(space.dtype)
         return _any_false((flat >= space.low.ravel()) & (flat <= space.high.ravel()))

@@ -53,7 +53,7 @@ class Sb3Env(VecEnv):
     ) -> list[Any]:
         """For a method that returns a row for each environment, as `action_masks` does."""
         rows = getattr(self._env, method_name)(*args, **kwargs)
-        return [rows[index] for index in self._get_indices(indices)]
+        return list(rows if indices is None else rows[list(self._get_indices(indices))])
 
     def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:
         return [False for _ in self._get_indices(indices)]

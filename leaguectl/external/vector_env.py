@@ -13,7 +13,7 @@ from leaguectl.core.game import Game
 from leaguectl.core.spaces import Batch, illegal_rows, map_batch, mask_size, write
 from leaguectl.core.stopwatch import Stopwatch
 from leaguectl.policies.foreign.shared_spaces import SharedSpaces
-from leaguectl.rollout.stream import Ending, EpisodeStream
+from leaguectl.rollout.stream import Endings, EpisodeStream
 
 
 class LeagueEnv(VectorEnv):
@@ -62,8 +62,8 @@ class LeagueEnv(VectorEnv):
         self._slots_by_seat = {}  # After a fault, only a reset can go on.
         rewards, endings = self._stream.advance()
         terminated, truncated = np.zeros((2, self.num_envs), bool)
-        for ending in endings:
-            (truncated if ending.truncated else terminated)[ending.slot] = True
+        for each in endings:
+            terminated[each.slots], truncated[each.slots] = ~each.truncated, each.truncated
         observations, info = self._look()
         if endings:
             info |= self._final_info(endings, terminated | truncated)
@@ -93,12 +93,13 @@ class LeagueEnv(VectorEnv):
         self._stopwatch.charge("game")
         return observations, info | {f"_{key}": np.ones(self.num_envs, bool) for key in info}
 
-    def _final_info(self, endings: list[Ending], ended: np.ndarray) -> dict[str, Any]:
+    def _final_info(self, endings: list[Endings], ended: np.ndarray) -> dict[str, Any]:
         observations, opponents = np.full((2, self.num_envs), None, object)
-        for ending in endings:
-            seen = self._shared.observations(ending.seat, ending.observation)
-            observations[ending.slot] = map_batch(itemgetter(0), seen)
-            opponents[ending.slot] = ending.opponent
+        for each in endings:
+            seen = self._shared.observations(each.seat, each.observations)
+            opponents[each.slots] = each.opponents
+            for row, slot in enumerate(each.slots.tolist()):
+                observations[slot] = map_batch(itemgetter(row), seen)
         return {
             "final_obs": observations,
             "_final_obs": ended,

@@ -169,9 +169,10 @@ class _BatchedBot(Bot):
     def __init__(self, culprit: str, seats: Sequence[Seat], function: Callable[..., Any]) -> None:
         super().__init__(culprit, seats)
         self._function = function
+        self._extras = _named(function, seat=None, rng=None).keys()
 
     def decide(self, turn: Turn, rng: np.random.Generator) -> Decision:
-        extras = _named(self._function, seat=turn.seat, rng=rng)
+        extras = {name: turn.seat if name == "seat" else rng for name in self._extras}
         with _blame(self._culprit):
             actions = self._function(turn.observations, turn.masks, **extras)
         return self._read(actions, turn), None

@@ -1,8 +1,9 @@
 """Episodes without end, for a learner that chooses its moves from outside."""
 
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import accumulate, pairwise
 from typing import Any, Protocol
 
 import numpy as np
@@ -10,10 +11,10 @@ import numpy as np
 from leaguectl.config.settings import GameSettings
 from leaguectl.core.errors import CODE_FAULTS, LeagueError, UsageError, UserCodeError
 from leaguectl.core.planner import Planner
-from leaguectl.core.policy import Policy, Turn
+from leaguectl.core.policy import Policy, SeatBlind, Turn
 from leaguectl.core.records import Job, Outcomes
 from leaguectl.core.seats import by_side, count_sides
-from leaguectl.core.spaces import Batch, map_batch
+from leaguectl.core.spaces import Batch, concatenate, map_batch
 from leaguectl.core.stopwatch import Stopwatch
 from leaguectl.games.protocol import (
     check_masks,
@@ -35,15 +36,16 @@ class JobSource(Protocol):
 
 
 @dataclass(frozen=True)
-class Ending:
-    """Of an episode in which the learner has moved."""
+class Endings:
+    """Of episodes in which the learner has moved, last as `seat`."""
 
-    slot: int
     seat: int
-    observation: Batch
-    """A batch of one, for the seat that moved last."""
-    truncated: bool
-    opponent: str
+    slots: np.ndarray
+    observations: Batch
+    truncated: np.ndarray
+    opponents: list[str]
+    rewards: np.ndarray
+    """What it has earned since that move."""
 
 
 @dataclass
@@ -84,6 +86,8 @@ class EpisodeStream:
         shape = count, len(game.seats)
         self._mine, self._acting, self._undecided = np.zeros((3, *shape), bool)
         self._returns, self._earned = np.zeros(shape), np.zeros(count)
+        self._shares = np.zeros(shape)
+        """Of each seat in the learner's reward."""
         self._ticks, self._seeds, self._policy_ids = np.zeros((3, count), np.int64)
         self.seats = np.zeros(count, int)
         self._has_moved = np.zeros(count, bool)
@@ -117,64 +121,77 @@ class EpisodeStream:
         self._actions[seat][slots] = actions
         self._undecided[slots, seat], self._has_moved[slots] = False, True
 
-    def advance(self) -> tuple[np.ndarray, list[Ending]]:
+    def advance(self) -> tuple[np.ndarray, list[Endings]]:
         """Plays until the learner is to move everywhere. Returns what it has earned meanwhile."""
-        endings, last_rewards = self._play_on()
-        rewards, ended = self._earned.copy(), [ending.slot for ending in endings]
-        self._earned[:] = 0
-        self._earned[ended], rewards[ended] = rewards[ended], last_rewards
+        endings = self._play_on()
+        rewards, self._earned = self._earned, np.zeros_like(self._earned)
+        for each in endings:  # What the next episode has paid already is kept for its first step.
+            self._earned[each.slots], rewards[each.slots] = rewards[each.slots], each.rewards
         return rewards, endings
 
-    def _play_on(self) -> tuple[list[Ending], list[float]]:
-        endings, last_rewards, unplayed = [], [], 0
+    def _play_on(self) -> list[Endings]:
+        endings: list[Endings] = []
+        restarts = 0
         while len(slots := np.flatnonzero(~self._undecided.any(axis=1))):
             self._let_opponents_move(slots)
-            if len(ended := self._step(slots)):
-                for slot, is_cut in ended.items():
-                    if self._has_moved[slot]:
-                        endings.append(self._ending(slot, is_cut))
-                        last_rewards.append(float(self._earned[slot]))
-                    else:
-                        unplayed += 1
-                self._begin(again := np.array(list(ended)))
-                self._ask(self._game.restart, again, self._seeds[again])
-            if unplayed > _MOST_WITHOUT_A_MOVE + len(self.seats):
-                raise UsageError(f"The learner never gets to move in {self._settings.name}.")
+            ended, is_cut = self._step(slots)
+            if len(ended):
+                endings += self._endings(ended[self._has_moved[ended]], is_cut)
+                self._begin(ended)
+                self._ask(self._game.restart, ended, self._seeds[ended])
+                if (restarts := restarts + 1) > _MOST_WITHOUT_A_MOVE:
+                    raise UsageError(f"The learner never gets to move in {self._settings.name}.")
             self._note_movers(slots)
         self.seats = self._undecided.argmax(axis=1)
-        return endings, last_rewards
+        return endings
 
-    def _step(self, slots: np.ndarray) -> dict[int, bool]:
-        """Returns the slots whose episode has ended, and whether it was cut short."""
+    def _step(self, slots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Returns the slots whose episode has ended, and for each slot whether it was cut."""
         step = self._ask(self._game.step_some, self._actions, slots)
         moved = np.zeros(len(self.seats), bool)
         moved[slots] = True
         rewards = checked_rewards(self._settings.name, step.rewards, moved)
         self._returns += rewards
-        self._earned += (rewards * self._mine).sum(axis=1) / self._mine.sum(axis=1)
+        self._earned += np.einsum("ij,ij->i", rewards, self._shares)
         self._ticks += moved
         is_cut = self._ticks >= self._settings.max_moves
         is_cut = ~step.terminated & (is_cut if step.truncated is None else is_cut | step.truncated)
-        ended = {
-            s: bool(is_cut[s]) for s in np.flatnonzero(moved & (step.terminated | is_cut)).tolist()
-        }
-        places = stated_places(self._game.seats, step) if ended else None
-        self._stopwatch.charge("game")
-        for slot, was_cut in ended.items():
-            self._record(slot, None if places is None else places[slot], was_cut)
-        return ended
+        ended, places = (
+            np.flatnonzero(moved & (step.terminated | is_cut)),
+            stated_places(self._game.seats, step),
+        )
+        for slot in ended.tolist():
+            self._record(slot, None if places is None else places[slot], bool(is_cut[slot]))
+        return ended, is_cut
 
     def _let_opponents_move(self, slots: np.ndarray) -> None:
-        """With one call for each opponent and seat."""
+        """With one call for each opponent and seat, or for all the seats of one that is blind."""
         theirs = self._acting[slots] & ~self._mine[slots]
-        for seat in np.flatnonzero(theirs.any(axis=0)).tolist():
-            seated = slots[theirs[:, seat]]
-            for policy_id in dict.fromkeys(self._policy_ids[seated].tolist()):
-                rows = seated[self._policy_ids[seated] == policy_id]
-                turn = self.observe(seat, rows)
-                self._stopwatch.charge("game")
-                self._actions[seat][rows] = self._act(self._tickets[rows[0]], turn, rows)
-                self._stopwatch.charge("opponent_inference")
+        if not theirs.any():
+            return
+        owners = self._policy_ids[slots]
+        for policy_id in dict.fromkeys(owners[theirs.any(axis=1)].tolist()):
+            own = theirs & (owners == policy_id)[:, None]
+            seated = {
+                seat: slots[own[:, seat]] for seat in np.flatnonzero(own.any(axis=0)).tolist()
+            }
+            turns = [self.observe(seat, rows) for seat, rows in seated.items()]
+            ticket = self._tickets[int(next(iter(seated.values()))[0])]
+            self._stopwatch.charge("game")
+            if isinstance(ticket.policy, SeatBlind):
+                chosen = self._act_at_once(ticket.policy, turns)
+            else:
+                chosen = [self._act(ticket, turn, seated[turn.seat]) for turn in turns]
+            for (seat, rows), actions in zip(seated.items(), chosen, strict=True):
+                self._actions[seat][rows] = actions
+            self._stopwatch.charge("opponent_inference")
+
+    def _act_at_once(self, policy: SeatBlind, turns: list[Turn]) -> list[np.ndarray]:
+        assert self._rng is not None
+        whole = concatenate([(turn.observations, turn.masks) for turn in turns])
+        actions = policy.act(Turn(turns[0].seat, *whole), self._rng)[0]
+        ends = list(accumulate(len(np.asarray(turn.episodes)) for turn in turns))
+        return [actions[start:end] for start, end in pairwise([0, *ends])]
 
     def _act(self, ticket: _Ticket, turn: Turn, slots: np.ndarray) -> np.ndarray:
         assert self._rng is not None
@@ -193,12 +210,12 @@ class EpisodeStream:
         who = self._game.seats[seat]
         return checked_actions(ticket.opponent, f"seat {who.name}", who, turn, actions)
 
-    def _ending(self, slot: int, is_cut: bool) -> Ending:
-        seat = int(self.seats[slot])
-        observation = self._ask(self._game.observe, seat, np.array([slot]))[0]
-        return Ending(
-            slot, seat, map_batch(np.array, observation), is_cut, self._tickets[slot].opponent
-        )
+    def _endings(self, slots: np.ndarray, is_cut: np.ndarray) -> Iterator[Endings]:
+        for seat in set(self.seats[slots].tolist()):
+            own = slots[self.seats[slots] == seat]
+            seen = map_batch(np.array, self._ask(self._game.observe, seat, own)[0])
+            opponents = [self._tickets[slot].opponent for slot in own.tolist()]
+            yield Endings(seat, own, seen, is_cut[own], opponents, self._earned[own])
 
     def _record(self, slot: int, places: np.ndarray | None, is_cut: bool) -> None:
         ticket = self._tickets[slot]
@@ -207,6 +224,7 @@ class EpisodeStream:
         own.places[ticket.index] = np.nan if places is None else places
         own.finished, own.truncated = own.finished + 1, own.truncated + is_cut
         if own.finished == own.job.episodes:
+            self._stopwatch.charge("game")
             returns, stated = (
                 by_side(self._game.seats, each) for each in (own.returns, own.places)
             )
@@ -224,6 +242,7 @@ class EpisodeStream:
                 seed = ticket.of.seeds.setdefault(ticket.index // 2, seed)
             self._mine[slot], self._seeds[slot] = ticket.of.holds[ticket.index], seed
             self._policy_ids[slot], self._memories[slot] = id(ticket.policy), {}
+        self._shares[slots] = (mine := self._mine[slots]) / mine.sum(axis=1, keepdims=True)
 
     def _next_ticket(self) -> _Ticket:
         if not self._waiting:

@@ -65,5 +65,9 @@ def as_policy(player: Any, origin: str, name: str, seats: Sequence[Seat]) -> Pol
     """A bot or a Stable-Baselines3 model, which sees the game as a vector environment shows it."""
     shared = SharedSpaces(seats)
     if sb3.is_algorithm(player):
-        player = sb3.Sb3Bot(player.policy)
-    return shared.adapt(as_bot(player, origin, name, shared.seats))
+        player = sb3.Sb3Policy(player.policy)
+    if isinstance(player, sb3.Sb3Policy):
+        player.check_spaces(name, shared.seats[0])
+    else:
+        player = as_bot(player, origin, name, shared.seats)
+    return shared.adapt(player)

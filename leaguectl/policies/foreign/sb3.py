@@ -2,6 +2,7 @@
 
 import sys
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,9 @@ import numpy as np
 import torch
 
 from leaguectl.core.errors import UsageError, require
+from leaguectl.core.game import Seat
+from leaguectl.core.policy import SeatBlind, Turn
+from leaguectl.core.seats import mismatch
 from leaguectl.core.spaces import Batch
 from leaguectl.policies.foreign.sampling import best_legal, sample_legal
 
@@ -25,7 +29,7 @@ def is_algorithm(candidate: object) -> bool:
     return module is not None and isinstance(candidate, module.BaseAlgorithm)
 
 
-def load(file: Path) -> "Sb3Bot":
+def load(file: Path) -> "Sb3Policy":
     """Only the policy, since loading the algorithm would reseed the trainer's generators."""
     saving = require("stable_baselines3.common.save_util", "sb3")
     data, parameters, _ = saving.load_from_zip_file(file, device="cpu")
@@ -35,13 +39,11 @@ def load(file: Path) -> "Sb3Bot":
         policy = data["policy_class"](*spaces, lambda _: 0.0, **options)
     policy.load_state_dict(parameters["policy"])
     policy.set_training_mode(False)
-    return Sb3Bot(policy)
+    return Sb3Policy(policy)
 
 
-class Sb3Bot:
+class Sb3Policy(SeatBlind):
     """It keeps to the masks, whether or not it was trained with them."""
-
-    batched = True
 
     def __init__(self, policy: Any) -> None:
         if hasattr(policy, "lstm_actor"):
@@ -50,8 +52,22 @@ class Sb3Bot:
             )
         self._policy = policy
 
-    @torch.no_grad()
-    def act(self, observations: Batch, masks: np.ndarray | None, rng: np.random.Generator) -> Any:
+    def check_spaces(self, name: str, seat: Seat) -> None:
+        own = replace(
+            seat,
+            observation_space=self._policy.observation_space,
+            action_space=self._policy.action_space,
+        )
+        if problem := mismatch([own], [seat]):
+            raise UsageError(f"{name} is for another game: {problem}. Train it in this league.")
+
+    def act(self, turn: Turn, rng: np.random.Generator) -> tuple[np.ndarray, None]:
+        with torch.no_grad():
+            return self._choose(turn.observations, turn.masks, rng), None
+
+    def _choose(
+        self, observations: Batch, masks: np.ndarray | None, rng: np.random.Generator
+    ) -> Any:
         policy, space = self._policy, self._policy.action_space
         if masks is None:
             return policy.predict(observations)[0]
