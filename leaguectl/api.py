@@ -19,6 +19,7 @@ from leaguectl.policies.model_file import decode_model
 from leaguectl.policies.player import LoadedPlayer
 from leaguectl.policies.sources import absolute, read_model, stored_model
 from leaguectl.report.tensorboard import TensorBoard
+from leaguectl.report.verdict import verdict_of
 from leaguectl.store.folder import Folder, last_trained
 from leaguectl.training.events import Listener
 
@@ -69,7 +70,8 @@ def train(
             TensorBoard(trainer.context.store),
             *([callback] if callback else []),
         ]
-        return asdict(trainer.run(listeners))
+        summary = trainer.run(listeners)
+        return asdict(summary) | {"verdict": asdict(verdict_of(trainer.context.store))}
 
 
 def evaluate(

@@ -26,6 +26,7 @@ def evaluate(
     ] = None,
     games: Annotated[int, Option(metavar="N", help="Games against each opponent.")] = 1000,
     greedy: Annotated[bool, Option("--greedy", help="Networks play their likeliest move.")] = False,
+    temperature: options.Temperature = None,
     search: options.Search = 0,
     openings: options.Openings = 0,
     sprt: Annotated[
@@ -45,7 +46,7 @@ def evaluate(
     from leaguectl.commands import evaluate
     from leaguectl.commands.open_league import open_for_recording, open_league
 
-    plan = evaluate.Plan(games, seed, greedy, search, openings, _leads(sprt))
+    plan = evaluate.Plan(games, seed, greedy, search, openings, _leads(sprt), temperature)
     opener = open_for_recording if record else open_league
     with output.quiet(), opener(options.find_league(league), trust) as opened:
         if not against and "fixed" not in opened.state.roster and opened.state.has_main:

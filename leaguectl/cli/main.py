@@ -12,6 +12,7 @@ import typer
 
 from leaguectl import __version__
 from leaguectl.cli import (
+    compare,
     evaluate,
     games,
     imitation,
@@ -21,6 +22,7 @@ from leaguectl.cli import (
     prune,
     ratings,
     train,
+    watch,
 )
 from leaguectl.core.errors import LeagueError, UsageError
 from leaguectl.core.remarks import remarks_to
@@ -42,6 +44,8 @@ app.command("ratings")(ratings.ratings)
 app.command("rate")(ratings.rate)
 app.command("tournament")(ratings.tournament)
 app.command("report")(ratings.report)
+app.command("compare")(compare.compare)
+app.command("watch")(watch.watch)
 app.command("prune")(prune.prune)
 app.command("status")(inspect.status)
 app.command("exploit")(players.exploit)
@@ -104,5 +108,5 @@ def _check_one_league(arguments: Sequence[str]) -> None:
     if len(set(leagues)) > 1:
         problem = f"A command works on one league, and -l is given {len(leagues)} times"
         if words[0] == "report":
-            raise UsageError(f"{problem}. Write a report for each.")
+            raise UsageError(f"{problem}. Write a report for each, or see `leaguectl compare`.")
         output.note(f"{problem}. The last counts: {leagues[-1]}")

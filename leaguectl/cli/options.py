@@ -8,9 +8,17 @@ import typer
 
 from leaguectl.cli import output
 from leaguectl.core.errors import UsageError
+from leaguectl.core.limits import MAX_TEMPERATURE
 
 if TYPE_CHECKING:
     from leaguectl.config.settings import Budget
+
+
+def _temperature(value: float | None) -> float | None:
+    if value is not None and not 0 <= value <= MAX_TEMPERATURE:
+        raise UsageError(f"--temperature must be from 0 to {MAX_TEMPERATURE:,}, not {value:g}.")
+    return value
+
 
 League = Annotated[
     Path | None,
@@ -50,6 +58,14 @@ Openings = Annotated[
     ),
 ]
 Greedy = Annotated[bool, typer.Option("--greedy", help="A network plays its likeliest move.")]
+Temperature = Annotated[
+    float | None,
+    typer.Option(
+        metavar="T",
+        callback=_temperature,
+        help="How freely the player's network samples: 0 is greedy, 1 as trained, more is weaker.",
+    ),
+]
 Search = Annotated[
     int,
     typer.Option(

@@ -101,6 +101,7 @@ def add(
         ),
     ],
     search: options.Search = 0,
+    temperature: options.Temperature = None,
     watch: Annotated[
         bool, Option("--watch", help="Reload the model file in training, whenever it changes.")
     ] = False,
@@ -120,7 +121,7 @@ def add(
 
     reference = ReferenceSettings(source=source, search=search, train=not no_train, watch=watch)
     with output.quiet():
-        result = add.add(options.find_league(league), name, reference, trust)
+        result = add.add(options.find_league(league), name, reference, trust, temperature)
     if json:
         output.show_json(result)
     elif result.status == "added":
@@ -137,6 +138,7 @@ def export(
     opset: Annotated[
         int | None, Option(min=15, max=21, metavar="N", help="For an older ONNX runtime.")
     ] = None,
+    temperature: options.Temperature = None,
     league: options.League = None,
     trust: options.Trust = False,
     json: options.Json = False,
@@ -145,7 +147,7 @@ def export(
     from leaguectl.commands import export
 
     with output.quiet():
-        result = export.export(options.find_league(league), player, file, trust, opset)
+        result = export.export(options.find_league(league), player, file, trust, opset, temperature)
     if json:
         output.show_json(result)
     else:
@@ -159,6 +161,7 @@ def play(
     ] = None,
     games: Annotated[int, Option(min=1, metavar="N", help="Games to play.")] = 1,
     greedy: options.Greedy = False,
+    temperature: options.Temperature = None,
     search: options.Search = 0,
     record: Annotated[
         Path | None, Option(metavar="FILE", help="Save your moves for `imitate`.")
@@ -180,7 +183,7 @@ def play(
     # The conversation is this command's output, unless that is to be JSON.
     aside = output.quiet() if json else contextlib.nullcontext()
     with aside, open_league(options.find_league(league), trust) as opened:
-        policy = opened.policy(player, 0.0 if greedy else 1.0, search)
+        policy = opened.player(player, greedy, temperature, search)
         session = HumanSession(opened, (opened.name_of(player), policy), _Terminal(), seat, blind)
         with session.recording(record):
             session.play(games, np.random.default_rng(seed))

@@ -151,15 +151,26 @@ def report(
         Path, Option("--output", "-o", metavar="FILE", help="Where to write the page.")
     ] = Path("report.html"),
     nash_players: NashPlayers = NASH_CANDIDATES,
+    replays: Annotated[
+        int, Option(min=0, max=20, metavar="N", help="Embed N games. This runs the game's code.")
+    ] = 0,
     league: options.League = None,
+    trust: options.Trust = False,
     json: options.Json = False,
 ) -> None:
     """Write the league as one HTML page that works offline."""
-    from leaguectl.report.page import write_page
+    from leaguectl.report.page import check_page, write_page
     from leaguectl.store.folder import Folder
 
     folder = Folder(options.find_league(league))
-    size = write_page(folder, file, nash_players)
+    games = []
+    if replays:
+        from leaguectl.report.replays import of_the_best
+
+        check_page(file)
+        with output.quiet():
+            games = of_the_best(folder, replays, trust)
+    size = write_page(folder, file, nash_players, games)
     if json:
         output.show_json({"league": str(folder.path), "file": str(file), "bytes": size})
     else:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shlex
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,6 +15,7 @@ from leaguectl.cli import options, output
 if TYPE_CHECKING:
     from leaguectl.config.settings import Settings
     from leaguectl.league.state import LeagueState
+    from leaguectl.report.verdict import Verdict
     from leaguectl.training.events import Summary
 
 
@@ -49,6 +51,7 @@ def train(
     from leaguectl.commands.train import open_trainer
     from leaguectl.report.live import LiveView
     from leaguectl.report.tensorboard import TensorBoard
+    from leaguectl.report.verdict import verdict_of
 
     flags = flag_layer(
         assignments or (),
@@ -75,9 +78,10 @@ def train(
         with LiveView(output.console(stderr=True), trainer) as view:
             summary = trainer.run([TensorBoard(trainer.context.store), view])
 
-    _sum_up(summary, trainer.state, trained=summary.iterations > before, stderr=json)
+    verdict = verdict_of(trainer.context.store)
+    _sum_up(summary, trainer.state, verdict, trained=summary.iterations > before, stderr=json)
     if json:
-        output.show_json(summary)
+        output.show_json(asdict(summary) | {"verdict": asdict(verdict)})
     if summary.stopped_by == "interrupt":
         raise typer.Exit(130)
 
@@ -95,7 +99,9 @@ def _choices(settings: Settings) -> str:
     return f"Settings: {' '.join(pair.replace(' ', '') for pair in pairs)}"
 
 
-def _sum_up(summary: Summary, state: LeagueState, trained: bool, stderr: bool) -> None:
+def _sum_up(
+    summary: Summary, state: LeagueState, verdict: Verdict, trained: bool, stderr: bool
+) -> None:
     from leaguectl.report import payoff
     from leaguectl.report.live import evaluation_sheet
 
@@ -125,8 +131,11 @@ def _sum_up(summary: Summary, state: LeagueState, trained: bool, stderr: bool) -
     if counters.dropped:
         lines.append(f"{counters.dropped:,} episode(s) were dropped for a fault.")
     lines += [
+        "",
+        *verdict.sentences(),
+        "",
         f"To go on:  {onwards}",
         f"To judge:  leaguectl eval {where}",
-        "See also:  ratings, exploit, report, play",
+        "See also:  watch, report, ratings, exploit, play",
     ]
     output.show(*lines, stderr=stderr)

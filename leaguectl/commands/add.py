@@ -1,6 +1,6 @@
 """`add`: a reference player joins a stored league, whether or not it is in training."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -12,6 +12,7 @@ from leaguectl.core.trust import check_trust
 from leaguectl.league.members import Members
 from leaguectl.league.state import LeagueState
 from leaguectl.policies.bots import load_bot
+from leaguectl.policies.model_file import at_temperature
 from leaguectl.policies.search import examine, is_mcts
 from leaguectl.policies.sources import absolute, is_source
 from leaguectl.store import inbox
@@ -32,7 +33,13 @@ class Added:
     """`queued`: it waits in the inbox for the trainer."""
 
 
-def add(league: Path, name: str, reference: ReferenceSettings, trust: bool = False) -> Added:
+def add(
+    league: Path,
+    name: str,
+    reference: ReferenceSettings,
+    trust: bool = False,
+    temperature: float | None = None,
+) -> Added:
     """Code that `reference` names is trusted; `trust` is for code that a model or league names."""
     folder = Folder(league)
     checkpoint = folder.read()
@@ -45,6 +52,10 @@ def add(league: Path, name: str, reference: ReferenceSettings, trust: bool = Fal
     reference = reference.model_copy(update={"source": source})
     pending = load_reference(name, reference, folder.seats(checkpoint), trust)
     is_bot = pending.model is None
+    if temperature is not None:
+        if pending.model is None or reference.watch:
+            raise UsageError("--temperature is for a network, and not for a bot or with --watch.")
+        pending = replace(pending, model=at_temperature(pending.model, temperature, source, trust))
     if reference.search or is_mcts(source) or (is_bot and checkpoint.state.has_main):
         _try_out(league, pending, trust)
     status: Literal["added", "queued"] = "added"

@@ -39,10 +39,11 @@ class Plan:
     greedy: bool = False
     """Every network plays its likeliest move."""
     search: int = 0
-    """For the player alone."""
+    """For the player alone, like `temperature`."""
     openings: int = 0
     sprt: tuple[float, float] | None = None
     """Two leads in Elo. The match ends once it tells them apart."""
+    temperature: float | None = None
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def evaluate(
         against = [other for other in against if other != name] or against
     if league.commit:
         _check_recordable(league, name, against, plan)
-    mine = name, league.policy(player, temperature, plan.search)
+    mine = name, league.player(player, plan.greedy, plan.temperature, plan.search)
     rivals = [(other, league.policy(other, temperature)) for other in against]
     if plan.sprt or league.commit:
         results = [_Series(league, mine, rival, plan).play(notify) for rival in rivals]
@@ -168,10 +169,10 @@ def _apart(player: str, opponent: str) -> str:
 
 
 def _check_recordable(league: OpenLeague, player: str, against: Sequence[str], plan: Plan) -> None:
-    if plan.greedy or plan.search:
+    if plan.greedy or plan.search or plan.temperature is not None:
         raise UsageError(
             "--record keeps games under the players' names, so they must play as they always do. "
-            "Leave out --greedy and --search, or `add` such a player under a name of its own."
+            "Leave out --greedy, --temperature and --search, or `add` such a player by a new name."
         )
     for name in (player, *map(league.name_of, against)):
         if name not in league.state.roster:

@@ -17,7 +17,12 @@ class Exported:
 
 
 def export(
-    league: Path, player: str, file: Path, trust: bool = False, opset: int | None = None
+    league: Path,
+    player: str,
+    file: Path,
+    trust: bool = False,
+    opset: int | None = None,
+    temperature: float | None = None,
 ) -> Exported:
     """The file's suffix picks the format. Safetensors, or a user's own file, is only copied."""
     kind = file.suffix.lower().removeprefix(".")
@@ -26,11 +31,15 @@ def export(
     folder = Folder(league)
     checkpoint = folder.read(hold=lambda checkpoint: [checkpoint.state.find(player).weights])
     member = checkpoint.state.find(player)
-    is_own = member.own_suffix == f".{kind}"
+    is_own = member.own_suffix == f".{kind}" and temperature is None
     data = folder.weights(member.weights if is_own and member.weights else member.model_key)
     if kind not in ("safetensors", "onnx") and not is_own:
         raise UsageError(f"{file} names no format. End it in .safetensors or .onnx.")
     check_output(file)
+    if temperature is not None:
+        from leaguectl.policies.model_file import at_temperature
+
+        data = at_temperature(data, temperature, f"The model of {member.name}", trust)
     if kind == "onnx" and not is_own:
         from leaguectl.policies.model_file import decode_model
         from leaguectl.policies.onnx_file import encode_onnx

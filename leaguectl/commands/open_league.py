@@ -70,6 +70,18 @@ class OpenLeague:
             raise UsageError(f"{name} is a bot, and only a trained network can be given search.")
         return NetworkSearch(policy.model, search)
 
+    def player(
+        self, name: str | None, greedy: bool, temperature: float | None, search: int
+    ) -> Policy:
+        """The policy of a command's player, as its options have it."""
+        if temperature is None:
+            return self.policy(name, 0.0 if greedy else 1.0, search)
+        policy = self.policy(name)
+        if search or not isinstance(policy, NeuralPolicy):
+            raise UsageError("--temperature is for a network of ours that does not search.")
+        policy.temperature = temperature
+        return policy
+
     def name_of(self, name: str | None) -> str:
         return name if name and self._is_outsider(name) else self.state.find(name).name
 

@@ -52,7 +52,7 @@ def settings_for(request: Request, checkpoint: Checkpoint | None) -> Settings:
         _refuse_differences(request, _identity(stored), _identity(settings))
     else:  # Its first learners are chosen as a new league's are.
         settings = resolve([{key: dump(stored)[key] for key in WITHOUT_LEARNERS}, *request.layers])
-        _refuse_differences(request, _game_identity(stored), _game_identity(settings))
+        _refuse_differences(request, game_identity(stored), game_identity(settings))
     bots = [player.source for player in checkpoint.state.roster]
     check_trust([*sources_in(dump(settings)), *bots], request.trust)
     return settings
@@ -168,7 +168,8 @@ def _measured(request: Request, stored: Settings, settings: Settings, game: Game
 
 
 def _profile(game: Game, settings: Settings) -> Profile:
-    return retry(partial(profile, game, settings.game, settings.seed, settings.budget.time))
+    """Not by the league's seed, so that runs which differ in that alone get the same settings."""
+    return retry(partial(profile, game, settings.game, 0, settings.budget.time))
 
 
 def _copy_teachers(
@@ -192,14 +193,14 @@ def _with_network(settings: Settings, **changes: Any) -> Settings:
 def _identity(settings: Settings) -> dict[str, Any]:
     """What makes a league the same league. A file that it names may move to another folder."""
     return (
-        _game_identity(settings)
+        game_identity(settings)
         | {f"network.{key}": value for key, value in settings.network}
         | {"network.encoder": short_name(settings.network.encoder)}
         | {"seed": settings.seed, "init": settings.init and Path(settings.init).name}
     )
 
 
-def _game_identity(settings: Settings) -> dict[str, Any]:
+def game_identity(settings: Settings) -> dict[str, Any]:
     game = settings.game.model_dump(
         exclude={"fixed", "max_moves", "perfect_information", "worker_timeout", "max_fault_rate"}
     )

@@ -103,6 +103,10 @@ class Game(ABC):
         """The episode as text, showing only what `seat` may see."""
         return None
 
+    def render_rgb(self, episode: int) -> np.ndarray | None:
+        """The episode as a picture: [height, width, 3] uint8."""
+        return None
+
     def action_name(self, episode: int, seat: int, action: int) -> str:
         """What a person would call a discrete action."""
         return str(action)

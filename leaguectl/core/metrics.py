@@ -33,6 +33,10 @@ class MatchMetrics:
 
     score: float
     mean_return: float
+    games: float | None = None
+    """Unknown in a league of format 1, like `return_error`."""
+    return_error: float | None = None
+    """The standard error of `mean_return`."""
 
 
 @dataclass(frozen=True)

@@ -145,6 +145,10 @@ class GuardedGame(Game):
         with self._blame(episode):
             return self._inner.render(episode, seat)
 
+    def render_rgb(self, episode: int) -> np.ndarray | None:
+        with self._blame(episode):
+            return self._inner.render_rgb(episode)
+
     def action_name(self, episode: int, seat: int, action: int) -> str:
         with self._blame(episode):
             return self._inner.action_name(episode, seat, action)

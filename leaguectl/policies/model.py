@@ -33,6 +33,8 @@ class Model(nn.Module):
         """Without a `seed` the weights are arbitrary, and meant to be loaded."""
         super().__init__()
         self.seats, self.settings = tuple(seats), settings
+        self.temperature = 1.0
+        """At which it plays, unless it is told otherwise."""
         self.simulations = 0
         """Of the search with which it plays each move, if any."""
         self.groups = group_seats(seats, settings.share)
@@ -88,6 +90,7 @@ class Model(nn.Module):
         It need not learn the game anew, and still tries the moves that this one has given up.
         """
         model = copy.deepcopy(self)
+        model.temperature = 1.0
         for network in model.networks:
             network.scale_logits(0.5)
         return model

@@ -11,12 +11,13 @@ from safetensors import SafetensorError
 from leaguectl.config.settings import NetworkSettings
 from leaguectl.core.code import find_moved
 from leaguectl.core.errors import DamagedError, LeagueError, UsageError
+from leaguectl.core.limits import MAX_TEMPERATURE
 from leaguectl.core.seats import seats_from_json, seats_to_json
 from leaguectl.core.trust import check_trust
 from leaguectl.policies.model import Model
 
 FORMAT = 2
-"""Format 1 lacks the value's scale, `search`, `network.channel_axis` and packed actions."""
+"""Format 1 lacks the value's scale, `search`, `temperature`, `channel_axis` and packed actions."""
 
 
 def encode_model(model: Model) -> bytes:
@@ -26,6 +27,7 @@ def encode_model(model: Model) -> bytes:
         "seats": seats_to_json(model.seats),
         "network": model.settings.model_dump(mode="json"),
         "search": model.simulations,
+        "temperature": model.temperature,
     }
     tensors = {name: tensor.to("cpu", copy=True) for name, tensor in model.state_dict().items()}
     return safetensors.torch.save(tensors, {"leaguectl": json.dumps(about)})
@@ -48,6 +50,9 @@ def decode_model(data: bytes, origin: str, trust: bool = False) -> Model:
         model = Model(seats, settings, max_parameters=sum(t.numel() for t in tensors.values()))
         model.load_state_dict(tensors)
         model.simulations = operator.index(about.get("search", 0))
+        model.temperature = float(about.get("temperature", 1))
+        if not 0 <= model.temperature <= MAX_TEMPERATURE:
+            raise ValueError("its temperature is out of range")
     except (SafetensorError, ValueError, LookupError, TypeError, RuntimeError, AssertionError) as e:
         raise DamagedError(
             f"{origin} is damaged, or is not a leaguectl model ({' '.join(str(e).split()):.100}). "
@@ -56,6 +61,15 @@ def decode_model(data: bytes, origin: str, trust: bool = False) -> Model:
     if not all(tensor.isfinite().all() for tensor in tensors.values()):
         raise UsageError(f"{origin} holds weights that are not finite. Use an earlier model.")
     return model
+
+
+def at_temperature(data: bytes, temperature: float, origin: str, trust: bool = False) -> bytes:
+    """The same model, to play at `temperature` wherever it goes."""
+    model = decode_model(data, origin, trust)
+    if model.simulations:
+        raise UsageError("A player that searches has no temperature. Give it fewer simulations.")
+    model.temperature = temperature
+    return encode_model(model)
 
 
 def _description(data: bytes) -> dict[str, Any]:

@@ -24,10 +24,10 @@ class Decision:
 
 
 class NeuralPolicy(Policy):
-    """Samples at `temperature`; at 0 it is greedy. It never plays an illegal action."""
+    """Samples at `temperature` times the model's own; at 0 it is greedy. Its moves are legal."""
 
     def __init__(self, model: Model, temperature: float = 1.0) -> None:
-        self.model, self.temperature = model, temperature
+        self.model, self.temperature = model, temperature * model.temperature
 
     def initial_state(self, seat: int, episodes: int) -> np.ndarray | None:
         size = self.model.networks[self.model.group_of[seat]].state_size

@@ -80,13 +80,17 @@ class Portable(nn.Module):
         outputs, state = self.model.networks[index](inputs, state)
         width = mask_size(leader.action_space)
         legal = mask[:, :width] if mask is not None and width else None
+        temperature = self.model.temperature
+        if temperature != 1 and not isinstance(distribution, Gaussian):
+            outputs = outputs / max(temperature, 1e-6)
         parameters = distribution.parameters(outputs, legal)
         if isinstance(distribution, Gaussian):
             mean, log_deviation = parameters.chunk(2, 1)
             centre, radius = (
                 mean.new_tensor(a) for a in (distribution.centre, distribution.radius)
             )
-            answer = {"mean": centre + radius * mean, "deviation": radius * log_deviation.exp()}
+            deviation = temperature * radius * log_deviation.exp()
+            answer = {"mean": centre + radius * mean, "deviation": deviation}
         else:
             answer = {"probabilities": parameters.exp()}
         return answer if state is None else answer | {"next_state": state}

@@ -92,7 +92,7 @@ def warnings(standings: Standings) -> list[str]:
     players, nash, said = standings.players, standings.nash, []
     if standings.stakes_vary:
         said.append(
-            "Stakes vary in this game, so win rate is not skill, and these figures count only "
+            "Stakes vary in this game, so win rate is not skill, and ratings count only "
             "wins. See `leaguectl payoff --metric return` and `leaguectl exploit`."
         )
     if standings.cycles.misleading:

@@ -1,8 +1,10 @@
 """What `train` shows while it runs: a live panel on a terminal, and plain lines elsewhere."""
 
+from collections.abc import Sequence
 from contextlib import ExitStack
 from datetime import timedelta
 
+import numpy as np
 from rich.console import Console, Group
 from rich.live import Live
 from rich.progress_bar import ProgressBar
@@ -12,7 +14,6 @@ from leaguectl.core.metrics import EvalMetrics
 from leaguectl.core.threads import usable_cores
 from leaguectl.core.watchdog import every
 from leaguectl.games.workers import WorkerGame
-from leaguectl.report import payoff
 from leaguectl.report.sheet import Column, Sheet, text
 from leaguectl.training.events import Event
 from leaguectl.training.runner import LocalRunner
@@ -21,7 +22,7 @@ from leaguectl.training.trainer import Trainer
 _LINE_SECONDS = 4
 _SILENT_SECONDS = 2
 _FAST_GAME = 50_000  # Steps a second, at which workers cost more than they save.
-_PAYOFF_SECONDS = 60
+_BARS, _TREND_WIDTH = "▁▂▃▄▅▆▇█", 40
 
 
 class LiveView:
@@ -31,7 +32,9 @@ class LiveView:
         self._console, self._trainer, self._state = console, trainer, trainer.state
         self._live = Live(console=console, auto_refresh=False, transient=True)
         self._first: Event | None = None
-        self._line_at = self._payoff_at = self._heard_at = self._state.counters.seconds
+        self._line_at = self._heard_at = self._state.counters.seconds
+        self._ratings: list[float] = []
+        self._nash_convs: list[float] = []
         self._panel_shown, self._stack = Group(), ExitStack()
         self._may_suggest_workers = (
             isinstance(trainer.runner, LocalRunner)
@@ -52,16 +55,13 @@ class LiveView:
         self._first = self._first or event
         if event.kind == "notice":
             self._console.print(text(event.text, "yellow"), soft_wrap=True)
+        if (nash_conv := event.figures.get("eval/nash_conv")) is not None:
+            self._nash_convs.append(nash_conv)
         if event.kind != "progress":
             return
         self._heard_at = event.seconds
         self._suggest_workers(event)
-        if event.seconds - self._payoff_at >= max(_PAYOFF_SECONDS, event.seconds / 10):
-            self._payoff_at = event.seconds
-            players = self._state.select()
-            self._console.print(
-                Group(*payoff.view(self._state, players, "score", self._console.width))
-            )
+        self._ratings.append(event.metrics.ratings[self._state.main.name].mu)
         if self._live.is_started:
             self._panel_shown = self._panel(event)
             self._live.update(self._panel_shown, refresh=True)
@@ -109,8 +109,10 @@ class LiveView:
         tables = Table.grid(padding=(0, 4))
         tables.add_row(ratings.table(), evaluation_sheet(self._state.counters.latest).table())
         bar = ProgressBar(total=1, completed=event.spent, width=min(self._console.width, 78))
-        lines = (text(line) for line in ("", self._headline(event), *self._remarks(event), ""))
-        return Group(bar, *lines, tables)
+        trends = {"rating": self._ratings, "NashConv": self._nash_convs}
+        lines = ["", self._headline(event), *self._remarks(event), ""]
+        lines += [f"{name:<9}{trend(values)}" for name, values in trends.items() if len(values) > 1]
+        return Group(bar, *map(text, lines), text(""), tables)
 
     def _headline(self, event: Event) -> str:
         assert self._first is not None
@@ -137,15 +139,30 @@ class LiveView:
 
     def _scores(self, event: Event) -> list[str]:
         main = self._state.main.name
-        rated = f"{main} rated {event.metrics.ratings[main].mu:.1f}"
+        rated = f"{main} rated {self._ratings[-1]:.1f}"
+        rated += f" ({self._ratings[-1] - self._ratings[len(self._ratings) // 2]:+z.1f} lately)"
         rows = evaluation_sheet(self._state.counters.latest).rows
-        scores = ", ".join(f"{name} {score:.2f}" for name, score, _ in rows)
+        scores = ", ".join(f"{name} {score:.2f}" for name, score, *_ in rows)
         return [rated, f"score against {scores}"] if rows else [rated]
+
+
+def trend(values: Sequence[float]) -> str:
+    """A line of bars between the first value and the last."""
+    shown = np.array(values)[
+        np.linspace(0, len(values) - 1, min(len(values), _TREND_WIDTH), dtype=int)
+    ]
+    heights = (shown - shown.min()) / (np.ptp(shown) or 1) * (len(_BARS) - 1)
+    return f"{values[0]:z.3g} {''.join(_BARS[round(h)] for h in heights)} {values[-1]:z.3g}"
 
 
 def evaluation_sheet(evaluation: EvalMetrics | None) -> Sheet:
     against = evaluation.against if evaluation else {}
     return Sheet(
-        [Column("against"), Column("score", ".3f"), Column("return", "+.3f")],
-        [(name, match.score, match.mean_return) for name, match in against.items()],
+        [
+            Column("against"),
+            Column("score", ".3f"),
+            Column("return", "+.3f"),
+            Column("games", ",.0f"),
+        ],
+        [(name, match.score, match.mean_return, match.games) for name, match in against.items()],
     )

@@ -7,6 +7,8 @@ from leaguectl.core.metrics import EvalMetrics, MatchMetrics, Metrics
 
 Tagged = dict[str, float]
 
+_MATCH_TAGS = "score", "return", "games", "return_error"
+
 
 def to_tags(metrics: Metrics) -> Tagged:
     """The finite numbers in `metrics`."""
@@ -32,10 +34,10 @@ def to_tags(metrics: Metrics) -> Tagged:
 def evaluation_to_tags(evaluation: EvalMetrics | None, section: str = "eval") -> Tagged:
     if evaluation is None:
         return {}
-    tags = {}
+    tags: Tagged = {}
     for opponent, match in evaluation.against.items():
-        tags[f"{section}/{opponent}/score"] = match.score
-        tags[f"{section}/{opponent}/return"] = match.mean_return
+        named = zip(_MATCH_TAGS, vars(match).values(), strict=True)
+        tags |= {f"{section}/{opponent}/{tag}": value for tag, value in named if value is not None}
     if evaluation.nash_conv is not None:
         tags[f"{section}/nash_conv"] = evaluation.nash_conv
     return tags
@@ -47,7 +49,8 @@ def evaluation_from_tags(tags: Tagged) -> EvalMetrics | None:
     for tag, score in tags.items():
         if tag.startswith("eval/") and tag.endswith("/score"):
             opponent = tag.removeprefix("eval/").removesuffix("/score")
-            against[opponent] = MatchMetrics(score, tags[f"eval/{opponent}/return"])
+            extras = (tags.get(f"eval/{opponent}/{name}") for name in _MATCH_TAGS[2:])
+            against[opponent] = MatchMetrics(score, tags[f"eval/{opponent}/return"], *extras)
     nash_conv = tags.get("eval/nash_conv")
     return EvalMetrics(against, nash_conv) if against or nash_conv is not None else None
 

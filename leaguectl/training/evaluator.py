@@ -64,8 +64,12 @@ class Evaluator:
             scores = (outcomes.results(self._settings.game.paired) + 1) / 2
             for name, span in job.spans:
                 if name in references:
-                    means = scores[span].mean(), outcomes.returns[span, 0].mean()
-                    against[name] = MatchMetrics(*map(float, means))
+                    returns = outcomes.returns[span, 0]
+                    pairs = returns.reshape(-1, 2).mean(axis=1)  # One on each side.
+                    games = len(pairs) * (1 if self._settings.game.paired else 2)
+                    error = pairs.std() / math.sqrt(max(1, len(pairs) - 1))
+                    figures = scores[span].mean(), returns.mean(), games, error
+                    against[name] = MatchMetrics(*map(float, figures))
         return EvalMetrics(against)
 
     def _evaluate(self, main: Player) -> EvalMetrics:

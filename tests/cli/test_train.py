@@ -151,7 +151,7 @@ def test_tensorboard_finds_every_curve(cli):
         *(
             f"eval/{p}/{what}"
             for p in ("fixed", "uniform", "initial")
-            for what in ("score", "return")
+            for what in ("score", "return", "games", "return_error")
         ),
         *(f"learner/{player}/{what}" for player in active for what in learning.split()),
         *(f"time/{account}" for account in times.split()),

@@ -1,11 +1,16 @@
+import re
 import shutil
 
+import numpy as np
 import pytest
 
+import leaguectl
 from leaguectl.report.page import write_page
 from leaguectl.report.page.content import MOST_POINTS, content
+from leaguectl.report.replays import of_the_best
 from leaguectl.store.folder import Folder
 from tests.report.leagues import HOSTILE, history, simulate, store
+from tests.small import train
 
 
 @pytest.fixture(scope="module")
@@ -71,7 +76,7 @@ def test_hovering_over_the_payoff_gives_the_counts(visit, file, folder):
     page, state = visit(file), folder.read().state
     page.fill("#payoff input", "uniform, onerror")
     width = page.locator("canvas").bounding_box()["width"]
-    page.hover("canvas", position={"x": 0.4 * width, "y": 0.6 * width})
+    page.hover("canvas", position={"x": 0.4 * width, "y": 100})
     first, second, tally = state.payoff.pairs()
     at = (first == state.roster["uniform"].id) & (second == state.roster[HOSTILE[1]].id)
     counts = f"{tally.losses[at][0]:.0f} won, {tally.draws[at][0]:.0f} drawn"
@@ -113,7 +118,7 @@ def test_the_page_of_a_results_file(visit, cli, tmp_path):
     assert "the home side scores" in page.text_content("#warnings")
     assert page.locator("#config, svg, img").count() == 0
     width = page.locator("canvas").bounding_box()["width"]
-    page.hover("canvas", position={"x": 0.9 * width, "y": 0.1 * width})
+    page.hover("canvas", position={"x": 0.9 * width, "y": 20})
     assert page.inner_text("#tip").endswith("11 won, 0 drawn, 9 lost in all\nScore 0.550")
 
 
@@ -130,3 +135,136 @@ def test_long_curves_are_thinned_but_keep_their_ends(folder):
 def test_a_bad_target_is_refused(cli, folder, tmp_path, target):
     run = cli("report", "-l", folder.path, "-o", target)
     assert run.status == 2 and target in run.err and not list(tmp_path.iterdir())
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    """A page of Leduc poker, with a replay."""
+    league = tmp_path_factory.mktemp("leduc")
+    config = {"learner": {"batch": 2048}, "eval": {"games": 200, "every": 3}}
+    leaguectl.train("leduc_poker", league=league, config=config, iterations=18)
+    folder = Folder(league)
+    write_page(folder, league / "page.html", 256, of_the_best(folder, 1, trust=False))
+    return league / "page.html", folder.read().state
+
+
+def names_in(page):
+    return page.locator("#standings td:nth-child(2)").all_text_contents()
+
+
+def picture(page):
+    return page.evaluate("document.querySelector('canvas').toDataURL()")
+
+
+def test_the_verdict_and_the_standings_point_at_one_player(visit, trained):
+    page, best = visit(trained[0]), trained[1].counters.best
+    assert page.inner_text("#verdict").startswith(f"Take best, which is {best}:")
+    assert names_in(page)[0] == f"{best} best"
+    assert page.locator("#curves h2").all_text_contents()[:2] == [
+        "Exploitability",
+        "Evaluation: return",
+    ]
+    axes = {
+        tuple(chart.locator("text[text-anchor=middle]").all_text_contents()[-1:])
+        for chart in page.locator("#curves svg").all()
+    }
+    assert len(axes) == 1
+
+
+def test_filters_take_a_name_a_glob_and_best(visit, trained):
+    page, state = visit(trained[0]), trained[1]
+    for query in ("main", "main@*", "best, fixed"):
+        page.fill("#standings input", query)
+        found = {name.removesuffix(" best") for name in names_in(page)}
+        assert found == {player.name for player in state.select(query.split(", "))}
+
+
+def test_curves_payoff_and_replay_are_read_by_keyboard(visit, trained):
+    page, state = visit(trained[0]), trained[1]
+    page.press("svg[aria-label='Evaluation: score']", "ArrowLeft")
+    assert re.search(r"fixed: [\d.]+ \([\d.]+ to [\d.]+\), 200 games", page.inner_text("#tip"))
+    page.fill("#payoff input", "main")
+    page.press("canvas", "ArrowRight")
+    total = state.payoff.matrix(np.array([state.main.id, state.roster["uniform"].id]))
+    lines = page.inner_text("#tip").splitlines()
+    assert lines[0] == "main against uniform"
+    assert lines[1].startswith(f"{total.wins[0, 1]:,.0f} won")
+    assert lines[2] == f"Score {total.score[0, 1]:.3f} over those"
+    assert lines[3].startswith("Lately")
+    page.press("#replays input", "End")
+    assert "Returns: player_0" in page.inner_text("#replays p")
+
+
+def test_a_zoom_ends_outside_the_map_and_outlasts_a_change_of_metric(visit, trained):
+    page = visit(trained[0])
+    page.select_option("[name=metric]", "score")
+    whole, box = picture(page), page.locator("canvas").bounding_box()
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + 100)
+    page.mouse.down()
+    page.mouse.move(box["x"] + box["width"] + 50, box["y"] - 50)
+    page.mouse.up()
+    zoomed = picture(page)
+    assert zoomed != whole
+    for metric in ("games", "score"):
+        page.select_option("[name=metric]", metric)
+    page.hover("canvas", position={"x": 5, "y": 5})
+    assert picture(page) == zoomed
+    page.click("text=Zoom out")
+    assert picture(page) == whole
+
+
+def test_after_back_the_controls_show_what_is_applied(browser, trained, file):
+    with browser.new_page() as page:
+        page.goto(trained[0].as_uri())
+        page.fill("#standings input", "fixed")
+        page.goto(file.as_uri())
+        page.go_back()
+        page.wait_for_timeout(100)
+        assert (names_in(page) == ["fixed"]) == (page.input_value("#standings input") == "fixed")
+
+
+def test_on_a_phone_nothing_is_cut_and_a_tap_reads_the_payoff(browser, trained):
+    with browser.new_page(viewport={"width": 360, "height": 700}, has_touch=True) as page:
+        page.add_init_script("""
+            window.written = new Set();
+            const write = CanvasRenderingContext2D.prototype.fillText;
+            CanvasRenderingContext2D.prototype.fillText = function (text, ...rest) {
+              written.add(text);
+              write.call(this, text, ...rest);
+            };""")
+        page.goto(trained[0].as_uri())
+        page.tap("canvas", position={"x": 200, "y": 5})
+        assert page.inner_text("#tip").startswith("uniform against")
+        assert {player.name for player in trained[1].roster} <= set(page.evaluate("[...written]"))
+        edges = page.locator("td").evaluate_all(
+            "all => all.map(e => e.getBoundingClientRect().right)"
+        )
+        assert max(edges) <= 360 and page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_on_paper_every_row_colour_and_chart_is_there(visit, file):
+    page = visit(file)
+    page.pdf()  # It tells the page, which shows all its rows.
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": 700, "height": 900})
+    assert page.locator("tbody tr").count() == 1000
+    last, section = (
+        page.locator("tbody tr").last.bounding_box(),
+        page.locator("#standings").bounding_box(),
+    )
+    assert last["y"] + last["height"] <= section["y"] + section["height"]
+    assert (
+        page.locator(".swatch").first.evaluate("e => getComputedStyle(e).printColorAdjust")
+        == "exact"
+    )
+    assert page.locator("svg:not([viewBox])").count() == 0
+    assert page.evaluate("document.documentElement.scrollWidth") <= 700
+
+
+def test_the_page_of_a_comparison_overlays_the_runs(visit, cli, tmp_path):
+    for seed, league in enumerate(("a", "<img src=x>")):
+        train(cli, "--seed", seed, league=league)
+    assert cli("compare", "a", "<img src=x>", "-o", "both.html").status == 0
+    page = visit(tmp_path / "both.html")
+    assert page.locator("svg[aria-label=NashConv] polyline").count() == 2
+    assert page.locator("td:nth-child(2)").all_text_contents() == ["a", "<img src=x>"]

@@ -1,5 +1,7 @@
 """The rule that fits a new league's settings to its game."""
 
+from pathlib import Path
+
 import pytest
 from gymnasium.spaces import Box, Discrete
 
@@ -11,6 +13,7 @@ from leaguectl.policies.model_file import decode_model, encode_model
 from leaguectl.rollout.profile import Profile, profile
 from leaguectl.store.folder import Folder
 from leaguectl.training.defaults import with_defaults
+from leaguectl.training.workers import paying_workers
 from tests.scripted import Script, two_seats
 from tests.small import train
 
@@ -120,3 +123,26 @@ def test_a_boards_planes_lie_where_the_game_or_the_user_says(game, network, plan
     model = decode_model(encode_model(Model(make_game(settings.game).seats, settings.network)), "")
     encoder = model.networks[0].encoder
     assert (encoder.channels_first, encoder.stem[0].in_channels) == (not network, planes)
+
+
+@pytest.mark.parametrize(
+    ("game", "has_patterns"),
+    [
+        ("openspiel:clobber", True),
+        ("connect_four", True),
+        ("openspiel:nim", False),
+        ("leduc_poker", False),
+    ],
+)
+def test_boards_with_nothing_hidden_get_patterns(game, has_patterns):
+    assert defaults(game).network.patterns == has_patterns
+
+
+@pytest.mark.parametrize(
+    ("budget", "workers"), [({"time": 60}, 4), ({"time": 5}, 0), ({"steps": 10**6}, 0)]
+)
+def test_workers_start_for_a_slow_game_with_time_ahead(monkeypatch, budget, workers):
+    game = "benchmarks/waiting_game.py:Waiting"
+    monkeypatch.setattr("leaguectl.training.workers.usable_cores", lambda: 4)
+    settings = resolve([{"game": str(Path(__file__).parents[2] / game), "budget": budget}])
+    assert paying_workers(settings, make_game(settings.game), 0) == workers

@@ -56,6 +56,21 @@ class EnvAdapter(ABC):
     def state(self) -> Any:
         return detach(self.env.state())
 
+    def render(self, mode: str) -> Any:
+        """None if the game has no such mode."""
+        if mode not in getattr(self.env, "metadata", {}).get("render_modes", ()):
+            return None
+        core = self.env.unwrapped
+        before, core.render_mode = getattr(core, "render_mode", None), mode
+        try:
+            return self.env.render()
+        except Exception:
+            if self.live:  # Else it may need the agents, who are gone.
+                raise
+            return None
+        finally:
+            core.render_mode = before
+
     def _reset_env(self, seed: int) -> Any:
         try:
             return self.env.reset(seed=seed)

@@ -154,20 +154,12 @@ class PettingZooGame(Staggered):
 
     def render(self, episode: int, seat: int) -> str | None:
         """The game's "ansi" rendering, which PettingZoo makes the same for every seat."""
-        env = self._adapters[episode].env
-        if "ansi" not in getattr(env, "metadata", {}).get("render_modes", ()):
-            return None
-        core, mode = env.unwrapped, getattr(env.unwrapped, "render_mode", None)
-        try:
-            core.render_mode = "ansi"
-            text = env.render()
-        except CODE_FAULTS as error:
-            if not self._adapters[episode].live:  # It may need the agents, who are gone.
-                return None
-            raise self._blame(error, episode) from error
-        finally:
-            core.render_mode = mode
+        text = self._render(episode, "ansi")
         return text if isinstance(text, str) else None
+
+    def render_rgb(self, episode: int) -> np.ndarray | None:
+        picture = self._render(episode, "rgb_array")
+        return picture if isinstance(picture, np.ndarray) else None
 
     def close(self) -> None:
         try:
@@ -175,6 +167,12 @@ class PettingZooGame(Staggered):
                 self._adapters.pop().env.close()
         except CODE_FAULTS as error:
             raise self._blame(error) from error
+
+    def _render(self, episode: int, mode: str) -> Any:
+        try:
+            return self._adapters[episode].render(mode)
+        except CODE_FAULTS as error:
+            raise self._blame(error, episode) from error
 
     def _start(self, episodes: int) -> None:
         self._acting = np.zeros((episodes, len(self.seats)), bool)

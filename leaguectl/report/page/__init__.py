@@ -1,6 +1,7 @@
 """The league as one HTML file: its data, styles and scripts inline, and nothing fetched."""
 
 from base64 import b64encode
+from collections.abc import Sequence
 from hashlib import sha256
 from importlib.resources import files
 from pathlib import Path
@@ -13,13 +14,15 @@ from leaguectl.report.sheet import to_json
 from leaguectl.store.folder import Folder
 from leaguectl.store.outputs import write_atomically
 
-_SCRIPTS = ("elements.js", "charts.js", "heatmap.js", "page.js")
+_SCRIPTS = ("elements.js", "charts.js", "heatmap.js", "standings.js", "replays.js", "page.js")
 
 
-def write_page(folder: Folder, file: Path, candidates: int) -> int:
+def write_page(folder: Folder, file: Path, candidates: int, replays: Sequence[Any] = ()) -> int:
     """Returns the file's size."""
     check_page(file)
-    page = render(content(folder.read(), folder.history(), candidates)).encode()
+    page = render(
+        content(folder.read(), folder.history(), candidates) | {"replays": replays}
+    ).encode()
     write_atomically(file, page)
     return len(page)
 

@@ -1,4 +1,5 @@
-// Line charts with bands, and stacked shares. A curve is {name, x, y} and perhaps {spread}.
+// Line charts with bands, and stacked shares. A curve is {name, x, y} and perhaps {low, high},
+// {games}, and {colour}: a name whose colour it shares.
 
 const CHART = { height: 190, left: 46, right: 14, top: 8, bottom: 22 };
 
@@ -25,45 +26,49 @@ function axis(values, from, to, count, log = false) {
   };
 }
 
-/** Gives each curve the lower and upper edges of its band, or of its layer if `stacked`. */
-function withEdges(curves, stacked) {
+/** Gives each curve the edges of its layer. */
+function stack(curves) {
   let floor = [];
   return curves.map((curve) => {
-    const spread = (i) => curve.spread?.[i] ?? 0;
-    const low = curve.y.map((y, i) => (stacked ? (floor[i] ?? 0) : y - spread(i)));
-    floor = curve.y.map((y, i) => (stacked ? low[i] + y : y + spread(i)));
+    const low = curve.y.map((_, i) => floor[i] ?? 0);
+    floor = curve.y.map((y, i) => low[i] + y);
     return { ...curve, low, high: floor };
   });
 }
 
 /** What the vertical axis must hold. The huge band of a player without games is cut off. */
-function extent(curves) {
-  const spreads = curves.flatMap((curve) => curve.spread ?? []).sort((a, b) => a - b);
-  const most = spreads.length ? 2 * spreads[spreads.length >> 1] : Infinity;
-  return curves.flatMap((curve) =>
-    curve.y.flatMap((y, i) => [Math.max(curve.low[i], y - most), Math.min(curve.high[i], y + most)]));
+function extent(curves, stacked) {
+  const banded = curves.filter((curve) => curve.high);
+  const widths = banded.flatMap((c) => c.high.map((high, i) => high - c.low[i])).sort((a, b) => a - b);
+  const most = stacked ? Infinity : widths[widths.length >> 1];
+  return curves.flatMap((curve) => curve.y.flatMap((y, i) =>
+    (curve.high ? [Math.max(curve.low[i], y - most), Math.min(curve.high[i], y + most)] : [y])));
 }
 
 function shapes(curve, x, y, stacked) {
-  const colour = colourOf(curve.name);
+  const colour = colourOf(curve.colour ?? curve.name);
   const points = (ys) => ys.map((v, i) => `${x.at(curve.x[i]).toFixed(1)},${y.at(v).toFixed(1)}`);
-  const outline = [...points(curve.high), ...points(curve.low).reverse()].join(" ");
-  const band = svg("polygon", { points: outline, fill: colour, opacity: stacked ? 0.85 : 0.13 });
-  if (stacked && curve.x.length > 1) return [band];
+  const outline = curve.high && [...points(curve.high), ...points(curve.low).reverse()].join(" ");
+  const opacity = stacked ? 0.85 : 0.13;
+  const bands = outline ? [svg("polygon", { points: outline, fill: colour, opacity })] : [];
+  if (stacked && curve.x.length > 1) return bands;
   const line = svg("polyline", {
     points: points(curve.y).join(" "), fill: "none", stroke: colour,
     "stroke-width": 1.8, "stroke-linejoin": "round",
   });
   const dot = (v, i) => svg("circle", { cx: x.at(curve.x[i]), cy: y.at(v), r: 2.2, fill: colour });
-  return [...(curve.spread ? [band] : []), line, ...(curve.x.length <= 40 ? curve.y.map(dot) : [])];
+  return [...bands, line, ...(curve.x.length <= 40 ? curve.y.map(dot) : [])];
 }
 
-function plot(canvas, curves, { unit, stacked = false, log = false, include = [] }) {
+/** Every chart of a page runs from step 0 to `steps`, so that they line up. */
+function plot(canvas, curves, { steps, stacked = false, log = false, include = [] }) {
   const [left, right] = [CHART.left, canvas.clientWidth - CHART.right];
   const [top, bottom] = [CHART.top, CHART.height - CHART.bottom];
-  const edged = withEdges(curves, stacked);
-  const x = axis(curves.flatMap((curve) => curve.x), left, right, (right - left) / 60);
-  const y = axis([...include, ...extent(edged)], bottom, top, 6, log);
+  const edged = stacked ? stack(curves) : curves;
+  const places = [...new Set(curves.flatMap((curve) => curve.x))].sort((a, b) => a - b);
+  const x = axis([0, steps, ...places], left, right, (right - left) / 60);
+  const y = axis([...include, ...extent(edged, stacked)], bottom, top, 6, log);
+  canvas.setAttribute("viewBox", `0 0 ${canvas.clientWidth} ${CHART.height}`);
   const label = stacked ? share : compact;
   const cursor = svg("line", { class: "cursor", y1: top, y2: bottom, visibility: "hidden" });
   canvas.replaceChildren(
@@ -77,35 +82,41 @@ function plot(canvas, curves, { unit, stacked = false, log = false, include = []
     cursor,
   );
 
-  canvas.onpointermove = (event) => {
-    const pixel = event.clientX - canvas.getBoundingClientRect().left;
-    const away = (value) => Math.abs(x.at(value) - pixel);
-    const nearest = (xs) => xs.reduce((best, v, i) => (away(v) < away(xs[best]) ? i : best), 0);
-    const found = curves.map((curve) => [curve, nearest(curve.x)]);
-    const places = found.map(([curve, i]) => curve.x[i]);
-    const here = places[nearest(places)];
+  const nearest = (xs, to) => xs.reduce((best, v, i) => (to(v) < to(xs[best]) ? i : best), 0);
+  let place = places.length;
+  const read = (index) => {
+    const here = places[(place = clamp(index, 0, places.length - 1))];
     filled(cursor, { x1: x.at(here), x2: x.at(here), visibility: "visible" }, []);
-    showTip(event, `${unit} ${whole(here)}`, found.map(([curve, i]) => [
-      swatch(curve.name),
-      `${curve.name}: ${label(curve.y[i])}`,
-      curve.spread ? ` ± ${compact(curve.spread[i])}` : "",
-      curve.x[i] === here ? "" : ` (at ${compact(curve.x[i])})`,
-    ]));
+    showTip(canvas, x.at(here), top, `step ${whole(here)}`, curves.map((curve) => {
+      const i = nearest(curve.x, (v) => Math.abs(v - here));
+      return [
+        swatch(curve.colour ?? curve.name),
+        `${curve.name}: ${label(curve.y[i])}`,
+        curve.high?.[i] > curve.low?.[i] ? ` (${label(curve.low[i])} to ${label(curve.high[i])})` : "",
+        curve.games?.[i] ? `, ${whole(curve.games[i])} games` : "",
+        curve.x[i] === here ? "" : `, at ${compact(curve.x[i])}`,
+      ];
+    }));
   };
-  canvas.onpointerleave = () => {
-    cursor.setAttribute("visibility", "hidden");
-    hideTip();
-  };
+  readable(canvas, {
+    point: (pixel) => read(nearest(places, (v) => Math.abs(x.at(v) - pixel))),
+    move: (right, down) => read(place + right + 10 * down),
+    leave: () => {
+      cursor.setAttribute("visibility", "hidden");
+      hideTip();
+    },
+  });
 }
 
 /** Adds a card with a chart to `parent`, if there is anything to draw. Its legend hides curves. */
 function chart(parent, title, caption, curves, options) {
   if (!curves.length) return;
-  const canvas = svg("svg", { height: CHART.height, role: "img", "aria-label": title });
+  const canvas = svg("svg", { role: "img", tabindex: 0, "aria-label": title });
   const shown = new Set(curves);
   const draw = () => plot(canvas, curves.filter((curve) => shown.has(curve)), options);
   const buttons = curves.map((curve) => {
-    const button = html("button", { "aria-pressed": true }, swatch(curve.name), curve.name);
+    const colour = swatch(curve.colour ?? curve.name);
+    const button = html("button", { "aria-pressed": true }, colour, curve.name);
     button.onclick = () => {
       if (!shown.delete(curve) || !shown.size) shown.add(curve);
       button.setAttribute("aria-pressed", shown.has(curve));

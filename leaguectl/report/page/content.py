@@ -1,18 +1,20 @@
 """What the page shows, as plain data. Its size grows with the pairs that met, not with time."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import tomli_w
 
-from leaguectl.league.fitting import standings
-from leaguectl.league.payoff import OPPONENT_RETURNS, RETURNS
+from leaguectl.league.fitting import has_varying_stakes, standings
+from leaguectl.league.payoff import Tally
 from leaguectl.league.state import LeagueState
-from leaguectl.rating.intervals import Z95
+from leaguectl.rating.intervals import Z95, score_interval
+from leaguectl.rating.nash import potentials
 from leaguectl.rating.standings import Standings
 from leaguectl.report.leaderboard import document
+from leaguectl.report.verdict import verdict
 from leaguectl.store.database import Checkpoint, Entry
 
 MOST_POINTS = 400
@@ -20,7 +22,7 @@ _OPPONENT_POINTS = 80
 _MOST_OPPONENTS = 7
 
 Curve = dict[str, Any]
-"""`name`, `x` and `y`, and perhaps `spread`: half the width of a band."""
+"""`name`, `x` and `y`, and perhaps `games`, and `low` and `high`: the edges of a band."""
 Log = dict[str, dict[int, float]]
 """By tag, then by step."""
 
@@ -37,17 +39,31 @@ def content(checkpoint: Checkpoint, history: Sequence[Entry], candidates: int) -
         "main": main,
         "learners": learners,
         "totals": {key: getattr(state.counters, key) for key in totals} | played,
+        "verdict": verdict(checkpoint, history, table).sentences(),
         "standings": document(table),
-        "fitted": _fitted(state, table),
+        "stakes": _stakes(state, history) if table.stakes_vary and state.counters.best else None,
+        "fitted": _fitted(state, table, history),
         "learning": _ratings(log, [*learners, "initial"]),
-        "scores": _evaluations(log, "/score"),
-        "returns": _evaluations(log, "/return"),
+        "scores": _scores(log),
+        "returns": _returns(log),
         "exploitability": _exploitability(log, main, learners),
         "gains": _gains(log, learners),
         "opponents": _opponents(log, learners),
         "payoff": _payoff(state) | (_alone(state) if checkpoint.sides > 2 else {}),
         "config": tomli_w.dumps(checkpoint.settings),
     }
+
+
+def main_curves(state: LeagueState, history: Sequence[Entry]) -> dict[str, Curve]:
+    """By title, for laying several leagues over one another."""
+    if not state.has_main:
+        return {}
+    log, main = _by_tag(history), state.main.name
+    own = {"NashConv": _exploitability(log, main, [main]), "Rating": _ratings(log, [main])}
+    curves = {title: found[0] for title, found in own.items() if found}
+    if has_varying_stakes(state.payoff):
+        return curves | {f"Return against {curve['name']}": curve for curve in _returns(log)}
+    return curves | {f"Score against {curve['name']}": curve for curve in _scores(log)}
 
 
 def _by_tag(history: Sequence[Entry]) -> Log:
@@ -71,31 +87,80 @@ def _logged(name: str, values: dict[int, float], **more: Sequence[float]) -> Cur
     return _curve(name, MOST_POINTS, x=list(values), y=list(values.values()), **more)
 
 
-def _fitted(state: LeagueState, table: Standings) -> list[Curve]:
-    """Each learner's snapshots, by iteration."""
+def _band(middle: Iterable[float], halves: Iterable[float]) -> dict[str, Sequence[float]]:
+    y, half = np.array(list(middle)), np.array(list(halves))
+    return {"low": (y - half).tolist(), "high": (y + half).tolist()}
+
+
+def _fitted(state: LeagueState, table: Standings, history: Sequence[Entry]) -> list[Curve]:
+    """Each learner's snapshots, by the league's steps when they were taken."""
     rows = {row.name: row for row in table.players if row.group is not None}
+    steps = {0: 0} | {entry.iterations: entry.steps for entry in history}
     lines = defaultdict(list)
     for player in state.roster:
         if player.kind == "historical" and player.parent and (row := rows.get(player.name)):
-            lines[player.parent].append((player.iteration, row.mu, Z95 * row.sigma))
-    columns = {name: zip(*line, strict=True) for name, line in lines.items()}
-    return [_curve(name, x=x, y=y, spread=spread) for name, (x, y, spread) in columns.items()]
+            lines[player.parent].append((player.iteration, row.mu, Z95 * row.sigma, row.games))
+    curves = []
+    for name, line in lines.items():
+        iterations, y, halves, games = zip(*line, strict=True)
+        x = np.interp(iterations, list(steps), list(steps.values())).tolist()
+        curves.append(_curve(name, MOST_POINTS, x=x, y=y, games=games, **_band(y, halves)))
+    return curves
 
 
 def _ratings(log: Log, names: Sequence[str]) -> list[Curve]:
     return [
-        _logged(name, mu, spread=[Z95 * log[f"league/{name}_sigma"][step] for step in mu])
+        _logged(name, mu, **_band(mu.values(), (Z95 * log[f"league/{name}_sigma"][s] for s in mu)))
         for name in names
         if (mu := log.get(f"league/{name}_mu"))
     ]
 
 
-def _evaluations(log: Log, suffix: str) -> list[Curve]:
-    return [
-        _logged(tag.removeprefix("eval/").removesuffix(suffix), values)
-        for tag, values in log.items()
-        if tag.startswith("eval/") and tag.endswith(suffix)
-    ]
+def _evaluations(log: Log, measure: str) -> Iterator[tuple[str, dict[int, float], list[float]]]:
+    """Each opponent, its values, and their games: 0 where format 1 has not kept them."""
+    for tag, values in log.items():
+        if tag.startswith("eval/") and tag.endswith(f"/{measure}"):
+            name = tag.removeprefix("eval/").removesuffix(f"/{measure}")
+            yield name, values, [log.get(f"eval/{name}/games", {}).get(s, 0) for s in values]
+
+
+def _scores(log: Log) -> list[Curve]:
+    curves = []
+    for name, scores, games in _evaluations(log, "score"):
+        counts = zip(scores.values(), games, strict=True)
+        edges = [score_interval(s * n, 0, (1 - s) * n) if n else (s, s) for s, n in counts]
+        low, high = zip(*edges, strict=True)
+        curves.append(_logged(name, scores, games=games, low=low, high=high))
+    return curves
+
+
+def _returns(log: Log) -> list[Curve]:
+    curves = []
+    for name, returns, games in _evaluations(log, "return"):
+        halves = (Z95 * log.get(f"eval/{name}/return_error", {}).get(step, 0) for step in returns)
+        curves.append(_logged(name, returns, games=games, **_band(returns.values(), halves)))
+    return curves
+
+
+def _stakes(state: LeagueState, history: Sequence[Entry]) -> dict[str, dict[str, Any]]:
+    """By player: half its margin over `best`, whether the two have met, and its exact NashConv."""
+    best, (first, second, tally) = state.find("best"), state.payoff.pairs(recent=True)
+    met, everyone = tally.games > 0.5, np.arange(len(state.roster))
+    inferred = potentials(len(everyone), first[met], second[met], tally.margin[met])
+    direct = state.payoff.against(best.id, everyone)
+    leads = np.where(direct.games > 0.5, -direct.margin, inferred - inferred[best.id]) / 2
+    nash_convs = {
+        e.iterations: e.figures["eval/nash_conv"] for e in history if "eval/nash_conv" in e.figures
+    }
+    return {
+        player.name: {
+            "lead": round(float(leads[player.id]), 4),
+            "measured": bool(direct.games[player.id] > 0.5 or player == best),
+            "nashConv": nash_convs.get(player.iteration) if player.parent == best.parent else None,
+        }
+        for player in state.roster
+        if state.payoff.has_met(player.id)
+    }
 
 
 def _exploitability(log: Log, main: str, learners: Sequence[str]) -> list[Curve]:
@@ -107,7 +172,11 @@ def _exploitability(log: Log, main: str, learners: Sequence[str]) -> list[Curve]
 
 def _gains(log: Log, learners: Sequence[str]) -> list[Curve]:
     return [
-        _logged(name, gain, spread=[log[f"exploiters/{name}/high"][s] - gain[s] for s in gain])
+        _logged(
+            name,
+            gain,
+            **_band(gain.values(), (log[f"exploiters/{name}/high"][s] - gain[s] for s in gain)),
+        )
         for name in learners
         if (gain := log.get(f"exploiters/{name}/gain"))
     ]
@@ -137,18 +206,18 @@ def _payoff(state: LeagueState) -> dict[str, Any]:
     """A column for each figure of the pairs that met. As in `payoff`, means are the recent ones."""
     first, second, total = state.payoff.pairs()
     recent = state.payoff.pairs(recent=True)[2]
-    met, fresh = total.games > 0, np.isfinite(recent.score)
-    sums = np.where(fresh[:, None], recent.sums, total.sums)[met]
-    games = np.where(fresh, recent.games, total.games)[met]
+    met = total.games > 0
+    shown = Tally(np.where(np.isfinite(recent.score)[:, None], recent.sums, total.sums)[met])
     columns = {
         "first": first[met],
         "second": second[met],
         "wins": total.wins[met],
         "draws": total.draws[met],
         "losses": total.losses[met],
-        "score": np.where(fresh, recent.score, total.score)[met],
-        "firstReturn": sums[:, RETURNS] / games,
-        "secondReturn": sums[:, OPPONENT_RETURNS] / games,
+        "recentGames": shown.games,
+        "score": shown.score,
+        "firstReturn": shown.mean_return,
+        "secondReturn": shown.mean_return - shown.margin,
     }
     players = [{"name": p.name, "kind": p.kind, "parent": p.parent} for p in state.roster]
     return {"players": players} | {key: column.round(4).tolist() for key, column in columns.items()}

@@ -39,20 +39,59 @@ function colourOf(name) {
 
 const swatch = (name) => html("span", { class: "swatch", style: `background:${colourOf(name)}` });
 
-/** A test of names: whether one holds any of the comma-separated parts of `query`. */
-function matcher(query) {
-  const parts = query.toLowerCase().split(",").map((part) => part.trim()).filter(Boolean);
-  return (name) => !parts.length || parts.some((part) => name.toLowerCase().includes(part));
+/** A test of names by the comma-separated parts of `query`: a name, `best`, a glob or a fragment. */
+function matcher(query, names, best) {
+  const literal = (text) => text.replace(/[.+^$(){}|[\]\\]/g, "\\$&");
+  const tests = query.split(",").map((part) => part.trim()).filter(Boolean).map((part) => {
+    if (part === "best" && best) return (name) => name === best;
+    if (names.includes(part)) return (name) => name === part;
+    if (!/[*?]/.test(part)) return (name) => name.toLowerCase().includes(part.toLowerCase());
+    const glob = new RegExp(`^${literal(part).replace(/\*+/g, ".*").replaceAll("?", ".")}$`, "is");
+    return (name) => glob.test(name);
+  });
+  return (name) => !tests.length || tests.some((test) => test(name));
 }
 
-function showTip(event, title, lines) {
-  const tip = find("#tip");
+/** Fills a table. `columns` has a function of a row for each title. */
+function fillTable(table, columns, rows, attributes = () => ({})) {
+  const titles = Object.keys(columns);
+  const cell = (row) => (title) => html("td", { "data-title": title }, columns[title](row));
+  table.replaceChildren(
+    html("thead", {}, html("tr", {}, ...titles.map((title) => html("th", {}, title)))),
+    html("tbody", {}, ...rows.map((row) => html("tr", attributes(row), ...titles.map(cell(row))))),
+  );
+}
+
+/** Beside a point of `node`, and within the window. */
+function showTip(node, x, y, title, lines) {
+  const [tip, box] = [find("#tip"), node.getBoundingClientRect()];
   tip.replaceChildren(html("b", {}, title), ...lines.map((line) => html("div", {}, ...line)));
   tip.hidden = false;
+  tip.style.left = "0";
   const beside = (at, size, room) => Math.max(0, at + 14 + size > room ? at - 14 - size : at + 14);
-  tip.style.left = `${beside(event.clientX, tip.offsetWidth, innerWidth)}px`;
-  tip.style.top = `${beside(event.clientY, tip.offsetHeight, innerHeight)}px`;
+  tip.style.left = `${scrollX + beside(box.left + x, tip.offsetWidth, innerWidth)}px`;
+  tip.style.top = `${scrollY + beside(box.top + y, tip.offsetHeight, innerHeight)}px`;
 }
+
+/** Lets a pointer, a finger or the arrow keys read `node`. A finger's reading stays when it lifts. */
+function readable(node, { point, move, leave }) {
+  const arrows = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+  const atPointer = ({ clientX, clientY }) => {
+    const box = node.getBoundingClientRect();
+    point(clientX - box.left, clientY - box.top);
+  };
+  node.onpointermove = node.onclick = atPointer;
+  node.onpointerleave = (event) => event.pointerType === "touch" || leave();
+  node.onblur = leave;
+  node.onkeydown = (event) => {
+    if (event.key === "Escape") leave();
+    if (!arrows[event.key]) return;
+    event.preventDefault();
+    move(...arrows[event.key]);
+  };
+}
+
+const clamp = (value, low, high) => Math.min(high, Math.max(low, value));
 
 function hideTip() {
   find("#tip").hidden = true;

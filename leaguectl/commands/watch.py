@@ -1,0 +1,139 @@
+"""`watch`: one game, move by move, with what the networks made of each position."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from leaguectl.commands.open_league import OpenLeague
+from leaguectl.core.errors import UsageError
+from leaguectl.core.game import Game, Step
+from leaguectl.core.policy import Policy, Turn
+from leaguectl.core.records import Job, Match
+from leaguectl.core.seats import count_sides
+from leaguectl.core.spaces import first_values
+from leaguectl.policies.neural import NeuralPolicy
+from leaguectl.policies.search import NetworkSearch
+from leaguectl.rollout.episodes import EpisodeBatch, Observer
+from leaguectl.rollout.play import play
+
+_LIKELIEST, _WORTH_SHOWING = 3, 0.005
+_MOST_PIXELS = 480
+
+
+@dataclass(frozen=True)
+class Move:
+    player: str
+    seat: str
+    position: str | None
+    """Before the move, as this seat sees it."""
+    action: str
+    likeliest: list[tuple[str, float]]
+    """A network's, with their probabilities."""
+    value: float | None
+    """What it expects the seat to earn from here on, if it has a value of a known scale."""
+
+    def __str__(self) -> str:
+        odds = ", ".join(f"{name} {chance:.0%}" for name, chance in self.likeliest)
+        value = "" if self.value is None else f"value {self.value:+z.2f}"
+        played, thoughts = f"{self.player} as {self.seat} plays {self.action}", [odds, value]
+        return f"{played}  ({'; '.join(filter(None, thoughts))})" if any(thoughts) else played
+
+
+@dataclass(frozen=True)
+class Replay:
+    player: str
+    opponent: str
+    seed: int
+    moves: list[Move]
+    position: str | None
+    """At the end."""
+    ending: str
+    returns: dict[str, float]
+    """By seat."""
+
+
+@dataclass
+class Film:
+    """The game's own pictures, where it draws any: before each move, and at the end."""
+
+    pictures: list[np.ndarray | None] = field(default_factory=list)
+
+    def take(self, game: Game) -> None:
+        if (picture := game.render_rgb(0)) is not None:
+            from PIL import Image
+
+            image = Image.fromarray(np.asarray(picture, np.uint8)).convert("RGB")
+            image.thumbnail((_MOST_PIXELS, _MOST_PIXELS))
+            picture = np.asarray(image)
+        self.pictures.append(picture)
+
+
+def watch(
+    league: OpenLeague,
+    player: tuple[str, Policy],
+    opponent: tuple[str, Policy],
+    seed: int,
+    seat: int = 0,
+    film: Film | None = None,
+) -> Replay:
+    """The player has the side of `seat`, and its opponent all others."""
+    seats = league.game.seats
+    if not 0 <= seat < len(seats):
+        raise UsageError(f"There is no seat {seat}. Choose from 0 to {len(seats) - 1}.")
+    side = seats[seat].side
+    seating = side if count_sides(seats) == 2 else 0
+    job = Job(0, "player", (Match("opponent", 1),), seed, seating, learn=False, lone=side)
+    commentator = _Commentator({"player": player, "opponent": opponent}, film)
+    policies = {"player": player[1], "opponent": opponent[1]}
+    rules = league.settings.game.model_copy(update={"paired": False})
+    outcomes = play(league.game, rules, job, policies, [commentator])
+    if film:
+        film.take(league.game)
+    returns = dict(zip((s.name for s in seats), commentator.returns.tolist(), strict=True))
+    if outcomes.placings is None:
+        ending = {1: "wins", 0: "draws", -1: "loses"}[int(outcomes.results()[0])]
+    else:
+        places = outcomes.placings.places[0]
+        ending = f"takes place {1 + (places < places[side]).sum()} of {len(places)}"
+    ending = f"{player[0]} as {seats[seat].name} {ending}" + " (cut short)" * outcomes.truncated
+    position = league.game.render(0, seat)
+    return Replay(player[0], opponent[0], seed, commentator.moves, position, ending, returns)
+
+
+class _Commentator(Observer):
+    def __init__(self, players: dict[str, tuple[str, Policy]], film: Film | None) -> None:
+        self._players, self._film = players, film
+        self.moves: list[Move] = []
+
+    def acted(self, batch: EpisodeBatch, player: str, turn: Turn, actions: np.ndarray) -> None:
+        game, (name, policy) = batch.game, self._players[player]
+        seat, is_discrete = game.seats[turn.seat], turn.masks is not None and actions.ndim == 1
+        likeliest, value = [], None
+        if isinstance(policy, NeuralPolicy | NetworkSearch):
+            network = policy if isinstance(policy, NeuralPolicy) else NeuralPolicy(policy.model)
+            model, outputs = policy.model, network.forward(turn)[1]
+            mean, deviation = model.networks[model.group_of[turn.seat]].value_scale.tolist()
+            value = mean + deviation * float(outputs[0, -1]) if deviation else None
+            odds = network.probabilities_of(outputs, turn)[0] if is_discrete else np.zeros(0)
+            for column in np.argsort(-odds)[:_LIKELIEST].tolist():
+                if odds[column] >= _WORTH_SHOWING:
+                    action = column + int(first_values(seat.action_space)[0])
+                    likeliest.append((game.action_name(0, turn.seat, action), float(odds[column])))
+        chosen = (
+            game.action_name(0, turn.seat, int(actions[0]))
+            if is_discrete
+            else np.array2string(actions[0], precision=2)
+        )
+        self.moves.append(
+            Move(name, seat.name, game.render(0, turn.seat), chosen, likeliest, value)
+        )
+        if self._film:
+            self._film.take(game)
+
+    def stepped(self, batch: EpisodeBatch, step: Step) -> None:
+        self.returns = batch.returns[0]
+
+    def dropped(self, batch: EpisodeBatch) -> None:
+        self.moves.clear()
+        if self._film:
+            self._film.pictures.clear()
