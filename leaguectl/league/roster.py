@@ -9,6 +9,8 @@ from leaguectl.core.errors import UsageError, unknown
 from leaguectl.core.limits import MAX_PLAYERS
 from leaguectl.rating.online import Rating
 
+_HASH_DIGITS = 32
+
 Kind = Literal["active", "historical", "reference"]
 
 
@@ -49,7 +51,8 @@ class Player:
     @property
     def own_suffix(self) -> str:
         """Of its file, if that is from a user's own trainer; else empty."""
-        return "".join((self.weights or "").partition(".")[1:])
+        suffix = (self.weights or "")[_HASH_DIGITS:]
+        return suffix if suffix.startswith(".") else ""
 
     @property
     def model_key(self) -> str:

@@ -14,7 +14,7 @@ from leaguectl.report.sheet import Column, Sheet, text
 
 MAX_PLAYERS_SHOWN = 2000
 METRICS = {"score": "score", "return": "mean_return", "games": "games", "alone": "alone"}
-_TITLES = {"alone": "score as one side, where the column has all the others"}
+_TITLES = {"alone": "score alone among the column"}
 _NAME_WIDTH, _CELL_WIDTH = 21, 5
 
 

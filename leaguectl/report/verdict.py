@@ -48,7 +48,10 @@ class Verdict:
     first_seat: FirstSeat | None
 
     def sentences(self) -> list[str]:
-        lines = [self.summary, *(f"Warning: {warning}" for warning in self.warnings)]
+        lines = [
+            self.summary,
+            *(f"Beware: {warning[0].lower()}{warning[1:]}" for warning in self.warnings),
+        ]
         if seat := self.first_seat:
             (low, high), is_score = seat.interval, seat.measure == "score"
             figure = (
@@ -155,6 +158,8 @@ class _Judge:
                 min(self._nash_convs) < 0.8 * self._nash_convs[0] or self._nash_convs[0] < 0.01
             )
         elif evaluation and (match := evaluation.against.get("uniform")) and match.games:
+            if match.games < _ENOUGH_GAMES:
+                return
             wins, first = match.score * match.games, next(iter(self._evaluations.values())).against
             has_learned = score_interval(wins, 0, match.games - wins)[0] > 0.5
             if self._by_return and "uniform" in first:

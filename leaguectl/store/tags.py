@@ -49,8 +49,9 @@ def evaluation_from_tags(tags: Tagged) -> EvalMetrics | None:
     for tag, score in tags.items():
         if tag.startswith("eval/") and tag.endswith("/score"):
             opponent = tag.removeprefix("eval/").removesuffix("/score")
+            mean = tags.get(f"eval/{opponent}/return", math.nan)
             extras = (tags.get(f"eval/{opponent}/{name}") for name in _MATCH_TAGS[2:])
-            against[opponent] = MatchMetrics(score, tags[f"eval/{opponent}/return"], *extras)
+            against[opponent] = MatchMetrics(score, mean, *extras)
     nash_conv = tags.get("eval/nash_conv")
     return EvalMetrics(against, nash_conv) if against or nash_conv is not None else None
 

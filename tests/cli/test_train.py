@@ -25,7 +25,7 @@ KEYS = {
 
 def test_train_sums_up_and_later_commands_find_the_league_trained_last(cli):
     summary = cli("train", "zero_sum", *SMALL, "--iterations=2", "--json").json
-    assert summary.keys() == KEYS
+    assert summary.keys() == KEYS | {"verdict"}
     assert (summary["league"], summary["stopped_by"]) == ("checkpoints/zero_sum", "budget")
     cli("train", "kuhn_poker", *SMALL, "--iterations=1")
     assert cli("train", "zero_sum", "--json").json["steps"] == summary["steps"]

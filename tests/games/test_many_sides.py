@@ -106,7 +106,7 @@ def test_the_payoff_shows_each_player_among_the_other(cli):
     )
     assert np.isfinite(alone[frozen]).any()
     np.testing.assert_allclose((alone + 1 - alone.T)[frozen] / 2, score[frozen])
-    assert "all the others" in cli("payoff", "-l", "league").out
+    assert "alone among" in cli("payoff", "-l", "league").out
     assert cli("report", "-o", "page.html", "-l", "league").status == 0
 
 

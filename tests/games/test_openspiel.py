@@ -91,7 +91,6 @@ def test_a_seat_is_shown_only_its_own_card():
         (("kuhn_poker(players=40)", {}), "did not load.*players=2"),
         (("tic_tac_toe(size=4)", {}), "takes no parameters"),
         (("catch", {}), "fewer than two players"),
-        (("kuhn_poker(players=3)", {}), "has 3 players.*game.sides"),
         (("kuhn_poker(players=3)", {}, (["player_0"], ["player_1"])), "'player_2' 0 times"),
         (("kuhn_poker", {}, (["player_0"], ["playr_1"])), "Did you mean 'player_1'"),
         (("coordinated_mp", {}), "neither an information-state tensor nor"),

@@ -142,7 +142,7 @@ def test_boards_with_nothing_hidden_get_patterns(game, has_patterns):
     ("budget", "workers"), [({"time": 60}, 4), ({"time": 5}, 0), ({"steps": 10**6}, 0)]
 )
 def test_workers_start_for_a_slow_game_with_time_ahead(monkeypatch, budget, workers):
-    game = "benchmarks/waiting_game.py:Waiting"
+    game = "benchmarks/waiting_game.py:WaitingGame"
     monkeypatch.setattr("leaguectl.training.workers.usable_cores", lambda: 4)
     settings = resolve([{"game": str(Path(__file__).parents[2] / game), "budget": budget}])
     assert paying_workers(settings, make_game(settings.game), 0) == workers

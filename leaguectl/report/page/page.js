@@ -101,5 +101,5 @@ document.title = `${data.game} · leaguectl`;
 document.onsubmit = (event) => event.preventDefault();
 find("#game").append(data.game);
 find("#verdict").append(...(data.verdict ?? []).map((line) =>
-  html("div", { class: line.startsWith("Warning") ? "warning" : "" }, line)));
+  html("div", { class: line.startsWith("Beware") ? "warning" : "" }, line)));
 (data.runs ? showComparison : showResults)(data);
