@@ -18,7 +18,7 @@ import pyspiel
 from leaguectl.cli.main import main
 from leaguectl.core.threads import usable_cores
 
-SECONDS = 300
+SECONDS = 600
 PROCESSES = multiprocessing.get_context("forkserver")
 
 

@@ -13,10 +13,14 @@ import numpy as np
 from leaguectl.commands.evaluate import play_match
 from leaguectl.commands.open_league import OpenLeague, open_league
 from leaguectl.commands.setup import dump, game_identity
+from leaguectl.config.layers import resolve
+from leaguectl.core.code import code_file
 from leaguectl.core.errors import UsageError
+from leaguectl.core.seats import seats_to_json
 from leaguectl.league.fitting import has_varying_stakes
 from leaguectl.rating.intervals import Z95, Interval, verdict
 from leaguectl.rating.runs import crossed_interval, difference_interval
+from leaguectl.store.folder import key_of
 
 _NOT_SETTINGS = ("seed", "game.name", "learner.moves", "machine.threads", "machine.workers")
 """They do not make a run another kind of run. The name may be a path that has moved."""
@@ -97,22 +101,39 @@ def compare(
     ]
     by_margin = any(has_varying_stakes(each.state.payoff) for each in opened)
     measure, results = ("margin", margins) if by_margin else ("score", scores)
+    # A run that repeats another exactly, as the same seed and steps do, is no new evidence.
+    twins = [
+        (run.group, _weights(each, run) or run.league)
+        for each, run in zip(opened, runs, strict=True)
+    ]
+    rows = [
+        [twins.index(twin) for twin in dict.fromkeys(twins) if twin[0] == g.name] for g in groups
+    ]
     contests = []
-    for first, second in combinations(groups, 2):
-        contests += _contests(
-            runs, first.name, second.name, measure, results, errors[int(by_margin)]
-        )
+    for pair in combinations(rows, 2):
+        contests += _contests(runs, list(pair), measure, results, errors[int(by_margin)])
     return Comparison(runs, groups, contests, games)
 
 
 def _check_one_game(leagues: Sequence[Path], opened: Sequence[OpenLeague]) -> None:
-    first, *others = (game_identity(each.settings) | {"game.paired": None} for each in opened)
+    first, *others = map(_identity, opened)
     for league, identity in zip(leagues[1:], others, strict=True):
         if key := next((key for key in first if first[key] != identity[key]), None):
             raise UsageError(
                 f"{leagues[0]} and {league} play different games: {key} is {first[key]!r:.100} "
                 f"and {identity[key]!r:.100}. Compare leagues of one game."
             )
+
+
+def _identity(league: OpenLeague) -> dict[str, Any]:
+    file = code_file(league.settings.game.name)
+    code = key_of(file.read_bytes()) if file and file.is_file() else None
+    own = {
+        "game.paired": None,
+        "the hash of its file": code,
+        "seats": seats_to_json(league.game.seats),
+    }
+    return game_identity(league.settings) | own
 
 
 def _play_all(
@@ -147,13 +168,15 @@ def _group(leagues: Sequence[str], opened: Sequence[OpenLeague]) -> list[Group]:
     differing = [
         key for key in keys if any(each.get(key) != settings[0].get(key) for each in settings)
     ]
-    if "preset" in differing:  # The rosters follow from that, where runs of one preset agree.
-        by_preset = {each["preset"]: each for each in settings}
+    if "preset" in differing:  # What follows from that needs no mention.
+        usual = [_flat(dump(resolve([{"game": "any", "preset": s["preset"]}]))) for s in settings]
         differing = [
             key
             for key in differing
             if not key.startswith("players.")
-            or any(each.get(key) != by_preset[each["preset"]].get(key) for each in settings)
+            or any(
+                own.get(key) != given.get(key) for own, given in zip(settings, usual, strict=True)
+            )
         ]
     groups: list[Group] = []
     for league, each in zip(leagues, settings, strict=True):
@@ -167,21 +190,13 @@ def _group(leagues: Sequence[str], opened: Sequence[OpenLeague]) -> list[Group]:
 
 def _contests(
     runs: Sequence[Run],
-    first: str,
-    second: str,
+    rows: list[list[int]],
     measure: str,
     results: np.ndarray,
     errors: np.ndarray,
 ) -> list[Contest]:
-    """Of a group's runs with one seed, only the first counts: the others would repeat it."""
-    rows = [
-        list(
-            {
-                run.seed: i for i, run in reversed(list(enumerate(runs))) if run.group == name
-            }.values()
-        )
-        for name in (first, second)
-    ]
+    """`rows` has the runs of each of two groups."""
+    first, second = (runs[own[0]].group for own in rows)
     block = np.ix_(*rows)
     interval = crossed_interval(
         results[block], math.hypot(*errors[block].flat) / errors[block].size
@@ -197,6 +212,10 @@ def _contests(
         better = {"better": second, "worse": first}.get(verdict(interval, 0))
         contests.insert(0, Contest(first, second, "nash_conv", gap, interval, better))
     return contests
+
+
+def _weights(league: OpenLeague, run: Run) -> str | None:
+    return league.state.roster[run.player].weights if run.player in league.state.roster else None
 
 
 def _nash_conv(league: OpenLeague, name: str) -> float | None:

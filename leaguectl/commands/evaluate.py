@@ -10,6 +10,7 @@ from leaguectl.commands.games_played import (
     NOTABLE_REPLAYS,
     REPLAYS,
     GamesPlayed,
+    check_openings,
     play_games,
     record,
 )
@@ -99,6 +100,7 @@ def play_match(
     matches = (Match(rival, 2 * games if paired else games),)
     job = Job(0, player[0], matches, seed, side, learn=False, lone=0, openings=openings)
     played = play_games(league, job, {player[0]: player[1], rival: opponent[1]})
+    check_openings(played)
     return summarise(played, opponent[0], paired)
 
 
@@ -147,11 +149,11 @@ class _Series:
         return self._league.test_job(self._player, [self._rival], pairs * (2 - self._paired))
 
     def _take(self, played: GamesPlayed) -> bool:
-        """Counts the pairs that are no replays. Returns whether there were any."""
-        if self._league is None:
-            fresh = self._history.fresh("", played.starts(), played.fingerprints)
-        else:
-            fresh = record(self._league, played)
+        """Counts the pairs that are new to this match. Returns whether there were any."""
+        check_openings(played)
+        if self._league is not None:
+            record(self._league, played)
+        fresh = self._history.fresh(self._key, played.starts(), played.fingerprints)
         scores = (played.outcomes.results(self._paired).reshape(-1, 2).mean(axis=1) + 1) / 2
         counts = Counter(f"{score:.6g}" for score in scores[fresh[::2] | fresh[1::2]].tolist())
         counts.update(self._history.pair_scores.get(self._key, {}))

@@ -21,6 +21,7 @@ from leaguectl.core.trust import check_trust
 from leaguectl.games import rules
 from leaguectl.games.loading import make_game
 from leaguectl.games.uniform import Uniform
+from leaguectl.league.roster import Player
 from leaguectl.league.state import LeagueState
 from leaguectl.learning.device import playing_device, usual_threads
 from leaguectl.policies.bots import is_bot, load_bot
@@ -34,7 +35,7 @@ from leaguectl.rollout.play import play
 from leaguectl.store.database import Checkpoint
 from leaguectl.store.folder import Folder
 from leaguectl.store.writer import BusyError, Writer
-from leaguectl.training.references import advice_on_fixed, warn_of_changed_bots
+from leaguectl.training.references import advice_on_fixed, has_changed, warn_of_changed_bots
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class OpenLeague:
         if name is not None and self._is_outsider(name):
             policy = self._outsider(name, temperature)
         else:
-            policy = self.policies.policy(self.state.find(name), temperature)
+            policy = self.policies.policy(self._playable(name, temperature), temperature)
         if search or isinstance(policy, Planner):
             examine(self.game)
         if not search:
@@ -92,6 +93,14 @@ class OpenLeague:
         self, job: Job, policies: Mapping[str, Policy], observers: Sequence[Observer] = ()
     ) -> Outcomes:
         return play(self.game, self.settings.game, job, policies, observers)
+
+    def _playable(self, name: str | None, temperature: float) -> Player:
+        player = self.state.find(name)
+        if player.parent and has_changed(self.state, player):
+            raise UsageError(f"The file of {player.name} has changed since. Use {player.parent}.")
+        if player.own_suffix and temperature != 1:
+            raise UsageError(f"{player.name} plays as its loader has it. Leave out --greedy.")
+        return player
 
     def _is_outsider(self, name: str) -> bool:
         return name not in self.state.roster and name != "best" and is_source(name)

@@ -1,6 +1,7 @@
 """`tournament`: games between frozen players, by default where the fit is least sure."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -9,7 +10,13 @@ from pathlib import Path
 
 import numpy as np
 
-from leaguectl.commands.games_played import NOTABLE_REPLAYS, REPLAYS, GamesPlayed, record
+from leaguectl.commands.games_played import (
+    NOTABLE_REPLAYS,
+    REPLAYS,
+    GamesPlayed,
+    check_openings,
+    record,
+)
 from leaguectl.commands.match_pool import MatchPool
 from leaguectl.commands.open_league import OpenLeague, open_for_recording
 from leaguectl.core.errors import LeagueError, UsageError
@@ -26,6 +33,8 @@ from leaguectl.training.references import has_changed
 Pair = tuple[int, int]
 
 _ROUNDS = 8
+_PATIENCE = 4
+"""A pair has no new games left after this many replays in a row for each that it has played."""
 _MATCHES_A_ROUND = 4, 64
 _MATCH_GAMES = 16, 4096
 
@@ -107,7 +116,8 @@ class Tournament:
         self._eligible = np.zeros(len(self._roster), bool)
         self._skipped: dict[str, str] = {}
         self._exhausted: set[frozenset[int]] = set()
-        """Pairs whose last match was nothing but replays."""
+        self._barren: Counter[str] = Counter()
+        """By pair: its replays since its last new game."""
         self._matches: list[MatchRecord] = []
         self._forfeits: dict[str, Forfeits] = {}
         self._played = self._replays = 0
@@ -200,8 +210,10 @@ class Tournament:
     def _record(self, played: GamesPlayed) -> None:
         paired, job = self._opened.settings.game.paired, played.job
         unit, names = 2 if paired else 1, (job.player, job.matches[0].opponent)
-        fresh = record(self._league, played)
-        if not fresh.any():
+        check_openings(played)
+        fresh, pair = record(self._league, played), self._opened.state.pair_key(*names)
+        self._barren[pair] = 0 if fresh.any() else self._barren[pair] + len(fresh)
+        if self._barren[pair] > _PATIENCE * len(self._opened.state.matches.games[pair] or ()):
             self._exhausted.add(frozenset(self._roster[name].id for name in names))
         self._played += job.episodes // unit
         self._replays += int((~fresh).sum()) // unit
@@ -209,7 +221,9 @@ class Tournament:
             MatchRecord(*names, job.episodes // unit, *played.outcomes.counts(paired))
         )
         for forfeit in played.forfeits:
-            known = self._forfeits.get(forfeit.player) or Forfeits(games=0, **vars(forfeit))
+            known = self._forfeits.get(forfeit.player) or Forfeits(
+                forfeit.player, 0, forfeit.seed, forfeit.reason
+            )
             self._forfeits[forfeit.player] = replace(known, games=known.games + 1)
 
     def _can_play(self, player: int) -> bool:

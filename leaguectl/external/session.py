@@ -2,22 +2,23 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 from time import perf_counter
 
+from leaguectl.commands.games_played import fresh_games, games_of
 from leaguectl.core.errors import UsageError
 from leaguectl.core.metrics import Metrics
 from leaguectl.core.policy import Policy
 from leaguectl.core.records import Job, Match, Outcomes
 from leaguectl.core.remarks import remark
-from leaguectl.core.retry import retry
 from leaguectl.core.stopwatch import Stopwatch
 from leaguectl.core.trust import check_file_trust
 from leaguectl.league.roster import Player
 from leaguectl.policies.foreign import load_snapshot, loader_for
 from leaguectl.report.tensorboard import TensorBoard
 from leaguectl.rollout.episodes import Observer
+from leaguectl.rollout.fingerprints import Fingerprints
 from leaguectl.rollout.play import play
 from leaguectl.store.database import Entry
 from leaguectl.store.tags import to_tags
@@ -74,9 +75,12 @@ class Session:
         self._state.roster.update(main.id, steps=main.steps + steps)
 
     def test(self, job: Job, observers: Sequence[Observer] = ()) -> Outcomes:
+        """A user's snapshots may never vary their moves, so replays count once."""
         policies = self._policies(job.player, *(match.opponent for match in job.matches))
         game, rules = self.context.game, self.context.settings.game
-        return retry(partial(play, game, rules, job, policies, observers))
+        outcomes = play(game, rules, job, policies, [*observers, prints := Fingerprints()])
+        fresh = fresh_games(self._state, games_of(game, job, outcomes, prints))
+        return replace(outcomes, weights=fresh.astype(float))
 
     def snapshot(self, file: Path) -> str:
         """Nothing changes unless the file loads and plays."""

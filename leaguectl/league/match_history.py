@@ -30,6 +30,8 @@ class MatchHistory:
             return is_fresh
         short = (fingerprints >> np.uint64(32)).tolist()
         for row, start in enumerate(f"{start:x}" for start in starts.tolist()):
+            if not fingerprints[row]:  # It says nothing of the players' moves.
+                continue
             if known.get(start, short[row]) != short[row]:
                 self.games[pair] = None
                 return np.ones_like(is_fresh)

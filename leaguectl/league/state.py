@@ -74,6 +74,11 @@ class LeagueState:
             raise UsageError("There is no `best` before the first evaluation. Train first.")
         return self.roster[self.counters.best]
 
+    def pair_key(self, *names: str) -> str:
+        """Names two players in `matches`. A learner is another player once it has trained."""
+        players = sorted((self.roster[name] for name in names), key=lambda player: player.id)
+        return ",".join(f"{player.id}@{player.steps}" for player in players)
+
     def frozen_form(self, player: Player) -> Player:
         """The main of a user's own trainer is its newest snapshot. Anyone else is itself."""
         twins = (p for p in self.roster if p.parent == player.name and p.weights == player.weights)

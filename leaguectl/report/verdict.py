@@ -94,7 +94,7 @@ class _Judge:
     def verdict(self) -> Verdict:
         if not self._state.has_main:
             leaders = [self._state.roster[name] for name in list(self._rated)[:_PEERS]]
-            return Verdict(*self._choose_by_rating(), [], self._first_seat(leaders))
+            return Verdict(*self._choose_a_reference(), [], self._first_seat(leaders))
         if (name := self._state.counters.best) is None:
             return Verdict(None, "There are too few games to tell: no evaluation yet.", [], None)
         best = self._state.roster[name]
@@ -139,17 +139,34 @@ class _Judge:
         )
         return best.name, f"{take}: {why}. It {result} against {name}, over {games:,.0f} games."
 
-    def _choose_by_rating(self) -> tuple[str | None, str]:
-        rows = list(self._rated.values())
+    def _choose_a_reference(self) -> tuple[str | None, str]:
+        rows = [row for row in self._rated.values() if not self._state.roster[row.name].parent]
         if len(rows) < 2 or rows[0].games < _ENOUGH_GAMES or len({row.group for row in rows}) > 1:
             return None, "There are too few games to tell. `leaguectl tournament` plays more."
+        if self._by_return:
+            return self._choose_by_margin([self._state.roster[row.name] for row in rows])
         first, second = rows[:2]
         if not _is_above(first, second):
-            return (
-                None,
-                f"{first.name} leads, but there are too few games to tell it from {second.name}.",
-            )
+            return None, f"{first.name} leads, but too few games tell it from {second.name}."
         return first.name, f"Take {first.name}: it is rated clearly above {second.name}, the next."
+
+    def _choose_by_margin(self, players: Sequence[Player]) -> tuple[str | None, str]:
+        payoff = self._state.payoff
+        for player in players:
+            others = np.array([other.id for other in players if other != player])
+            tally, errors = (
+                payoff.against(player.id, others),
+                payoff.margin_errors(player.id, others),
+            )
+            if (tally.margin > Z95 * errors).all() and tally.games.min() >= _ENOUGH_GAMES:
+                return (
+                    player.name,
+                    f"Take {player.name}: it clearly earns more than each other player.",
+                )
+        return None, (
+            "Stakes vary, and no player has yet clearly earned more than each of the others. "
+            "`leaguectl tournament --round-robin` plays more."
+        )
 
     def _no_progress(self, best: Player) -> Iterator[str]:
         evaluation = self._evaluations.get(best.iteration)

@@ -26,6 +26,10 @@ class Fingerprints(Observer):
         """The same for each episode's opening alone; 0 without one."""
         return np.concatenate(self._openings)
 
+    def so_far(self, episode: int) -> int:
+        """Of an episode under way."""
+        return int(self._waves[-1][episode])
+
     def started(self, batch: EpisodeBatch) -> None:
         self._waves.append(np.zeros(len(batch.seeds), np.uint64))
         self._openings.append(self._waves[-1].copy())

@@ -13,6 +13,7 @@ from leaguectl.core.time_limit import TimeUp, time_limit
 from leaguectl.games.uniform import Uniform
 from leaguectl.policies.bots import Bot, copy_rows
 from leaguectl.rollout.episodes import EpisodeBatch, Observer
+from leaguectl.rollout.fingerprints import Fingerprints
 
 
 @dataclass(frozen=True)
@@ -21,13 +22,19 @@ class Forfeit:
     seed: int
     reason: str
     """With the moves that reproduce it."""
+    fingerprint: int
+    """Of the game up to there. 0 after a loss on time, which a replay need not repeat."""
+
+
+class _TooSlowError(UserCodeError):
+    pass
 
 
 class Referee(Observer):
     """Holds bots to the rules. A forfeited episode cannot stop, so it ends in random moves."""
 
-    def __init__(self, move_time: float) -> None:
-        self._move_time = move_time
+    def __init__(self, move_time: float, prints: Fingerprints) -> None:
+        self._move_time, self._prints = move_time, prints
         self._waves: list[list[Forfeit | None]] = []
 
     @property
@@ -95,14 +102,15 @@ class Referee(Observer):
                 actions, state = bot.decide(part, rng)
         except TimeUp:
             message = f"The bot {name} took over {self._move_time:g} s for a move."
-            raise UserCodeError(message) from None
+            raise _TooSlowError(message) from None
         if turn.state is not None:
             turn.state[rows] = state
         return actions
 
     def _forfeit(self, name: str, episode: int, error: UserCodeError) -> None:
         reason = self._batch.explain(error.at(episode)).message
-        self._waves[-1][episode] = Forfeit(name, int(self._batch.seeds[episode]), reason)
+        so_far = 0 if isinstance(error, _TooSlowError) else self._prints.so_far(episode) | 1
+        self._waves[-1][episode] = Forfeit(name, int(self._batch.seeds[episode]), reason, so_far)
 
 
 class _Watched(Policy):

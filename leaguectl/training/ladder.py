@@ -77,8 +77,9 @@ class Ladder:
         fit, roster = self._frozen_fit(), self._roster
         eligible = fit.rated & [p.kind != "active" and self._matches.can_play(p) for p in roster]
         for first, second in informative_pairs(fit, count, _TYPICAL_GAMES, eligible):
-            # Two bots might replay one game. `tournament` notices that, and so it rates them.
-            if any(p.weights or p.name == "uniform" for p in (roster[first], roster[second])):
+            # Two outsiders might replay one game. `tournament` notices that, and so it rates them.
+            pair = roster[first], roster[second]
+            if any(p.kind != "reference" or p.name in ("uniform", "initial") for p in pair):
                 self._matches.play(roster[first].name, [roster[second].name])
         self.refit()
 

@@ -79,8 +79,11 @@ def has_changed(state: LeagueState, player: Player) -> bool:
 
 
 def warn_of_changed_bots(state: LeagueState) -> None:
-    for bot in state.roster:
-        if bot.parent is None and state.payoff.has_met(bot.id) and has_changed(state, bot):
+    """One that has yet to play is simply known by its new content."""
+    for bot in (p for p in state.roster if p.parent is None and has_changed(state, p)):
+        if not state.payoff.has_met(bot.id):
+            state.matches.digests[str(bot.id)] = _digest(bot.source or "") or ""
+        else:
             again = shlex.join(["leaguectl", "add", bot.name, bot.source or ""])
             message = (
                 f"The file of the bot {bot.name} has changed since it joined, and its results are "

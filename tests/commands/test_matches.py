@@ -9,6 +9,8 @@ import pytest
 
 from leaguectl.config.settings import GameSettings
 from leaguectl.games.loading import make_game
+from leaguectl.report.verdict import verdict_of
+from leaguectl.store.folder import Folder
 from tests.games.test_many_sides import BIDS, HERE
 from tests.small import train
 
@@ -209,4 +211,40 @@ def test_a_changed_bot_is_noticed_and_can_start_afresh(run):
     assert run("add", "own", "own.py:v1").status == 0
     assert "has changed" not in run(*match, "--record").err
     assert games_between(run, "own@v1", "uniform") == 8
+    assert "has changed since" in run("eval", "own@v1").err
     assert list(run("tournament", "--games=32", "--json").json["skipped"]) == ["own@v1"]
+
+
+def test_a_forfeit_that_is_replayed_counts_once_too(run):
+    Path("faulty.py").write_text(FAULTY)
+    run("add", "faulty", "faulty.py:raises")
+    assert run("tournament", *among("faulty", "leftmost"), "--games=64", "--json").json["forfeits"]
+    assert games_between(run, "faulty", "leftmost") == 2
+
+
+def test_few_openings_are_all_played_and_a_recorded_test_may_use_them_again(run):
+    run("tournament", *among("centre", "leftmost"), "--openings=1", "--games=200", "--round-robin")
+    assert games_between(run, "centre", "leftmost") == pytest.approx(2 * 7, abs=7)
+    flags = "--against=leftmost", "--openings=1", "--sprt=0,5", "--games=200", "--record", "--json"
+    assert run("eval", "centre", *flags).json["results"][0]["sprt"]["pairs"] == 7
+
+
+def test_openings_that_finish_the_game_are_refused_or_warned_of(cli):
+    cli("init", "kuhn_poker")
+    assert "finish every game" in cli("eval", "fixed", "--openings=4", "--games=64").err
+    assert "finish many games" in cli("tournament", "--openings=2", "--games=200").err
+    assert games_between(cli, "fixed", "uniform") < 100
+
+
+def test_where_stakes_vary_the_verdict_goes_by_what_bots_earn(cli):
+    Path("raiser.py").write_text("def act(observation, mask):\n    return mask.nonzero()[0][-1]\n")
+    cli("init", "leduc_poker", "raiser.py:act")
+    cli("tournament", "--round-robin", "--games=9000")
+    assert cli("ratings", "--json").json["players"][0]["name"] == "raiser"
+    assert verdict_of(Folder(Path("checkpoints/leduc_poker"))).player == "fixed"
+
+
+def test_a_bot_that_is_edited_before_its_first_game_is_not_warned_of(run):
+    Path("bots.py").write_text(Path("bots.py").read_text() + "# edited\n")
+    for _ in range(2):
+        assert "has changed" not in run("eval", "v1", "--against=v2", "--games=2", "--record").err

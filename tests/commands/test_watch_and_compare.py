@@ -94,3 +94,10 @@ def test_equal_settings_are_seldom_told_apart_however_many_games_are_played():
         low, high = crossed_interval(first[:, None] - second, game_error=1e-6)
         wrong += not low <= 0 <= high
     assert 0.02 < wrong / 2000 <= 0.055
+
+
+def test_a_preset_hides_only_the_settings_that_follow_from_it(cli):
+    train(cli, "--preset=window", league="a")
+    train(cli, "--preset=selfplay", "--set=players.main.learner.epochs=5", league="b")
+    settings = cli("compare", "a", "b", "--json").json["groups"][1]["settings"]
+    assert settings == {"preset": "selfplay", "players.main.learner.epochs": 5}

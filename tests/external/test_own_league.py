@@ -280,3 +280,16 @@ def test_the_gymnasium_example_learns_and_a_kill_loses_no_confirmed_snapshot(cli
     assert match["score"] > 0.65
     with leaguectl.open_league("league") as league:
         assert league.snapshot("league/values.npy") not in confirmed
+
+
+def test_snapshots_that_never_vary_meet_in_two_games(league, cli):
+    names = [f"--players={snapshot(league, place)}" for place in (0, -1)]
+    assert cli("payoff", *names, "-l", "league", "--json").json["games"][0][1] == 2
+    assert "Leave out --greedy" in cli("eval", "--greedy", "-l", "league").err
+
+
+@pytest.mark.parametrize(("sizes", "message"), [((18, 7), "takes 18"), ((84, 1), "logits first")])
+def test_an_onnx_graph_of_another_shape_is_refused(league, sizes, message):
+    torch.onnx.export(torch.nn.Linear(*sizes), torch.zeros(1, sizes[0]), "odd.onnx", dynamo=False)
+    with pytest.raises(UsageError, match=message):
+        league.snapshot("odd.onnx")

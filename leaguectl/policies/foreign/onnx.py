@@ -1,5 +1,6 @@
 """An ONNX file as a policy: one of ours, or any graph from observations to logits or actions."""
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from leaguectl.core.errors import UsageError, require
 from leaguectl.core.game import Seat
 from leaguectl.core.policy import Policy, Turn
-from leaguectl.core.spaces import flatten
+from leaguectl.core.spaces import flat_size, flatten, mask_size
 from leaguectl.policies.foreign.sampling import sample_legal
 
 _TYPES = {"float": "float32", "double": "float64"}
@@ -32,6 +33,20 @@ class OnnxPolicy(Policy):
         self._inputs = {_role(x.name) if len(inputs) > 1 else "observation": x for x in inputs}
         if len(self._inputs) < len(inputs) or "observation" not in self._inputs:
             raise UsageError("The ONNX graph must take one observation. Flatten a Dict into one.")
+        size, needed = (
+            math.prod(self._inputs["observation"].shape[1:]),
+            flat_size(seat.observation_space),
+        )
+        if size > needed or (size < needed and "seat" not in self._inputs):  # Ours has no one-hot.
+            raise UsageError(
+                f"The ONNX graph takes {size} numbers, and an observation has {needed}."
+            )
+        first, width = self._session.get_outputs()[0], mask_size(seat.action_space)
+        if width and "int" not in first.type and first.shape[1:] != [width]:
+            raise UsageError(
+                f"The ONNX graph's first output has the shape {first.shape}, and there are {width} "
+                "actions. Put the logits first."
+            )
 
     def initial_state(self, seat: int, episodes: int) -> np.ndarray | None:
         given = self._inputs.get("state")
@@ -45,7 +60,7 @@ class OnnxPolicy(Policy):
         if turn.masks is None or first.dtype.kind in "iu":
             return first, state
         if "probabilities" in outputs or ((first >= 0).all() and np.allclose(first.sum(axis=1), 1)):
-            first = np.log(np.maximum(outputs.get("probabilities", first), 1e-30))
+            first = np.log(np.maximum(first, 1e-30))
         return sample_legal(self._seat.action_space, first, turn.masks, rng), state
 
     def _run(self, turn: Turn) -> dict[str, np.ndarray]:
