@@ -70,7 +70,7 @@ class Patterns(nn.Module):
 
     def forward(self, inputs: Tensor) -> Tensor:
         """[rows, cells * CHANNELS], before the ReLU."""
-        views, shapes, patterns, length, _ = self.table.shape
+        views, shapes, patterns, length, _ = map(int, self.table.shape)  # Tensors, if traced.
         device, off_board = inputs.device, self.board.kinds
         sources = np.full(2 * self._span, self.board.cells)
         sources[self._cells] = np.arange(self.board.cells)

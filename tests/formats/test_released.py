@@ -93,3 +93,11 @@ def test_a_league_of_format_2_opens_and_resumes(cli):
     nash_conv = cli("exploit", "-l", "second", "--json").json["nash_conv"]
     assert nash_conv == pytest.approx(0.885451, abs=1e-5)
     assert cli("train", "--iterations", 8, "-l", "second", "--json").json["steps"] > 892
+
+
+def test_a_model_of_format_2_keeps_its_patterns_temperature_and_value(cli):
+    file, board = Path(__file__).with_name("2") / "patterns.safetensors", np.zeros((1, 6, 7, 2))
+    board[0, 5, 3, 1] = 1
+    played = leaguectl.load_player(file).probabilities(board, seat=1)[0, :3]
+    assert played == pytest.approx([0.130351, 0.141601, 0.160552], abs=1e-5)
+    assert cli("add", "searcher", file, "--search", 8, "-l", train_board(cli)).status == 0

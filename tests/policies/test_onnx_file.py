@@ -10,10 +10,13 @@ import torch
 from leaguectl.core.errors import LeagueError
 from leaguectl.core.policy import Turn
 from leaguectl.core.spaces import flatten
+from leaguectl.policies.model_file import decode_model
 from leaguectl.policies.neural import NeuralPolicy
 from leaguectl.policies.onnx_file import encode_onnx
 from leaguectl.policies.player import LoadedPlayer
+from leaguectl.policies.sources import read_model
 from tests.policies.odd_games import BOARD, UNEQUAL, observations, opinionated
+from tests.small import train
 
 ENCODER = "tests.policies.odd_games:Encoder"
 
@@ -103,3 +106,16 @@ def test_an_encoder_that_cannot_be_exported_is_explained():
     model = opinionated(BOARD, encoder=f"{__file__}:Moody")
     with pytest.raises(LeagueError, match=r"cannot write this network as ONNX(.|\n)*safetensors"):
         encode_onnx(model)
+
+
+@pytest.mark.parametrize("opset", [None, 15])
+def test_a_board_with_patterns_plays_the_same(cli, opset):
+    train(cli, game="openspiel:hex(board_size=4)", iterations=2)
+    model = decode_model(read_model("league"), "main")
+    assert model.settings.patterns
+    seen, masks = observations(model.seats[0], 5) > 0, np.ones((5, 16), bool)
+    got = runner(model, opset)[1](
+        observation=np.float32(seen.reshape(5, -1)), seat=np.ones(5, int), mask=masks
+    )
+    expected = LoadedPlayer(model).probabilities(np.float32(seen), masks, seat=1)
+    assert got["probabilities"] == pytest.approx(expected, abs=1e-5)
