@@ -26,6 +26,9 @@ League = Annotated[
         "--league", "-l", metavar="DIR", help="The league. Default: the one trained last."
     ),
 ]
+NewLeague = Annotated[
+    Path | None, typer.Option("--league", "-l", metavar="DIR", help="Default: checkpoints/GAME.")
+]
 Unused = Annotated[Path | None, typer.Option("--league", "-l", hidden=True)]
 """For commands that need no league, so that a script may pass -l to all alike."""
 Game = Annotated[str | None, typer.Argument(metavar="[GAME]", help="See `leaguectl games`.")]

@@ -31,9 +31,7 @@ def init(
     ] = None,
     config: options.Config = None,
     assignments: options.Assignments = None,
-    league: Annotated[
-        Path | None, Option("--league", "-l", metavar="DIR", help="Default: checkpoints/GAME.")
-    ] = None,
+    league: options.NewLeague = None,
     trust: options.Trust = False,
     json: options.Json = False,
 ) -> None:

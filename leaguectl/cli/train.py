@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import shlex
 from dataclasses import asdict
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -36,9 +35,7 @@ def train(
     device: Annotated[str | None, Option(metavar="D", help="auto, cpu, cuda or mps.")] = None,
     init: Annotated[str | None, Option(metavar="MODEL", help="Weights to start from.")] = None,
     ray: Annotated[str | None, Option(metavar="ADDRESS", help="`local`, or a cluster.")] = None,
-    league: Annotated[
-        Path | None, Option("--league", "-l", metavar="DIR", help="Default: checkpoints/GAME.")
-    ] = None,
+    league: options.NewLeague = None,
     trust: options.Trust = False,
     json: options.Json = False,
 ) -> None:

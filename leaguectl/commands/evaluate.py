@@ -19,7 +19,7 @@ from leaguectl.commands.open_league import OpenLeague
 from leaguectl.core.errors import UsageError
 from leaguectl.core.limits import MAX_EPISODES
 from leaguectl.core.policy import Policy
-from leaguectl.core.records import Job, Match
+from leaguectl.core.records import Job, Match, pair_means
 from leaguectl.core.remarks import remark
 from leaguectl.league.league import League
 from leaguectl.league.match_history import MatchHistory
@@ -154,7 +154,7 @@ class _Series:
         if self._league is not None:
             record(self._league, played)
         fresh = self._history.fresh(self._key, played.starts(), played.fingerprints)
-        scores = (played.outcomes.results(self._paired).reshape(-1, 2).mean(axis=1) + 1) / 2
+        scores = (pair_means(played.outcomes.results(self._paired)) + 1) / 2
         counts = Counter(f"{score:.6g}" for score in scores[fresh[::2] | fresh[1::2]].tolist())
         counts.update(self._history.pair_scores.get(self._key, {}))
         self._history.pair_scores[self._key] = dict(counts)

@@ -7,7 +7,7 @@ import numpy as np
 
 from leaguectl.commands.games_played import GamesPlayed
 from leaguectl.core.places import Placings, firsts, mean_ranks
-from leaguectl.core.records import Job, Outcomes
+from leaguectl.core.records import Job, Outcomes, pair_means
 from leaguectl.rating.intervals import (
     Interval,
     Verdict,
@@ -79,16 +79,19 @@ class MatchResult:
 
 def summarise(played: GamesPlayed, opponent: str, paired: bool) -> MatchResult:
     job, outcomes = played.job, played.outcomes
-    starts, games = played.starts(), np.stack([played.starts(), played.fingerprints], axis=1)
+    starts = played.starts()
+    games = np.stack([starts, played.fingerprints], axis=1)
     distinct = np.unique(np.unique(games, axis=0)[:, 0], return_counts=True)[1].tolist()
     worth = effective_games(np.unique(starts, return_counts=True)[1].tolist(), distinct)
     alone = _alone(outcomes.placings, worth / job.episodes) if outcomes.placings else None
     results, returns = outcomes.results(paired), outcomes.returns
+    if paired:
+        results, returns = pair_means(results), pair_means(returns)
     # Where stakes vary, the better player need not win more often. A stated outcome still rules.
-    each = _by_pair(returns, paired) @ (1, -1), _by_pair(results, paired)
-    by_margin = stakes_vary(*each) and outcomes.follow_returns(paired)
-    if paired or job.openings:
-        results, returns, worth = _by_pair(results), _by_pair(returns), math.ceil(worth / 2)
+    by_margin = stakes_vary(returns @ (1, -1), results) and outcomes.follow_returns(paired)
+    if job.openings and not paired:
+        results, returns = pair_means(results), pair_means(returns)
+    worth = math.ceil(worth * len(results) / job.episodes)
     margins, mean_return = returns[:, 0] - returns[:, 1], float(returns[:, 0].mean())
     interval = mean_score_interval((results + 1) / 2, worth)
     sides = outcomes.placings.places.shape[1] if outcomes.placings else 2
@@ -109,10 +112,6 @@ def summarise(played: GamesPlayed, opponent: str, paired: bool) -> MatchResult:
         independent=worth,
         alone=alone,
     )
-
-
-def _by_pair(values: np.ndarray, paired: bool = True) -> np.ndarray:
-    return (values[::2] + values[1::2]) / 2 if paired else values
 
 
 def _unvaried(value: float, games: int) -> Interval:
@@ -137,15 +136,16 @@ def _alone(placings: Placings, independent: float) -> Alone:
     """`independent` is the share of the episodes that are no mere replays."""
     places, lone = placings.places[placings.is_alone], placings.lone[placings.is_alone]
     (games, count), rows = places.shape, np.arange(len(places))
-    first, place = (float(each(places)[rows, lone].mean()) for each in (firsts, mean_ranks))
+    first_shares, ranks = firsts(places)[rows, lone], mean_ranks(places)[rows, lone]
+    first, place = float(first_shares.mean()), float(ranks.mean())
     worth = math.ceil(independent * games)
-    spread = mean_interval(mean_ranks(places)[rows, lone], worth)
+    spread = mean_interval(ranks, worth)
     reach = (count - 1) * min(1.0, 3.7 / worth)  # As in `_unvaried`.
     low, high = spread or (place - reach, place + reach)
     return Alone(
         games,
         first,
-        first_interval=mean_score_interval(firsts(places)[rows, lone], worth),
+        first_interval=mean_score_interval(first_shares, worth),
         fair_first=1 / count,
         mean_place=place,
         place_interval=(max(low, 1.0), min(high, float(count))),

@@ -14,8 +14,8 @@ from leaguectl.core.errors import UsageError
 from leaguectl.core.game import Game
 from leaguectl.core.planner import Planner
 from leaguectl.core.policy import MixedStrategy, Policy, Turn
-from leaguectl.core.records import Job, Outcomes
-from leaguectl.core.seats import mismatch
+from leaguectl.core.records import Job, Match, Outcomes
+from leaguectl.core.seats import count_sides, mismatch
 from leaguectl.core.threads import use_threads
 from leaguectl.core.trust import check_trust
 from leaguectl.games import rules
@@ -93,6 +93,16 @@ class OpenLeague:
         self, job: Job, policies: Mapping[str, Policy], observers: Sequence[Observer] = ()
     ) -> Outcomes:
         return play(self.game, self.settings.game, job, policies, observers)
+
+    def play_once(
+        self, policies: Mapping[str, Policy], side: int, seed: int, observers: Sequence[Observer]
+    ) -> Outcomes:
+        """One episode. The first of the two `policies` has `side`, and the second all others."""
+        player, opponent = policies
+        seating = side if count_sides(self.game.seats) == 2 else 0
+        job = Job(0, player, (Match(opponent, 1),), seed, seating, learn=False, lone=side)
+        rules = self.settings.game.model_copy(update={"paired": False})
+        return play(self.game, rules, job, policies, observers)
 
     def _playable(self, name: str | None, temperature: float) -> Player:
         player = self.state.find(name)

@@ -12,11 +12,10 @@ from leaguectl.commands.record import header_of
 from leaguectl.core.errors import UsageError
 from leaguectl.core.game import Step
 from leaguectl.core.policy import Policy, Turn
-from leaguectl.core.records import Job, Match, Outcomes
+from leaguectl.core.records import Outcomes
 from leaguectl.core.seats import count_sides
 from leaguectl.policies.person import Person, Quit, Terminal
 from leaguectl.rollout.episodes import EpisodeBatch, Observer
-from leaguectl.rollout.play import play
 from leaguectl.rollout.recorder import Recorder
 from leaguectl.store.outputs import check_output
 from leaguectl.store.recording import write_recording
@@ -98,11 +97,8 @@ class HumanSession:
 
     def _play_one(self, seat: int, seed: int) -> None:
         game, recorder = self._league.game, Recorder(_YOU)
-        side, count = game.seats[seat].side, count_sides(game.seats)
-        seating = side if count == 2 else 0
-        job = Job(0, _YOU, (Match(self._name, 1),), seed, seating, learn=False, lone=side)
-        rules = self._league.settings.game.model_copy(update={"paired": False})
-        outcomes = play(game, rules, job, self._policies, [recorder, *self._observers])
+        side, observers = game.seats[seat].side, [recorder, *self._observers]
+        outcomes = self._league.play_once(self._policies, side, seed, observers)
         result, summary = _ending(outcomes, side)
         self._recorders.append(recorder)
         self._results.append(result)

@@ -51,7 +51,8 @@ def settings_for(request: Request, checkpoint: Checkpoint | None) -> Settings:
         settings = _with_network(settings, encoder=find_moved(settings.network.encoder))
         _refuse_differences(request, _identity(stored), _identity(settings))
     else:  # Its first learners are chosen as a new league's are.
-        settings = resolve([{key: dump(stored)[key] for key in WITHOUT_LEARNERS}, *request.layers])
+        kept = {key: value for key, value in dump(stored).items() if key in WITHOUT_LEARNERS}
+        settings = resolve([kept, *request.layers])
         _refuse_differences(request, game_identity(stored), game_identity(settings))
     bots = [player.source for player in checkpoint.state.roster]
     check_trust([*sources_in(dump(settings)), *bots], request.trust)

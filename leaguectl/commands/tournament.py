@@ -35,7 +35,8 @@ Pair = tuple[int, int]
 _ROUNDS = 8
 _PATIENCE = 4
 """A pair has no new games left after this many replays in a row for each that it has played."""
-_MATCHES_A_ROUND = 4, 64
+_MOST_PAIRS_A_ROUND = 64
+_PARTS = 4
 _MATCH_GAMES = 16, 4096
 
 
@@ -185,7 +186,7 @@ class Tournament:
     def _informative_pairs(self, fit: Fit) -> list[tuple[Pair, int]]:
         games = self._schedule.games
         each = int(np.clip(games / (_ROUNDS * max(1, self._eligible.sum())), *_MATCH_GAMES))
-        count = min(math.ceil(games / each / _ROUNDS), _MATCHES_A_ROUND[1])
+        count = min(math.ceil(games / each / _ROUNDS), _MOST_PAIRS_A_ROUND)
         while True:
             found = informative_pairs(fit, count + len(self._exhausted), each, self._eligible)
             pairs = [pair for pair in found if frozenset(pair) not in self._exhausted][:count]
@@ -249,5 +250,5 @@ def _in_parts(pairs: list[Pair], games: int) -> list[tuple[Pair, int]]:
     """Each pair with its games. A lone match is cut up, so that several cores can share it."""
     if len(pairs) != 1:
         return [(pair, games) for pair in pairs]
-    parts = np.array_split(np.arange(math.ceil(games / 2)), _MATCHES_A_ROUND[0])
+    parts = np.array_split(np.arange(math.ceil(games / 2)), _PARTS)
     return [(pairs[0], 2 * len(part)) for part in parts if len(part)]

@@ -8,13 +8,10 @@ from leaguectl.commands.open_league import OpenLeague
 from leaguectl.core.errors import UsageError
 from leaguectl.core.game import Game, Step
 from leaguectl.core.policy import Policy, Turn
-from leaguectl.core.records import Job, Match
-from leaguectl.core.seats import count_sides
 from leaguectl.core.spaces import first_values
 from leaguectl.policies.neural import NeuralPolicy
 from leaguectl.policies.search import NetworkSearch
 from leaguectl.rollout.episodes import EpisodeBatch, Observer
-from leaguectl.rollout.play import play
 
 _LIKELIEST, _WORTH_SHOWING = 3, 0.005
 _MOST_PIXELS = 480
@@ -81,12 +78,9 @@ def watch(
     if not 0 <= seat < len(seats):
         raise UsageError(f"There is no seat {seat}. Choose from 0 to {len(seats) - 1}.")
     side = seats[seat].side
-    seating = side if count_sides(seats) == 2 else 0
-    job = Job(0, "player", (Match("opponent", 1),), seed, seating, learn=False, lone=side)
     commentator = _Commentator({"player": player, "opponent": opponent}, film)
     policies = {"player": player[1], "opponent": opponent[1]}
-    rules = league.settings.game.model_copy(update={"paired": False})
-    outcomes = play(league.game, rules, job, policies, [commentator])
+    outcomes = league.play_once(policies, side, seed, [commentator])
     if film:
         film.take(league.game)
     returns = dict(zip((s.name for s in seats), commentator.returns.tolist(), strict=True))

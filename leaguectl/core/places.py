@@ -29,10 +29,8 @@ class Placings:
         return np.take_along_axis(self.places, self.lone[:, None], axis=1)
 
 
-def places_of(returns: np.ndarray, stated: np.ndarray | None) -> np.ndarray:
+def places_of(returns: np.ndarray, stated: np.ndarray) -> np.ndarray:
     """[episodes, sides]: the `stated` places where every side has one, else by the returns."""
-    if stated is None:
-        return -returns
     return np.where(np.isnan(stated).any(axis=1, keepdims=True), -returns, stated)
 
 

@@ -163,8 +163,13 @@ class Outcomes:
         return round(abs(float(wins)), 9), round(float(draws), 9), round(abs(float(losses)), 9)
 
 
+def pair_means(values: np.ndarray) -> np.ndarray:
+    """A row for each pair of episodes, 2i and 2i + 1, in which the players swap sides."""
+    return (values[0::2] + values[1::2]) / 2
+
+
 def _by_pair(values: np.ndarray, paired: bool) -> np.ndarray:
-    return np.repeat((values[0::2] + values[1::2]) / 2, 2) if paired else values
+    return np.repeat(pair_means(values), 2) if paired else values
 
 
 def join_outcomes(parts: Sequence[Outcomes]) -> Outcomes:

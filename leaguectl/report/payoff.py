@@ -18,7 +18,9 @@ _TITLES = {"alone": "score alone among the column"}
 _NAME_WIDTH, _CELL_WIDTH = 21, 5
 
 
-def matrices(state: LeagueState, players: Sequence[Player]) -> dict[str, np.ndarray]:
+def matrices(
+    state: LeagueState, players: Sequence[Player], names: Sequence[str]
+) -> dict[str, np.ndarray]:
     """Row against column, NaN where they never met. Games are totals; means are decayed."""
     if len(players) > MAX_PLAYERS_SHOWN:
         raise UsageError(
@@ -26,7 +28,7 @@ def matrices(state: LeagueState, players: Sequence[Player]) -> dict[str, np.ndar
             "Choose some with --players PATTERN."
         )
     ids, result = np.array([player.id for player in players]), {}
-    for name in METRICS.values():
+    for name in names:
         side, field = (0, "score") if name == "alone" else (None, name)
         rows, columns, total = state.payoff.among(ids, side=side)
         values = getattr(total, field)
@@ -39,16 +41,13 @@ def matrices(state: LeagueState, players: Sequence[Player]) -> dict[str, np.ndar
 
 
 def document(state: LeagueState, players: Sequence[Player], sides: int = 2) -> dict[str, Any]:
-    tables = {
-        name: _lists(matrix, name == "games")
-        for name, matrix in matrices(state, players).items()
-        if name != "alone" or sides > 2
-    }
+    names = [name for name in METRICS.values() if name != "alone" or sides > 2]
+    tables = {n: _lists(m, n == "games") for n, m in matrices(state, players, names).items()}
     return {"players": [player.name for player in players], **tables}
 
 
 def sheet(state: LeagueState, players: Sequence[Player], metric: str) -> Sheet:
-    values = _lists(matrices(state, players)[METRICS[metric]], metric == "games")
+    values = _lists(matrices(state, players, [name := METRICS[metric]])[name], metric == "games")
     columns = [Column("player"), *(Column(player.name, "") for player in players)]
     return Sheet(
         columns, [[player.name, *row] for player, row in zip(players, values, strict=True)]
@@ -64,7 +63,7 @@ def view(
     cell = _CELL_WIDTH + (metric == "return")
     room = max(2, (width - label - digits - 1) // cell)
     shown = list(players) if everyone else _thinned(state, players, room)
-    values = matrices(state, shown)[METRICS[metric]]
+    values = matrices(state, shown, [METRICS[metric]])[METRICS[metric]]
     middle = {"score": 0.5, "alone": 0.5, "return": 0.0}.get(metric)
     reach = 0.5 if middle == 0.5 else float(np.nanmax(np.abs(values), initial=1e-9))
 

@@ -1,14 +1,13 @@
 """Random first moves, so that players who never vary still meet in many positions."""
 
 from collections.abc import Sequence
-from operator import itemgetter
 
 import numpy as np
 
 from leaguectl.core.game import Seat
 from leaguectl.core.policy import Policy, Turn
-from leaguectl.core.spaces import map_batch
 from leaguectl.games.uniform import Uniform
+from leaguectl.policies.bots import copy_rows
 
 OPENING = "the opening"
 
@@ -22,8 +21,7 @@ class OpeningMove(Policy):
     def act(self, turn: Turn, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray | None]:
         actions = []
         for row, seed in enumerate(self._seeds[turn.episodes].tolist()):
-            observation = map_batch(itemgetter([row]), turn.observations)
-            one = Turn(turn.seat, observation, None if turn.masks is None else turn.masks[[row]])
+            one = copy_rows(turn, np.array([row]))
             own_rng = np.random.default_rng([seed, self._tick, turn.seat])
             actions.append(self._uniform.act(one, own_rng)[0][0])
         return np.array(actions), turn.state

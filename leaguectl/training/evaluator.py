@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from leaguectl.core.metrics import EvalMetrics, MatchMetrics, Metrics
+from leaguectl.core.records import pair_means
 from leaguectl.league.fitting import has_varying_stakes
 from leaguectl.league.roster import Player
 from leaguectl.policies.neural import NeuralPolicy
@@ -65,7 +66,7 @@ class Evaluator:
             for name, span in job.spans:
                 if name in references:
                     returns = outcomes.returns[span, 0]
-                    pairs = returns.reshape(-1, 2).mean(axis=1)  # One on each side.
+                    pairs = pair_means(returns)
                     games = len(pairs) * (1 if self._settings.game.paired else 2)
                     error = pairs.std() / math.sqrt(max(1, len(pairs) - 1))
                     figures = scores[span].mean(), returns.mean(), games, error
@@ -115,6 +116,6 @@ class Evaluator:
         outcomes = played[1]
         results, margins = outcomes.results(), outcomes.returns[:, 0] - outcomes.returns[:, 1]
         by_margin = has_varying_stakes(self._state.payoff) and outcomes.follow_returns()
-        pairs = (margins if by_margin else results).reshape(-1, 2).mean(axis=1)  # One on each side.
+        pairs = pair_means(margins if by_margin else results)
         error = pairs.std(ddof=1) / math.sqrt(len(pairs)) if len(pairs) > 1 else math.inf
         return float(pairs.mean()), float(error)
