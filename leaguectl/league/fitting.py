@@ -18,6 +18,7 @@ from leaguectl.rating.online import Rating, Scale
 from leaguectl.rating.standings import Method, Standings, gather
 
 _FORGOTTEN_GAMES = 0.5
+_PRIOR_GAMES = 10
 
 
 def standings(
@@ -55,9 +56,11 @@ def with_learners(fit: Fit, state: LeagueState) -> Fit:
     recent = _counts(state, np.ones(len(state.roster), bool))
     learners = [player for player in state.roster if player.kind == "active"]
     for player in sorted(learners, key=lambda player: player.role != "main"):
-        twins = [p.id for p in state.roster if _is_twin(player, p) and fit.rated[p.id]]
-        if twins and not fit.anchored[player.id]:
-            fit = with_twin(fit, player.id, twins[-1])
+        snapshots = [p for p in state.roster if _is_trained_snapshot(p, player) and fit.rated[p.id]]
+        if snapshots and snapshots[-1].steps == player.steps and not fit.anchored[player.id]:
+            fit = with_twin(fit, player.id, snapshots[-1].id)
+        elif snapshots and player.role == "main":
+            fit = with_placed(fit, player.id, _games_since(snapshots[-1], player, recent))
         else:
             fit = with_placed(fit, player.id, recent)
     return fit
@@ -69,9 +72,21 @@ def has_varying_stakes(payoff: Payoff) -> bool:
     return stakes_vary(margins, tally.wins - tally.losses)
 
 
-def _is_twin(learner: Player, snapshot: Player) -> bool:
+def _is_trained_snapshot(snapshot: Player, learner: Player) -> bool:
     since_its_reset = snapshot.parent == learner.name and snapshot.iteration > learner.iteration
-    return since_its_reset and snapshot.steps == learner.steps > 0
+    return since_its_reset and snapshot.steps > 0
+
+
+def _games_since(snapshot: Player, learner: Player, recent: PairCounts) -> PairCounts:
+    """The learner's games against `snapshot` and later players, and a prior that it is unchanged.
+
+    Its games against earlier players may date from when it was far weaker.
+    """
+    kept = (recent.first == learner.id) & (recent.second >= snapshot.id)
+    columns = recent.first, recent.second, recent.wins, recent.draws, recent.losses
+    prior = learner.id, snapshot.id, _PRIOR_GAMES / 2, 0, _PRIOR_GAMES / 2
+    rows = (np.append(column[kept], row) for column, row in zip(columns, prior, strict=True))
+    return PairCounts.of(recent.players, *rows)
 
 
 def _counts(state: LeagueState, included: np.ndarray) -> PairCounts:

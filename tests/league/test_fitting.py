@@ -50,6 +50,23 @@ def test_a_learner_is_placed_by_its_recent_games():
     assert main.games == 2000
 
 
+def test_a_main_climbs_from_its_last_snapshot_whatever_it_lost_before():
+    league = League()
+    state = league.state
+    record(league, "main", "uniform", 500, 500)
+    state.counters.iterations = 5
+    state.roster.update("main", steps=100)
+    league.members.snapshot("main")
+    record(league, "main@5", "uniform", 950, 50)
+    state.roster.update("main", steps=101)
+    rows = table(league)[1]
+    assert rows["main"].mu == pytest.approx(rows["main@5"].mu, abs=0.01)
+    assert rows["main"].sigma > rows["main@5"].sigma
+    record(league, "main", "main@5", 950, 50)
+    rows = table(league)[1]
+    assert rows["main"].mu == pytest.approx(2 * rows["main@5"].mu, rel=0.05)
+
+
 def test_an_exploiter_is_placed_through_the_main_and_an_idle_one_comes_last():
     league = League()
     record(league, "main", "uniform", 900, 100)
