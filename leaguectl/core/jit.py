@@ -8,12 +8,17 @@ from llvmlite import ir
 from numba.extending import intrinsic
 
 
-def kernel(function: Callable[..., Any]) -> Any:
+def kernel(function: Callable[..., Any], **options: Any) -> Any:
     """Compiled at its first call, to run without the GIL. Cached if some folder is writable."""
     try:
-        return numba.njit(function, nogil=True, error_model="numpy", cache=True)
+        return numba.njit(function, nogil=True, error_model="numpy", cache=True, **options)
     except RuntimeError:
-        return numba.njit(function, nogil=True, error_model="numpy")
+        return numba.njit(function, nogil=True, error_model="numpy", **options)
+
+
+def summing_kernel(function: Callable[..., Any]) -> Any:
+    """A kernel that may add up in any order, so that its dot products run on vectors."""
+    return kernel(function, fastmath={"reassoc", "contract"})
 
 
 def _add_four(_: Any, target: Any, i: Any, source: Any, j: Any) -> Any:

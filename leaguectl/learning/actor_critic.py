@@ -41,7 +41,7 @@ class ActorCritic(nn.Module):
 
         def shard(span: slice) -> tuple[np.ndarray, np.ndarray]:
             mine, part = rows[span], np.empty_like(out) if span.start else out
-            actor_pass = actor.forward(data.inputs, mine)
+            actor_pass = actor.forward(data.inputs, mine, data.masks)
             outputs, gradient = actor_pass.outputs, np.empty_like(actor_pass.outputs)
             if critic and data.context is not None:
                 critic_pass = critic.forward(data.context, mine)
@@ -65,7 +65,7 @@ def infer(
 ) -> np.ndarray:
     """The outputs for every row of `inputs`, a column of `data`, `size` rows at a time."""
     if dense := network.dense():
-        return dense.infer(inputs)
+        return dense.infer(inputs, data.masks)
     length = sequence if network.state_size else None
     batches = list(minibatches(np.ones(len(data), bool), data.next_row, size, length))
     with torch.inference_mode():

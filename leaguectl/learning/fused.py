@@ -22,7 +22,7 @@ from leaguectl.learning.losses import (
     teacher_loss,
     value_loss,
 )
-from leaguectl.policies.distributions import Categorical
+from leaguectl.policies.distributions import Categorical, list_legal
 
 _KNOWN_TERMS = {policy_loss, value_loss, entropy_loss, barrier_loss, magnet_loss, teacher_loss}
 
@@ -82,37 +82,37 @@ def _gradient(
     moves, legal, log_probs, advantages, targets, anchors = columns
     clip, value_weight, reg_weight, barrier, scale = weights
     sums = np.zeros(5, np.float32)
-    p, g = np.empty((2, bounds[-1]), np.float32)
+    actions, (p, g) = np.empty(bounds[-1], np.uintp), np.empty((2, bounds[-1]), np.float32)
     zero, one = np.float32(0), np.float32(1)
     for i, row in enumerate(rows):
-        log_ratio = -log_probs[row]
-        for part in range(len(bounds) - 1):
-            start, end = bounds[part], bounds[part + 1]
-            top, count, total, mean_logit, mean_g = np.float32(-np.inf), zero, zero, zero, zero
-            for a in range(start, end):
-                top = max(top, outputs[i, a] if legal[row, a] else top)
-                count += np.float32(legal[row, a])
-            for a in range(start, end):
-                logit = outputs[i, a] - top
-                p[a] = math.exp(logit) if legal[row, a] else zero
-                g[a] = reg_weight * logit - (anchors[row, a] if len(anchors) else zero)
-                total += p[a]
-                mean_logit += p[a] * logit
-                mean_g += p[a] * g[a]
-            share, log_total, lift = one / total, math.log(total), barrier / count
-            for a in range(start, end):
-                p[a] *= share
-                pull = p[a] * (g[a] - mean_g * share + barrier)
-                g[a] = pull - lift if legal[row, a] else zero
-            log_ratio += outputs[i, start + moves[row, part]] - top - log_total
+        log_ratio, end = -log_probs[row], 0
+        for part in range(len(bounds) - 1):  # `actions`, p and g hold the legal actions alone.
+            start = end
+            end += list_legal(legal[row], bounds[part], bounds[part + 1], actions[start:])
+            top, total, mean_logit, mean_g = np.float32(-np.inf), zero, zero, zero
+            for k in range(start, end):
+                top = max(top, outputs[i, actions[k]])
+            for k in range(start, end):
+                logit = outputs[i, actions[k]] - top
+                p[k] = math.exp(logit)
+                g[k] = reg_weight * logit - (anchors[row, actions[k]] if len(anchors) else zero)
+                total += p[k]
+                mean_logit += p[k] * logit
+                mean_g += p[k] * g[k]
+            share, log_total, lift = one / total, math.log(total), barrier / np.float32(end - start)
+            for k in range(start, end):
+                p[k] *= share
+                g[k] = p[k] * (g[k] - mean_g * share + barrier) - lift
+            log_ratio += outputs[i, bounds[part] + moves[row, part]] - top - log_total
             sums[2] += log_total - mean_logit * share
 
         log_ratio = min(log_ratio, np.float32(20))
         ratio, advantage = math.exp(log_ratio), advantages[row]
         clipped = min(max(ratio, one - clip), one + clip)
         push = ratio * advantage if ratio * advantage <= clipped * advantage else zero
-        for a in range(bounds[-1]):
-            gradient[i, a] = scale * (g[a] + p[a] * push)
+        gradient[i] = 0
+        for k in range(end):
+            gradient[i, actions[k]] = scale * (g[k] + p[k] * push)
         for part in range(len(bounds) - 1):
             gradient[i, bounds[part] + moves[row, part]] -= scale * push
         error = outputs[i, -1] - targets[row]

@@ -10,6 +10,7 @@ import numpy as np
 
 from leaguectl.core.jit import kernel
 from leaguectl.core.threads import map_shards
+from leaguectl.policies import sparse_head
 from leaguectl.policies.distinct import distinct_rows
 from leaguectl.policies.patterns import CHANNELS, Patterns
 from leaguectl.policies.running_norm import LIMIT
@@ -28,6 +29,8 @@ class Pass:
     """Each row's place among the distinct ones."""
     inputs: np.ndarray
     distinct: np.ndarray
+    masks: np.ndarray | None
+    """The rows' masks, if only their legal actions were computed."""
 
 
 @dataclass(frozen=True)
@@ -41,19 +44,22 @@ class Dense:
     patterns: Patterns | None
     """Its table comes before the other parameters, and its features before the other inputs."""
 
-    def infer(self, inputs: np.ndarray) -> np.ndarray:
+    def infer(self, inputs: np.ndarray, masks: np.ndarray | None = None) -> np.ndarray:
+        """With `masks`, the logits of illegal actions are finite, and mean nothing."""
         outputs = np.empty((len(inputs), len(self.layers[-1][1])), np.float32)
         block = max(256, _NUMBERS_AT_ONCE // max(max(weight.shape) for weight, _ in self.layers))
 
         def fill(span: slice) -> None:
             for start in range(span.start, span.stop, block):
                 rows = np.arange(start, min(start + block, span.stop))
-                outputs[start : start + len(rows)] = self.forward(inputs, rows).outputs
+                outputs[start : start + len(rows)] = self.forward(inputs, rows, masks).outputs
 
         map_shards(fill, len(inputs), self.size)
         return outputs
 
-    def forward(self, inputs: np.ndarray, rows: np.ndarray) -> Pass:
+    def forward(
+        self, inputs: np.ndarray, rows: np.ndarray, masks: np.ndarray | None = None
+    ) -> Pass:
         distinct, places = distinct_rows(inputs, rows)
         patterns, start = self.patterns, self.patterns.size if self.patterns else 0
         values, scores = [_gather(inputs, distinct, self.shift, self.scale, start)], None
@@ -61,37 +67,56 @@ class Dense:
             patterns.look_up(inputs, distinct, values[0])
             scores = values[0][:, :start:CHANNELS].copy() if patterns.scores_cells else None
             _add_bias(values[0], np.zeros(start, np.float32), 0.0)
-        for index, (weight, bias) in enumerate(self.layers, 1):
+        for weight, bias in self.layers[:-1]:
             values.append(values[-1] @ weight.T)
-            _add_bias(values[-1], bias, 0.0 if index < len(self.layers) else -np.inf)
+            _add_bias(values[-1], bias, 0.0)
+        weight, bias = self.layers[-1]
+        masks = sparse_head.masks_if_it_pays(masks, rows, len(distinct), len(bias) - 1)
+        if masks is None:
+            _add_bias(outputs := values[-1] @ weight.T, bias, -np.inf)
+            outputs = outputs.take(places, 0)
+        else:
+            outputs = sparse_head.forward(values[-1], places, weight, bias, masks)
         if scores is not None:
-            values[-1][:, : scores.shape[1]] += scores
-        return Pass(values.pop().take(places, 0), values, places, inputs, distinct)
+            outputs[:, : scores.shape[1]] += scores.take(places, 0)
+        return Pass(outputs, values, places, inputs, distinct, masks)
 
-    def backward(self, forward: Pass, gradient: np.ndarray, out: np.ndarray) -> None:
+    def backward(self, forward: Pass, by_outputs: np.ndarray, out: np.ndarray) -> None:
         """From the gradient by the outputs, writes that by the parameters, in their order."""
-        values, end = forward.values, self.size
-        gradient = by_outputs = _sum_by_place(gradient, forward.places, len(values[0]))
+        values, places, patterns, end = forward.values, forward.places, self.patterns, self.size
+        gradient, first_columns = by_outputs, patterns.size if patterns else 0
         for index in reversed(range(len(self.layers))):
             weight, bias = self.layers[index]
             middle, start = end - bias.size, end - bias.size - weight.size
-            relu_outputs = values[index + 1] if index + 1 < len(values) else None
-            _through_relu(gradient, relu_outputs, out[middle:end])
-            np.matmul(gradient.T, values[index], out=out[start:middle].reshape(weight.shape))
-            gradient, end = gradient @ weight if index else gradient, start
-        if patterns := self.patterns:
-            gradient = gradient @ weight[:, : patterns.size]
+            by_weight, by_bias, end = (
+                out[start:middle].reshape(weight.shape),
+                out[middle:end],
+                start,
+            )
+            is_head = index + 1 == len(values)
+            if is_head and forward.masks is not None:
+                gradient = sparse_head.backward(
+                    gradient, values[index], places, weight, forward.masks, by_weight, by_bias
+                )
+                continue
+            if is_head:
+                gradient = _sum_by_place(gradient, places, len(values[0]), len(bias))
+            _through_relu(gradient, None if is_head else values[index + 1], by_bias)
+            np.matmul(gradient.T, values[index], out=by_weight)
+            gradient = gradient @ (weight if index else weight[:, :first_columns])
+        if patterns:
             _through_relu(gradient, values[0], np.empty(patterns.size, np.float32))
             if patterns.scores_cells:
-                gradient[:, ::CHANNELS] += by_outputs[:, : patterns.board.cells]
+                by_scores = _sum_by_place(by_outputs, places, len(gradient), patterns.board.cells)
+                gradient[:, : patterns.size : CHANNELS] += by_scores
             patterns.backward(forward.inputs, forward.distinct, gradient, out[:end])
 
 
 @kernel
-def _sum_by_place(gradient: np.ndarray, places: np.ndarray, count: int) -> np.ndarray:
-    sums = np.zeros((count, gradient.shape[1]), np.float32)
+def _sum_by_place(gradient: np.ndarray, places: np.ndarray, count: int, width: int) -> np.ndarray:
+    sums = np.zeros((count, width), np.float32)
     for i in range(len(places)):
-        for j in range(gradient.shape[1]):
+        for j in range(width):
             sums[places[i], j] += gradient[i, j]
     return sums
 

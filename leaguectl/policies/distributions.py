@@ -136,30 +136,39 @@ def distribution_of(space: Space) -> Distribution:
 
 
 @kernel
+def list_legal(mask: np.ndarray, start: int, end: int, actions: np.ndarray) -> int:
+    """Writes the legal actions from `start` to `end`, and counts them. It never branches."""
+    count = 0
+    for action in range(np.uintp(start), np.uintp(end)):
+        actions[np.uintp(count)] = action
+        count += mask[action] != 0
+    return count
+
+
+@kernel
 def _sample(
     logits: np.ndarray, legal: np.ndarray, bounds: np.ndarray, draws: np.ndarray, temperature: float
 ) -> tuple[np.ndarray, np.ndarray]:
     rows, parts = draws.shape
     moves, log_probs = np.zeros((rows, parts), np.int64), np.zeros(rows, np.float32)
-    running = np.empty(bounds[-1], np.float32)
+    actions, running = np.empty(bounds[-1], np.uintp), np.empty(bounds[-1], np.float32)
     inverse_temperature = np.float32(1 / temperature if temperature > 0 else 1)
     for row in range(rows):
         for part in range(parts):
-            start, end = bounds[part], bounds[part + 1]
-            top, total = np.float32(-np.inf), np.float32(0)
-            for a in range(start, end):
-                top = max(top, logits[row, a] if legal[row, a] else top)
-            for a in range(start, end):
-                if legal[row, a]:
-                    total += math.exp((logits[row, a] - top) * inverse_temperature)
-                running[a] = total
-            choice = start
+            count = list_legal(legal[row], bounds[part], bounds[part + 1], actions)
+            top, total, choice = np.float32(-np.inf), np.float32(0), 0
+            for k in range(count):
+                top = max(top, logits[row, actions[k]])
+            for k in range(count):
+                total += math.exp((logits[row, actions[k]] - top) * inverse_temperature)
+                running[k] = total
             if temperature > 0:
-                for a in range(start, end - 1):
-                    choice += running[a] <= draws[row, part] * total
+                for k in range(count - 1):
+                    choice += running[k] <= draws[row, part] * total
             else:
-                while choice < end - 1 and not (legal[row, choice] and logits[row, choice] == top):
+                while choice < count - 1 and logits[row, actions[choice]] != top:
                     choice += 1
-            moves[row, part] = choice - start
-            log_probs[row] += (logits[row, choice] - top) * inverse_temperature - math.log(total)
+            moves[row, part] = np.intp(actions[choice]) - bounds[part]
+            logit = logits[row, actions[choice]]
+            log_probs[row] += (logit - top) * inverse_temperature - math.log(total)
     return moves, log_probs

@@ -57,7 +57,7 @@ class NeuralPolicy(Policy):
         network = self.model.networks[self.model.group_of[turn.seat]]
         inputs = narrowed(self.model.inputs(turn.seat, turn.observations))
         if dense := network.dense():
-            return inputs, dense.infer(inputs), None
+            return inputs, dense.infer(inputs, turn.masks), None
         with torch.inference_mode():
             before = None if turn.state is None else network.tensor(turn.state)
             outputs, state = network(network.tensor(inputs), before)

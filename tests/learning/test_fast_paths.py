@@ -71,7 +71,12 @@ def test_the_fused_loss_has_autograds_gradient(choices, spread):
 
 @pytest.mark.parametrize("threads", [1, 2])
 @pytest.mark.parametrize(
-    ("name", "critic"), [("connect_four", "shared"), ("leduc_poker", "opponent")]
+    ("name", "critic"),
+    [
+        ("connect_four", "shared"),
+        ("leduc_poker", "opponent"),
+        ("openspiel:breakthrough(rows=5,columns=4)", "opponent"),  # Few of its actions are legal.
+    ],
 )
 def test_numpy_gives_torchs_outputs_and_gradient(name, critic, threads):
     game = make_game(GameSettings(name=name))

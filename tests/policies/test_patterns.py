@@ -8,6 +8,7 @@ from gymnasium import spaces
 from leaguectl import Seat
 from leaguectl.config.settings import NetworkSettings
 from leaguectl.core.errors import UsageError
+from leaguectl.policies import sparse_head
 from leaguectl.policies.model import Model
 from leaguectl.policies.patterns import CHANNELS, windows
 
@@ -63,6 +64,25 @@ def test_the_kernels_equal_autograd(name, hidden):
     dense.backward(forward, pull.numpy(), gradient)
     np.testing.assert_allclose(forward.outputs, outputs.detach(), atol=1e-5)
     np.testing.assert_allclose(gradient, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("hidden", [(), (16,)])
+@pytest.mark.parametrize("name", ["planes first", "planes last"])
+def test_the_head_for_legal_actions_alone_agrees_with_the_whole_head(name, hidden, monkeypatch):
+    monkeypatch.setattr(sparse_head, "_LEAST_ACTIONS", 1)
+    network, inputs = network_and_inputs(name, hidden)
+    dense, rng = network.dense(), np.random.default_rng(0)
+    rows = rng.integers(len(inputs), size=len(inputs))
+    masks = rng.random((len(inputs), network.head.out_features - 1)) < 0.05
+    counts = np.column_stack([masks[rows], np.ones(len(rows), bool)])
+    pull = rng.standard_normal(counts.shape, np.float32) * counts
+    passes = dense.forward(inputs, rows, masks), dense.forward(inputs, rows)
+    assert [each.masks is None for each in passes] == [False, True]
+    np.testing.assert_allclose(*(each.outputs[counts] for each in passes), atol=1e-5)
+    gradients = np.ones((2, dense.size), np.float32)
+    for each, gradient in zip(passes, gradients, strict=True):
+        dense.backward(each, pull, gradient)
+    np.testing.assert_allclose(*gradients, atol=1e-4)
 
 
 @pytest.mark.parametrize("hidden", [(), (16,)])
