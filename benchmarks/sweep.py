@@ -1,6 +1,7 @@
 """Two iterations of every game in PettingZoo's classic family and in OpenSpiel's registry.
 
-Each must train, or be refused with one message. Run: python -m benchmarks.sweep [NAME]...
+Each must train, or be refused with one message. One that is too slow for whole batches gets a
+budget in time as well, which cuts its jobs. Run: python -m benchmarks.sweep [NAME]...
 """
 
 import multiprocessing
@@ -18,7 +19,7 @@ import pyspiel
 from leaguectl.cli.main import main
 from leaguectl.core.threads import usable_cores
 
-SECONDS = 600
+SECONDS = 90
 PROCESSES = multiprocessing.get_context("forkserver")
 
 
@@ -29,26 +30,35 @@ def games() -> list[str]:
     ]
 
 
-def train(game: str, folder: str) -> None:
+def train(game: str, folder: str, flags: tuple[str, ...]) -> None:
     with Path(folder, "output").open("w") as output:
         for stream in (1, 2):
             os.dup2(output.fileno(), stream)
-    main(["train", game, "--iterations=2", "--set=machine.threads=1", f"-l{folder}/league"])
+    main(["train", game, "--iterations=2", "--set=machine.threads=1", f"-l{folder}/league", *flags])
+
+
+def attempt(game: str, seconds: float, *flags: str) -> tuple[int | None, str]:
+    """The exit status, or None if it was still running, and all that it printed."""
+    with tempfile.TemporaryDirectory() as folder:
+        process = PROCESSES.Process(target=train, args=(game, folder, flags))
+        process.start()
+        process.join(seconds)
+        status = process.exitcode
+        process.kill()
+        return status, Path(folder, "output").read_text(errors="replace")
 
 
 def verdict(game: str) -> str:
-    with tempfile.TemporaryDirectory() as folder:
-        process, start = PROCESSES.Process(target=train, args=(game, folder)), perf_counter()
-        process.start()
-        process.join(SECONDS)
-        status = process.exitcode
-        process.kill()
-        printed = Path(folder, "output").read_text(errors="replace")
+    start, found = perf_counter(), "trained"
+    status, printed = attempt(game, SECONDS)
+    if status is None and "Traceback" not in printed:
+        found, (status, printed) = "trained with --time", attempt(game, 4 * SECONDS, "--time=90")
     errors = [line for line in printed.splitlines() if line.startswith("Error: ")]
-    if "Traceback" in printed or status not in (0, 1, 2) or len(errors) != bool(status):
+    is_done = len(errors) == 1 if status in (1, 2) else status == 0 and " 2 iterations" in printed
+    if "Traceback" in printed or not is_done:
         found, detail = "FAILED", printed[-1500:]
     else:
-        found, detail = ("refused", errors[0][:150]) if status else ("trained", "")
+        found, detail = ("refused", errors[0][:150]) if status else (found, "")
     print(f"{game}: {found} in {perf_counter() - start:.0f} s. {detail}", flush=True)
     return f"{game.partition(':')[0]} {found}"
 

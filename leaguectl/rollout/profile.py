@@ -23,6 +23,7 @@ _LEAST_MOVES = 512
 _LEAST_EPISODES = 4
 _LEAST_SECONDS = 1
 _LONGEST = 667
+_SLOW_MOVE = 0.005
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ class _Clock(Observer):
     def __init__(self, game: str, budget: float | None) -> None:
         self._game, self._limit = game, max((budget or math.inf) / 10, _LEAST_SECONDS)
         self._start: float | None = None
-        self._first_move, self._is_slow = 0.0, False
+        self._first_move, self._is_slow, self._moves = 0.0, False, 0
 
     def room(self, played: int) -> int:
         """How many more episodes there is time for."""
@@ -88,11 +89,29 @@ class _Clock(Observer):
         room = played * (max(self._limit, 3 * _LEAST_SECONDS) / seconds - 1)
         return 0 if self._is_slow else int(min(room, MOVES))
 
+    def acted(self, batch: EpisodeBatch, player: str, turn: Turn, actions: np.ndarray) -> None:
+        self._moves += len(actions)
+
     def stepped(self, batch: EpisodeBatch, step: Step) -> None:
         if self._start is None:
             self._start, self._first_move = perf_counter(), batch.stopwatch.seconds["game"]
+        if self._limit == math.inf:
+            self._warn_of_long_jobs(perf_counter() - self._start)
+        elif len(batch.seeds) == 1:
+            self._check_the_episode(batch)
+
+    def _warn_of_long_jobs(self, seconds: float) -> None:
+        if seconds > 2 and (pace := seconds / self._moves) > _SLOW_MOVE:
+            remark(
+                "slow",
+                f"{self._game} takes {pace:.2g} s a move, so an iteration may take "
+                f"{math.ceil(pace * MOVES / 60)} minute(s) or more. Give --time, which cuts jobs "
+                "to fit; or lower learner.batch and eval.games, or use --workers.",
+            )
+
+    def _check_the_episode(self, batch: EpisodeBatch) -> None:
         seconds = batch.stopwatch.seconds["game"] - self._first_move
-        if len(batch.seeds) > 1 or self._limit == math.inf or seconds < min(self._limit, 2):
+        if seconds < min(self._limit, 2):
             return
         pace = seconds / max(batch.tick - 1, 1)
         self._is_slow = seconds >= self._limit

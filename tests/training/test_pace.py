@@ -80,6 +80,13 @@ def test_a_game_that_is_too_slow_says_so_and_still_ends(slept):
     assert seconds <= 1.25 * BUDGET
 
 
+def test_a_slow_game_is_pointed_to_a_budget_in_time(slept):
+    game = {"name": f"{HERE}:Duel", "args": {"length": 20, "delay": 0.03}}  # For both seats.
+    config = {"game": game, "learner": {"batch": 40}, "eval": {"games": 2}}
+    with pytest.warns(Remark, match=r"takes 0.015 s a move.* 2 minute.*Give --time"):
+        leaguectl.train(config=config, iterations=1)
+
+
 def test_a_long_job_shows_progress_and_ctrl_c_drops_it(tmp_path):
     flags = f"--set=game.fixed={HERE}:slow_bot", "--set=eval.games=100000", "--iterations=1"
     command = [*COMMAND, "train", "tic_tac_toe", *flags, "-l", tmp_path / "league"]
