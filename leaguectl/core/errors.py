@@ -73,6 +73,13 @@ class UserCodeError(LeagueError):
         return type(self)(self.message, self.trace, row)
 
 
+def is_interrupt(error: BaseException | None) -> bool:
+    """Whether it is Ctrl-C's, which Numba and other native code pass on as an error's cause."""
+    while error is not None and not isinstance(error, KeyboardInterrupt):
+        error = error.__cause__
+    return error is not None
+
+
 def unknown(what: str, name: str, known: Iterable[str]) -> UsageError:
     """The error for a mistyped name, with the nearest known one or a short list of them."""
     names = list(known)

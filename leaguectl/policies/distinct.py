@@ -5,6 +5,7 @@ import numpy as np
 from leaguectl.core.jit import kernel
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_BLOCK = 4096
 
 
 def distinct_rows(matrix: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -33,14 +34,16 @@ def _are_bits(matrix: np.ndarray) -> bool:
 @kernel
 def _distinct(data: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     width, count = data.shape[1], 0
-    salt = np.arange(1, width + 1).astype(np.uint64) * _GOLDEN
+    salt = np.arange(1, min(width, _BLOCK) + 1).astype(np.uint64) * _GOLDEN
     salt = ((salt ^ salt >> np.uint64(31)) * _GOLDEN >> np.uint64(32)).astype(np.uint32)
     slots = np.full(2 ** int(np.log2(len(rows) + 1) + 3), -1, np.int32)
     distinct, places = np.empty_like(rows), np.empty_like(rows)
     for i in range(len(rows)):
         row, code = data[rows[i]], np.uint32(0)
-        for j in range(width):
-            code = np.uint32(code + row[j] * salt[j])
+        for start in range(0, width, _BLOCK):
+            block, code = row[start : start + _BLOCK], np.uint32(code * _GOLDEN)
+            for j in range(len(block)):
+                code = np.uint32(code + block[j] * salt[j])
         slot = np.int64(code * _GOLDEN >> np.uint64(33)) & len(slots) - 1
         while slots[slot] >= 0:
             other, differences = data[distinct[slots[slot]]], np.uint8(0)

@@ -13,17 +13,18 @@ from leaguectl.core.game import Game, Step
 from leaguectl.core.policy import Turn
 from leaguectl.core.records import Job, Match
 from leaguectl.core.remarks import remark
-from leaguectl.core.spaces import flatten
+from leaguectl.core.spaces import flat_size, flatten
 from leaguectl.games.uniform import Uniform
 from leaguectl.rollout.episodes import EpisodeBatch, Observer
 from leaguectl.rollout.play import play
 
 MOVES = 4096
 _LEAST_MOVES = 512
+_MOST_NUMBERS = 2**27
 _LEAST_EPISODES = 4
 _LEAST_SECONDS = 1
 _LONGEST = 667
-_SLOW_MOVE = 0.005
+_LONG_JOB_SECONDS = 20
 
 
 @dataclass(frozen=True)
@@ -42,13 +43,15 @@ class Profile:
 
 
 def profile(game: Game, rules: GameSettings, seed: int, budget: float | None = None) -> Profile:
-    """Plays about MOVES moves, or stops sooner if observations hardly ever come back.
+    """Plays about MOVES moves, or fewer if observations are huge, or hardly ever come back.
 
     It also stops sooner in a game so slow that this would take a tenth of a `budget` in seconds.
     """
     is_capped = rules.max_moves > _LONGEST
     rules = rules.model_copy(update={"max_moves": min(rules.max_moves, _LONGEST)})
-    rng, seen, clock = np.random.default_rng(seed), _Sightings(), _Clock(rules.name, budget)
+    size = max(flat_size(seat.observation_space) for seat in game.seats)
+    moves = min(MOVES, _MOST_NUMBERS / max(size, 1))
+    rng, seen, clock = np.random.default_rng(seed), _Sightings(), _Clock(rules.name, budget, moves)
     episodes, truncated, more = 0, 0, 1
     while more > 0:
         job = Job(-1, "uniform", (Match("uniform", more),), int(rng.integers(2**63)))
@@ -60,7 +63,7 @@ def profile(game: Game, rules: GameSettings, seed: int, budget: float | None = N
         has_enough = episodes >= _LEAST_EPISODES and seen.moves >= _LEAST_MOVES
         if has_enough and len(seen.choices) > 0.9 * seen.moves:
             break
-        wanted = math.floor(episodes * (MOVES / max(seen.moves, episodes) - 1))
+        wanted = math.floor(episodes * (moves / max(seen.moves, episodes) - 1))
         more = min(3 * episodes, max(wanted, _LEAST_EPISODES - episodes), clock.room(episodes))
     has_limit = truncated == episodes and not (is_capped and seen.longest == _LONGEST)
     return Profile(
@@ -78,8 +81,9 @@ class _TooSlowError(Exception):
 class _Clock(Observer):
     """Times the game after its first move, which may have had to compile or load something."""
 
-    def __init__(self, game: str, budget: float | None) -> None:
+    def __init__(self, game: str, budget: float | None, job_moves: float) -> None:
         self._game, self._limit = game, max((budget or math.inf) / 10, _LEAST_SECONDS)
+        self._job_moves = job_moves
         self._start: float | None = None
         self._first_move, self._is_slow, self._moves = 0.0, False, 0
 
@@ -101,11 +105,13 @@ class _Clock(Observer):
             self._check_the_episode(batch)
 
     def _warn_of_long_jobs(self, seconds: float) -> None:
-        if seconds > 2 and (pace := seconds / self._moves) > _SLOW_MOVE:
+        pace = seconds / self._moves
+        if seconds > 2 and (job := pace * self._job_moves) > _LONG_JOB_SECONDS:
+            self._job_moves = 0  # Once is enough.
             remark(
                 "slow",
                 f"{self._game} takes {pace:.2g} s a move, so an iteration may take "
-                f"{math.ceil(pace * MOVES / 60)} minute(s) or more. Give --time, which cuts jobs "
+                f"{math.ceil(job / 60)} minute(s) or more. Give --time, which cuts jobs "
                 "to fit; or lower learner.batch and eval.games, or use --workers.",
             )
 

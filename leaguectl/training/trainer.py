@@ -13,7 +13,7 @@ from time import perf_counter
 
 import numpy as np
 
-from leaguectl.core.errors import DamagedError
+from leaguectl.core.errors import DamagedError, is_interrupt
 from leaguectl.core.metrics import Metrics
 from leaguectl.core.records import Job
 from leaguectl.core.retry import retry
@@ -66,8 +66,8 @@ class Trainer:
                         self._train_iteration()
                 except DamagedError as error:
                     self._drop_damaged_snapshot(error)
-        except KeyboardInterrupt:
-            if not self.is_interrupted:
+        except BaseException as error:
+            if not (self.is_interrupted and is_interrupt(error)):
                 raise
             self.state = self.context.store.read().state  # What is in memory may be half done.
             return self._summary("interrupt")

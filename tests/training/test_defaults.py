@@ -6,6 +6,7 @@ import pytest
 from gymnasium.spaces import Box, Discrete
 
 from leaguectl.config.layers import resolve
+from leaguectl.config.settings import GameSettings
 from leaguectl.games.loading import make_game
 from leaguectl.games.protocol import episodes_at_once
 from leaguectl.policies.model import Model
@@ -146,3 +147,9 @@ def test_workers_start_for_a_slow_game_with_time_ahead(monkeypatch, budget, work
     monkeypatch.setattr("leaguectl.training.workers.usable_cores", lambda: 4)
     settings = resolve([{"game": str(Path(__file__).parents[2] / game), "budget": budget}])
     assert paying_workers(settings, make_game(settings.game), 0) == workers
+
+
+def test_a_game_with_huge_observations_is_profiled_in_few_moves(monkeypatch):
+    monkeypatch.setattr("leaguectl.rollout.profile._MOST_NUMBERS", 100 * 11)
+    found = profile(make_game(settings := GameSettings(name="kuhn_poker")), settings, 0)
+    assert 2 < found.visits < 6  # In place of 170.

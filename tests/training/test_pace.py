@@ -87,6 +87,19 @@ def test_a_slow_game_is_pointed_to_a_budget_in_time(slept):
         leaguectl.train(config=config, iterations=1)
 
 
+def test_ctrl_c_that_native_code_turns_into_another_error_is_still_ctrl_c(tmp_path):
+    def as_numba_does(event):
+        if event.kind == "evaluation":
+            try:
+                signal.raise_signal(signal.SIGINT)
+                signal.raise_signal(signal.SIGINT)
+            except KeyboardInterrupt as error:
+                raise SystemError("returned a result with an exception set") from error
+
+    summary = leaguectl.train("kuhn_poker", league=tmp_path, iterations=1, callback=as_numba_does)
+    assert summary["stopped_by"] == "interrupt"
+
+
 def test_a_long_job_shows_progress_and_ctrl_c_drops_it(tmp_path):
     flags = f"--set=game.fixed={HERE}:slow_bot", "--set=eval.games=100000", "--iterations=1"
     command = [*COMMAND, "train", "tic_tac_toe", *flags, "-l", tmp_path / "league"]
