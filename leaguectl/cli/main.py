@@ -103,7 +103,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 def _check_one_league(arguments: Sequence[str]) -> None:
     """The last -l counts, so that a script can override. For `report`, both were meant."""
-    words = [part for word in arguments for part in re.split("(?<=^--league)=", word)]
+    words = [part for word in arguments for part in re.split("(?<=^--league)=|(?<=^-l)(?=.)", word)]
     leagues = [value for flag, value in pairwise(words) if flag in ("-l", "--league")]
     if len(set(leagues)) > 1:
         problem = f"A command works on one league, and -l is given {len(leagues)} times"

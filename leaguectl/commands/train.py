@@ -108,7 +108,7 @@ def _interruptible(trainer: Trainer, notify: Callable[[str], None]) -> Iterator[
         looks += 1
         if looks == 1:
             notify("Stopping after this iteration, or at the last commit if it takes long.")
-        if looks == _LOOKS_BEFORE_DROPPING and numbers:
+        if looks % _LOOKS_BEFORE_DROPPING == 0 and numbers:  # A game may swallow one.
             if hasattr(signal, "pthread_kill"):  # Unlike the other, it ends a sleep.
                 signal.pthread_kill(main.ident or 0, signal.SIGINT)
             else:

@@ -26,6 +26,7 @@ def resolve(layers: Sequence[Layer], stored: Settings | None = None) -> Settings
     given: Layer = {}
     for layer in layers:
         given = merge(given, layer)
+    _refuse_other_encodings(given)
     if stored is None:
         merged = _game_defaults(given)
     else:
@@ -194,3 +195,12 @@ def _game_defaults(given: Layer) -> Layer:
 def _packaged(name: str) -> Layer:
     text = resources.files(__package__).joinpath("presets", f"{name}.toml").read_text("utf-8")
     return expand(tomllib.loads(text))
+
+
+def _refuse_other_encodings(value: Any) -> None:
+    """Python passes on a command line's stray bytes as surrogates, which a league cannot store."""
+    if isinstance(value, str) and any("\ud800" <= letter <= "\udfff" for letter in value):
+        raise UsageError(f"The setting {value!a} is not valid UTF-8. Rename what it names.")
+    if isinstance(value, dict | list | tuple):
+        for part in value.items() if isinstance(value, dict) else value:
+            _refuse_other_encodings(part)

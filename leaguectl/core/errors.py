@@ -55,6 +55,8 @@ class UserCodeError(LeagueError):
     @classmethod
     def wrap(cls, culprit: str, error: BaseException, row: int | None = None) -> "UserCodeError":
         """Blames `culprit` for `error`, keeping the frames of the traceback that are not ours."""
+        if is_interrupt(error):
+            raise KeyboardInterrupt from None  # Nobody is to blame.
         report = traceback.TracebackException.from_exception(error)
         theirs = [
             frame for frame in report.stack if not frame.filename.startswith((_PACKAGE, "<frozen"))

@@ -6,6 +6,7 @@ import importlib
 import importlib.util
 import pkgutil
 import sys
+from collections.abc import Iterable
 from importlib.machinery import PathFinder
 from itertools import takewhile
 from pathlib import Path
@@ -21,7 +22,11 @@ class Project:
 
     def __init__(self, root: Path) -> None:
         self._root = str(root)
-        self.names = {module.name for module in pkgutil.iter_modules([self._root])}
+        self._subfolders: set[Path] = set()
+        """Those that its code has put on sys.path, relative to the root."""
+        # Another version of the same code will put the same subfolders there.
+        subfolders = {Path()}.union(*(other._subfolders for other in _projects.values()))
+        self.names = {name for folder in subfolders for name in _module_names(root / folder)}
         self._taken: set[str] = set()
         self._rivals: set[str] = set()
         self._absent: dict[str, ModuleType] = {}
@@ -35,8 +40,16 @@ class Project:
         for other in takewhile(lambda project: project is not self, _projects.values()):
             if taken := {n for n in other.names.intersection(names) if not is_installed(n)}:
                 self._taken |= taken
-                self._rivals.add(other._root)
+                self._rivals |= {str(other._root / sub) for sub in (Path(), *other._subfolders)}
         self.names |= set(names)
+
+    def adopt(self, paths: Iterable[str]) -> None:
+        """Notes what an import of its code has added to sys.path."""
+        for path in paths:
+            if (folder := Path(path).resolve()).is_relative_to(self._root):
+                self._subfolders.add(folder.relative_to(self._root))
+                _added_paths.add(path)
+                self.names |= _module_names(folder)
 
     def __enter__(self) -> None:
         self._depth += 1
@@ -66,10 +79,13 @@ def import_file(file: Path) -> ModuleType:
     root, project = import_root(file), project_of(file)
     importlib.invalidate_caches()
     with project:
+        before, parts = set(sys.path), file.relative_to(root).with_suffix("").parts
         if root == file.parent:
-            return _import_alone(file)
-        names = file.relative_to(root).with_suffix("").parts
-        return importlib.import_module(".".join(names).removesuffix(".__init__"))
+            module = _import_alone(file)
+        else:
+            module = importlib.import_module(".".join(parts).removesuffix(".__init__"))
+        project.adopt(set(sys.path) - before)
+    return module
 
 
 def project_of(file: Path) -> Project:
@@ -99,9 +115,27 @@ def import_root(file: Path) -> Path:
     return folders[depth] if is_usable else file.parent
 
 
+def local_sources(file: Path) -> list[Path]:
+    """The file, and those in its project that it imports, directly or not."""
+    root, found = import_root(file), [file]
+    for source in found:
+        for level, names in _imports(source):
+            for base in source.parents[level - 1 : level] if level else (root, source.parent):
+                for module in (base.joinpath(*names[: n + 1]) for n in range(len(names))):
+                    files = module.parent / f"{module.name}.py", module / "__init__.py"
+                    found += [each for each in files if each not in found and each.is_file()]
+    return found
+
+
 def is_installed(module: str) -> bool:
     """Whether Python finds it without the folders of users' files."""
     return _origin(module.partition(".")[0]) is not None
+
+
+def _module_names(folder: Path) -> set[str]:
+    """With the packages that have no __init__.py."""
+    names = {module.name for module in pkgutil.iter_modules([str(folder)])}
+    return names | {file.parent.name for file in folder.glob("[!.]*/*.py")}
 
 
 def _origin(name: str) -> Path | None:
@@ -126,7 +160,8 @@ def _imports(file: Path) -> list[tuple[int, list[str]]]:
         if isinstance(node, ast.Import):
             found += [(0, alias.name.split(".")) for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
-            found += [(node.level, f"{node.module}.{a.name}".split(".")) for a in node.names]
+            package = node.module.split(".") if node.module else []
+            found += [(node.level, [*package, alias.name]) for alias in node.names]
     return found
 
 

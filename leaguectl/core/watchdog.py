@@ -15,7 +15,7 @@ from types import FrameType
 PATIENCE = 10
 """Seconds in one call of a game or a bot."""
 _PACKAGE = Path(__file__).parent.parent
-_CALLERS = tuple(str(_PACKAGE / part) for part in ("games", "policies/bots.py"))
+_CALLERS = tuple(str(_PACKAGE / part) for part in ("games", "policies/bots.py", "core/imports.py"))
 
 
 @contextmanager
@@ -94,7 +94,7 @@ def _users_frames(frame: FrameType | None) -> list[FrameType]:
     """Those within the call to a game or bot that is under way, outermost first."""
     frames = []
     while frame is not None and not frame.f_code.co_filename.startswith(str(_PACKAGE) + os.sep):
-        frames.append(frame)
+        frames += [frame] * ("importlib" not in frame.f_code.co_filename)
         frame = frame.f_back
     return frames[::-1] if frame and frame.f_code.co_filename.startswith(_CALLERS) else []
 

@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from leaguectl.config.settings import GameSettings
 from leaguectl.core.game import Game
-from leaguectl.core.places import places_of
+from leaguectl.core.places import firsts, places_of
 from leaguectl.core.seats import by_side, count_sides
 from leaguectl.games.protocol import COOPERATIVE, episodes_at_once
 from leaguectl.games.random_play import Finding, RandomPlay
@@ -167,7 +167,7 @@ def _odd_rewards(
             "some. Check that the game pays them; if a win is that rare, pay for progress too.",
         )
     if (played.places != played.places[:, :1]).any():
-        return _hidden_teams(game, name, played.returns)
+        return _winners_earn_less(game, name, played) or _hidden_teams(game, name, played.returns)
     if np.allclose(rewards, rewards[:, :1]):
         return Finding("cooperative", COOPERATIVE.format(game=name))
     has_teams = len(game.seats) > count_sides(game.seats)
@@ -175,6 +175,20 @@ def _odd_rewards(
         "all_draws",
         f"All {count:,} random episodes of {name} were draws: the sides had equal returns."
         + (" Check that game.sides has the true teams." if has_teams else " Check its rewards."),
+    )
+
+
+def _winners_earn_less(game: Game, name: str, played: Episodes) -> Finding | None:
+    """Only stated outcomes or places can go against the returns."""
+    returns = by_side(game.seats, played.returns)
+    leads = (firsts(played.places) * returns).sum(axis=1) - returns.mean(axis=1)
+    if (leads < -1e-6 * abs(returns).max()).mean() <= 0.5:
+        return None
+    return Finding(
+        "winners_earn_less",
+        f"In most random episodes of {name}, the side that it states to be first earned less than "
+        "the average. Ratings follow what it states, and learning follows the rewards. If "
+        'info["outcome"] or info["place"] means something else there, rename it.',
     )
 
 

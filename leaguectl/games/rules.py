@@ -4,6 +4,7 @@ import ast
 import hashlib
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from leaguectl.config.settings import GameSettings
 from leaguectl.core.code import code_file, is_code
 from leaguectl.core.game import Game
+from leaguectl.core.imports import local_sources
 from leaguectl.core.remarks import remark
 from leaguectl.games.random_play import RandomPlay
 
@@ -57,7 +59,11 @@ def _episodes(game: Game) -> Iterator[str]:
 
 
 def _source(name: str) -> str | None:
-    """Comments and layout do not count."""
+    """Of its file and the neighbours that it imports. Comments and layout do not count."""
     if (file := code_file(name)) is None:
         return None
-    return hashlib.sha256(ast.unparse(ast.parse(file.read_bytes())).encode()).hexdigest()
+    digest = hashlib.sha256()
+    for source in local_sources(file):
+        with suppress(SyntaxError, ValueError, OSError):  # It may never be imported.
+            digest.update(ast.unparse(ast.parse(source.read_bytes())).encode())
+    return digest.hexdigest()

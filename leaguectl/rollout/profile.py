@@ -105,7 +105,7 @@ class _Clock(Observer):
             self._check_the_episode(batch)
 
     def _warn_of_long_jobs(self, seconds: float) -> None:
-        pace = seconds / self._moves
+        pace = seconds / max(self._moves, 1)
         if seconds > 2 and (job := pace * self._job_moves) > _LONG_JOB_SECONDS:
             self._job_moves = 0  # Once is enough.
             remark(

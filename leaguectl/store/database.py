@@ -4,6 +4,7 @@ import dataclasses
 import errno
 import json
 import os
+import shutil
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -188,11 +189,17 @@ def _transaction(file: Path, write: bool = False) -> Iterator[sqlite3.Connection
     except (sqlite3.Error, *_BAD_VALUES) as error:
         code = getattr(error, "sqlite_errorname", "")
         if code.startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPEN")):
-            number = errno.ENOSPC if code in ("SQLITE_FULL", "SQLITE_IOERR_WRITE") else None
+            is_full = code in ("SQLITE_FULL", "SQLITE_IOERR_WRITE") or _has_no_room(file.parent)
+            number = errno.ENOSPC if is_full else None
             raise OSError(number, str(error), str(file)) from error
         if code.startswith("SQLITE_BUSY"):
             raise LeagueError(f"Another program has locked {file}. Close it.") from error
         raise damaged_database(file, str(error)) from error
+
+
+def _has_no_room(folder: Path) -> bool:
+    """On a full disk, SQLite may fail to open or sync its journal, and not say why."""
+    return folder.is_dir() and shutil.disk_usage(folder).free == 0
 
 
 def damaged_database(file: Path, why: str) -> DamagedError:

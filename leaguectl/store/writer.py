@@ -89,7 +89,13 @@ class Writer(Folder):
                 raise
             for key in self._stored - checkpoint.keys():
                 self.weights_file(key).unlink(missing_ok=True)
-            self.commit(checkpoint)
+            try:
+                self.commit(checkpoint)
+            except LeagueError as again:
+                raise LeagueError(
+                    f"The files are removed, but there is still no room to record that in "
+                    f"{self.path}. Free some space, and run the same command again first."
+                ) from again
 
     def publish_config(self, settings: dict[str, Any]) -> None:
         """Writes config.toml, whose time also tells which league was trained last."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from leaguectl.core.metrics import EvalMetrics, MatchMetrics, Metrics
 from leaguectl.core.records import pair_means
+from leaguectl.core.remarks import remark
 from leaguectl.league.fitting import has_varying_stakes
 from leaguectl.league.roster import Player
 from leaguectl.policies.neural import NeuralPolicy
@@ -14,6 +15,8 @@ from leaguectl.rating.intervals import Z95
 from leaguectl.training.context import TrainingContext
 from leaguectl.training.matches import Matches
 from leaguectl.training.runner import Runner
+
+_ENOUGH_DRAWS = 8
 
 
 class Evaluator:
@@ -34,6 +37,7 @@ class Evaluator:
         """Plays each main against the references, and renews its stalest cells of the payoff."""
         mains = [p for p in self._roster if p.kind == "active" and p.role == "main"]
         evaluations = {main.name: self._evaluate(main) for main in mains}
+        self._remark_on_draws()
         counters = self._state.counters
         counters.latest = evaluations.pop(self._state.main.name)
         return Metrics(evaluation=counters.latest, other_evaluations=evaluations)
@@ -83,6 +87,16 @@ class Evaluator:
         policy = NeuralPolicy(self._runner.model(main.name))
         with self._matches.pace.testing():
             return EvalMetrics(against, self._tree.nash_conv(policy.probabilities))
+
+    def _remark_on_draws(self) -> None:
+        """A new league's quick check sees too few episodes of a slow game to tell."""
+        tally, name = self._state.payoff.pairs()[2], self._settings.game.name
+        if (games := tally.games.sum()) >= _ENOUGH_DRAWS and tally.draws.sum() == games:
+            remark(
+                "cooperative" if tally.mean_return.any() else "no_rewards",
+                f"Every game of {name} so far was a draw, so scores and ratings say nothing. If it "
+                "is cooperative, judge players by their return. If not, check its rewards.",
+            )
 
     def _stalest(self, main: Player) -> list[str]:
         """The snapshots against which `main` has the fewest recent games, newest first."""

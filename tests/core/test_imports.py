@@ -7,6 +7,7 @@ import pytest
 
 from leaguectl.core.code import load_code
 from leaguectl.core.errors import UserCodeError
+from leaguectl.core.imports import local_sources
 from leaguectl.distributed import code_upload
 from tests.small import COMMAND, train
 
@@ -38,14 +39,26 @@ def test_a_league_of_a_module_in_this_folder_works_in_workers_and_from_elsewhere
     assert {Path(name).name for name in sent} == {"game.py", "rules.py"}
 
 
-@pytest.mark.parametrize("bot", ["import engine\ndef act(o, m):", "def act(o, m):\n import engine"])
-def test_bots_in_two_folders_each_import_their_own_neighbour(cli, bot):
+LIB = "import sys, pathlib\nsys.path.{}str(pathlib.Path(__file__).parent / 'lib'))\n"
+
+
+@pytest.mark.parametrize(
+    ("bot", "neighbour"),
+    [
+        ("import engine\ndef act(o, m):", "engine.py"),
+        ("def act(o, m):\n import engine", "engine.py"),
+        ("from bare import engine\ndef act(o, m):", "bare/engine.py"),
+        (LIB.format("insert(0, ") + "import early as engine\ndef act(o, m):", "lib/early.py"),
+        (LIB.format("append(") + "import late as engine\ndef act(o, m):", "lib/late.py"),
+    ],
+)
+def test_bots_in_two_folders_each_import_their_own_neighbour(cli, bot, neighbour):
     assert train(cli, game="rock_paper_scissors", iterations=1).status == 0
     for folder, move in ("old", 0), ("new", 1):
         write(
             {
                 f"{folder}/bot.py": f"{bot}\n return engine.MOVE",
-                f"{folder}/engine.py": f"MOVE = {move}",
+                f"{folder}/{neighbour}": f"MOVE = {move}",
             }
         )
         assert cli("add", folder, f"{folder}/bot.py:act", "-l", "league").status == 0
@@ -57,3 +70,13 @@ def test_a_game_for_an_older_pettingzoo_gets_a_hint(tmp_path):
     (tmp_path / "game.py").write_text("from pettingzoo.mpe._mpe_utils.core import World")
     with pytest.raises(UserCodeError, match="older PettingZoo"):
         load_code(f"{tmp_path}/game.py:env")
+
+
+def test_a_games_source_takes_in_the_neighbours_that_it_imports(cli, tmp_path):
+    files = {
+        "pack/game.py": "import os\nfrom . import rules",
+        "pack/rules.py": "def score():\n from pack.deep.cards import DECK",
+        "pack/deep/cards.py": "from ..game import *",
+    }
+    write(files | {"pack/bot.py": ""})
+    assert local_sources(tmp_path / "pack/game.py") == [tmp_path / name for name in files]

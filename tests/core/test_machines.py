@@ -104,6 +104,26 @@ def test_prune_frees_a_disk_that_has_no_byte_left(cli, monkeypatch):
     assert stored == Folder(Path("league")).read().keys()
 
 
+def test_prune_that_still_has_no_room_says_so_and_can_be_run_again(cli, monkeypatch):
+    assert train(cli, "--preset=selfplay", iterations=12).status == 0
+    with monkeypatch.context() as patch:
+        patch.setattr(database, "write", failing(errno.ENOSPC))
+        assert "run the same command again" in cli("prune", "--keep=1", "-l", "league").err
+    assert cli("prune", "--keep=1", "-l", "league").status == 0
+    stored = {file.stem for file in Path("league/weights").iterdir()}
+    assert stored == Folder(Path("league")).read().keys()
+
+
+def test_a_setting_that_is_not_utf_8_is_refused(cli):
+    run = train(cli, "--set=game.args.habit=caf\udce9", game=f"{HERE}:Duel", iterations=1)
+    assert run.status == 2 and r"'caf\udce9' is not valid UTF-8" in run.err
+
+
+@pytest.mark.parametrize("flags", ["-l A -l B", "-lA -lB", "--league=A --league B"])
+def test_a_report_on_two_leagues_is_refused(cli, flags):
+    assert "-l is given 2 times" in cli("report", *flags.split()).err
+
+
 def test_sigterm_leaves_no_partial_file(cli, tmp_path):
     assert train(cli, game="tic_tac_toe", iterations=1).status == 0
     assert cli("add", "slow", f"{HERE}:slow_bot", "-l", "league").status == 0

@@ -13,7 +13,7 @@ from gymnasium import spaces
 from pettingzoo import AECEnv, ParallelEnv
 from pettingzoo.classic import tictactoe_v3
 from pettingzoo.utils import agent_selector, turn_based_aec_to_parallel
-from pettingzoo.utils.wrappers import BaseWrapper, MultiEpisodeEnv
+from pettingzoo.utils.wrappers import BaseWrapper, MultiEpisodeEnv, MultiEpisodeParallelEnv
 
 HERE = Path(__file__)
 
@@ -59,6 +59,25 @@ class Relay(AECEnv):
             self.terminations[mover] = True
             return
         self.terminations = dict.fromkeys(self.agents, self.moves == 4)
+        self.agent_selection = "b" if mover == "a" else "a"
+
+
+class Bonus(Relay):
+    """a is paid 1 for the first move. Then `env.rewards` stays, or `last()` alone pays 1 more."""
+
+    def observe(self, agent):
+        return np.float32([0])
+
+    def step(self, action):
+        mover = self.agent_selection
+        if self.terminations[mover]:
+            return self._was_dead_step(action)
+        self.moves, self._cumulative_rewards[mover] = self.moves + 1, 0
+        if self.moves == 1 or self.habit != "stale":
+            self.rewards = {"a": int(self.moves == 1), "b": 0}
+            self._accumulate_rewards()
+        self._cumulative_rewards["a"] += self.moves == 6 and self.habit != "stale"
+        self.terminations = dict.fromkeys(self.agents, self.moves == 6)
         self.agent_selection = "b" if mover == "a" else "a"
 
 
@@ -165,6 +184,41 @@ class Duel(ParallelEnv):
             "additive mask": {"action_mask": np.array([0, -1e9, 0])},
         }.get(self.habit, {})
         return {a: info | ({"outcome": outcomes[a]} if outcomes else {}) for a in "ab"}
+
+
+class Comeback(Duel):
+    """b wins every third hand, and a the others."""
+
+    hands = 0
+
+    def reset(self, seed=None, options=None):
+        self.hands += 1
+        way = 1 if self.hands % 3 else -1
+        self.prizes, self.outcomes = (1, -1)[::way], ("win", "loss")[::way]
+        return super().reset(0)
+
+    def step(self, actions):
+        result = super().step(actions)
+        self.agents = [] if self.moves == self.length else self.agents
+        return result
+
+
+def best_of_three():
+    env = MultiEpisodeParallelEnv(Comeback(), 3)
+    reset = env.reset
+    env.reset = lambda **options: (setattr(env.env, "hands", 0), reset(**options))[1]
+    return env
+
+
+class TupleTurns(Duel):
+    """The waiting seat's Tuple of masks is all zeros."""
+
+    def action_space(self, agent):
+        return spaces.Tuple([spaces.Discrete(2)] * 2)
+
+    def _infos(self, outcomes):
+        moves = {"a": self.moves % 2 == 0, "b": self.moves % 2 == 1}
+        return {agent: {"action_mask": (np.int8([m, m]),) * 2} for agent, m in moves.items()}
 
 
 class Orders(Duel):

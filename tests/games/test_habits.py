@@ -40,6 +40,40 @@ def test_two_accounts_of_a_reward_that_disagree_are_a_fault():
     assert fault.kind == "reward_conflict" and "gave b -2.0 since its last turn" in fault.message
 
 
+def test_rewards_that_are_never_cleared_are_a_fault():
+    assert kinds(check("Bonus", habit="stale").faults) == ["reward_conflict"]
+
+
+def test_a_bonus_through_last_counts_though_it_equals_the_total_so_far():
+    report = check("Bonus")
+    assert (returns(report), report.faults) == ([2, 0], ())
+
+
+def test_the_last_hand_of_a_parallel_wrapper_does_not_decide_the_whole():
+    report = check("best_of_three")
+    assert (returns(report), report.wins) == ([1, -1], 6)
+
+
+def test_a_parallel_game_may_take_turns_by_masks_of_any_form():
+    game = load(f"{HERE}:TupleTurns")
+    game.reset(np.arange(1))
+    assert game.acting().tolist() == [[True, False]] and not check("TupleTurns").faults
+
+
+def test_stated_winners_that_earn_less_are_remarked_on():
+    assert kinds(check("Duel", outcomes=["loss", "win"]).remarks) == ["winners_earn_less"]
+    assert not check("Duel", outcomes=["win", "loss"]).remarks
+
+
+@pytest.mark.parametrize("prizes", ["[0, 0]", "[3, 3]"])
+def test_a_game_too_slow_for_the_quick_check_is_still_seen_to_be_all_draws(
+    cli, monkeypatch, prizes
+):
+    monkeypatch.setattr("leaguectl.commands.setup.quick_check", lambda *_: None)
+    run = train(cli, f"--set=game.args.prizes={prizes}", game=f"{HERE}:Duel", iterations=2)
+    assert run.err.count("so far was a draw") == 1
+
+
 @pytest.mark.parametrize(
     ("name", "args", "hands"),
     [("three_hands", {}, 3), ("three_hands", {"habit": "clears early"}, 3), ("two_hands", {}, 2)],
@@ -61,6 +95,8 @@ def test_a_parallel_game_in_turns_is_played_in_turns(wrapped):
         (["checkmate", "checkmate"], [1, -1], "wins", True),
         ([1, 1], [1, -1], "wins", True),
         ([0, 0], [1, -1], "wins", True),
+        ([0, 0], [1, 0], "wins", True),
+        ([1, 1], [0, 1], "losses", True),
         (["win", "win"], [-1, 1], "losses", True),
         ([{"winner": 0}, {"winner": 0}], [1, -1], "wins", True),
         (["loss", "win"], [1, -1], "losses", False),

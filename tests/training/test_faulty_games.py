@@ -11,6 +11,8 @@ import pytest
 
 from leaguectl.config.settings import LearnerSettings
 from leaguectl.core import watchdog
+from leaguectl.core.code import load_code
+from leaguectl.core.errors import UserCodeError
 from leaguectl.core.records import Job, Match
 from leaguectl.games.uniform import Uniform
 from leaguectl.policies.neural import NeuralPolicy
@@ -21,6 +23,8 @@ from tests.games.toy_games import HERE as TOYS
 from tests.policies.odd_games import opinionated
 from tests.scripted import rules
 from tests.small import COMMAND, train
+
+TOLD = threading.Event()
 
 
 def duel(cli, habit, every, *flags, **options):
@@ -124,3 +128,19 @@ def test_an_edit_of_the_rules_is_noticed(cli, edit, notice):
         run = train(cli, game=f"{folder}/game.py:env", iterations=len(folder) - 4)
     assert run.status == 0 and (notice in run.err if notice else "changed" not in run.err)
     assert ("changed" in cli("eval", "-l", "league").err) == ("Warning" in (notice or ""))
+
+
+def test_ctrl_c_within_a_games_native_code_is_not_its_fault():
+    error = SystemError("returned a result with an exception set")
+    error.__cause__ = KeyboardInterrupt()
+    with pytest.raises(KeyboardInterrupt):
+        UserCodeError.wrap("the game", error)
+
+
+def test_a_hang_while_a_game_is_imported_shows_where(monkeypatch, tmp_path):
+    monkeypatch.setattr(watchdog, "PATIENCE", 2)
+    (tmp_path / "stuck.py").write_text(f"from {__name__} import TOLD\nTOLD.wait(60)\nenv = int")
+    notices = []
+    with watchdog.watch_for_hangs(lambda text: (notices.append(text), TOLD.set())):
+        load_code(f"{tmp_path}/stuck.py:env")
+    assert 'stuck.py", line 2' in notices[0] and "importlib" not in notices[0]

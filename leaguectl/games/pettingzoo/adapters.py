@@ -205,6 +205,8 @@ class ParallelAdapter(EnvAdapter):
             )
         observations, rewards, terminated, truncated, infos = returned
         self._settle(self.live, observations, infos, terminated, truncated)
+        if not self.live and _deals_several_hands(self.env):
+            self.infos = {}  # The last hand's `outcome` would not be that of the whole.
         return rewards.items()
 
     def observe(self, agent: Agent) -> Any:
@@ -229,10 +231,23 @@ class ParallelAdapter(EnvAdapter):
         info = self.infos.get(agent)
         if isinstance(info, Mapping) and info.get("active_agent", agent) != agent:
             return False
-        mask = given_mask(self._observations.get(agent), info)
-        if isinstance(mask, list) and all(map(np.isscalar, mask)):
-            return any(mask)
-        return not isinstance(mask, np.ndarray) or bool(mask.any())
+        return _allows_something(given_mask(self._observations.get(agent), info))
+
+
+def _allows_something(mask: Any) -> bool:
+    """It may be nested, as its actions are. None allows everything."""
+    if isinstance(mask, np.ndarray):
+        return bool(mask.any())
+    if isinstance(mask, dict | tuple | list):
+        return any(map(_allows_something, mask.values() if isinstance(mask, dict) else mask))
+    return not np.isscalar(mask) or bool(mask)
+
+
+def _deals_several_hands(env: Any) -> bool:
+    while type(env).__name__ != "MultiEpisodeParallelEnv":  # Not every version has the class.
+        if (env := getattr(env, "__dict__", {}).get("env")) is None:
+            return False
+    return True
 
 
 def make_adapter(name: str, env: Any) -> EnvAdapter:

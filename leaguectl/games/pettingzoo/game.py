@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from operator import itemgetter
 from typing import Any, Self
 
@@ -14,13 +15,14 @@ from leaguectl.core.errors import CODE_FAULTS, LeagueError, UsageError, UserCode
 from leaguectl.core.game import Seat, Step
 from leaguectl.core.remarks import remark
 from leaguectl.core.seats import check_seats
-from leaguectl.core.spaces import Batch, blank, map_batch
+from leaguectl.core.spaces import Batch, map_batch
 from leaguectl.games.pettingzoo.adapters import EnvAdapter, make_adapter
 from leaguectl.games.pettingzoo.copying import copy_adapter, perfect_information
-from leaguectl.games.pettingzoo.observations import MASK, Reader, columns, given_mask, misfit
+from leaguectl.games.pettingzoo.observations import Reader, columns, given_mask, misfit
 from leaguectl.games.pettingzoo.outcomes import SOME_PLACES, said_by, stated_outcome, stated_place
 from leaguectl.games.pettingzoo.rewards import Agent
-from leaguectl.games.protocol import checked_batch, checked_masks, remark_on_waiting
+from leaguectl.games.pettingzoo.seat_view import SeatView
+from leaguectl.games.protocol import checked_batch, checked_masks
 from leaguectl.games.sides import Sides, assign_sides
 from leaguectl.games.staggered import Staggered
 
@@ -43,14 +45,13 @@ class PettingZooGame(Staggered):
         agents = self._agents = list(first.possible_agents)
         self._seat_of = {agent: seat for seat, agent in enumerate(agents)}
         names = [str(agent) for agent in agents]
-        self._searched: set[int] = set()
-        """The seats that have been searched for a mask in the wrong place."""
         try:
             self.state_space, has_masks = _first_look(self._adapters[0])
             actions = [_action_space(first.action_space(agent), has_masks) for agent in agents]
             seen = [first.observation_space(agent) for agent in agents]
-            self._readers = list(map(Reader.of, seen, actions))
-            bare = [reader.space for reader in self._readers]
+            readers = list(map(Reader.of, seen, actions))
+            self._views = list(map(partial(SeatView, name), agents, readers))
+            bare = [reader.space for reader in readers]
             self._sides = np.array(assign_sides(name, names, sides))
             self.seats = tuple(map(Seat, names, self._sides.tolist(), bare, actions))
             check_seats(name, self.seats)
@@ -90,14 +91,12 @@ class PettingZooGame(Staggered):
         return self._acting
 
     def observe(self, seat: int, episodes: np.ndarray) -> tuple[Batch, np.ndarray | None]:
-        agent, reader = self._agents[seat], self._readers[seat]
-        values, masks = [], []
+        view, values, masks = self._views[seat], [], []
+        agent, reader = view.agent, view.reader
         try:
             for episode in episodes.tolist():
                 self.pulse()
-                adapter = self._adapters[episode]
-                is_mover = agent in adapter.movers
-                value, mask = self._read(adapter, seat) if is_mover else self._peek(adapter, seat)
+                value, mask = view.read(self._adapters[episode])
                 values.append(value)
                 masks.append(mask)
         except CODE_FAULTS as error:
@@ -194,40 +193,6 @@ class PettingZooGame(Staggered):
         if self._adapters and adapter.env is self._adapters[0].env:
             raise UsageError(f"{self._name} must make a new environment each time it is called.")
         return adapter
-
-    def _read(self, adapter: EnvAdapter, seat: int) -> tuple[Any, np.ndarray | None]:
-        """The observation and the mask of a seat that must act."""
-        agent, reader = self._agents[seat], self._readers[seat]
-        if (raw := adapter.observe(agent)) is None:
-            raise UserCodeError(f"{self._name}: {agent} must act, and has no observation.")
-        info = adapter.infos.get(agent)
-        if (mask := reader.mask(raw, info)) is not None:
-            if len(mask) != reader.mask_width:
-                sizes = f"{len(mask)} entries, not {reader.mask_width}"
-                raise UserCodeError(f"{self._name}: {agent}'s mask has {sizes}.")
-            return reader.value(raw), mask.copy()
-        if seat not in self._searched:
-            self._searched.add(seat)
-            if place := next(reader.unused_masks(adapter.env.unwrapped, raw, info), None):
-                fix = (
-                    f'Give it as "{MASK}" in the observation or the info, a 0 or 1 for each action.'
-                )
-                fix = fix if reader.mask_width else "Continuous actions cannot have a mask."
-                message = f"{self._name}: {place} looks like a mask, and is not used. {fix}"
-                remark("unused_mask", message, is_fault=True)
-        return reader.value(raw), None
-
-    def _peek(self, adapter: EnvAdapter, seat: int) -> tuple[Any, None]:
-        """What a seat sees while it waits, for the critic. Not every game can say."""
-        agent, reader = self._agents[seat], self._readers[seat]
-        try:
-            if (raw := adapter.observe(agent)) is not None:
-                if fault := misfit(reader.space, value := reader.value(raw)):
-                    raise ValueError(f"it {fault}")
-                return value, None
-        except Exception as error:
-            remark_on_waiting(self._name, agent, error)
-        return blank(reader.space), None
 
     def _note_departures(self, episode: int, before: list[Agent], rewards: np.ndarray) -> None:
         """Records who is out, and the outcome if those who have finished state one."""

@@ -46,7 +46,8 @@ def stated_outcome(
     signed = np.array(values) * np.where(sides[list(said)] == 0, 1, -1)
     outcome = np.sign(sum(signed[sides[list(said)] == s].mean() for s in set(sides[list(said)])))
     first, second = (rewards[sides == side].mean() for side in (0, 1))
-    paid = np.sign(first) if first * second <= -1 else outcome
+    could_be_an_index = not signed.any() and first * second == 0 and abs(first - second) >= 1
+    paid = np.sign(first - second) if first * second <= -1 or could_be_an_index else outcome
     has_numbers = not all(isinstance(outcome, str) for outcome in said.values())
     if np.isnan(outcome) or (not outcome and signed.any()) or (has_numbers and paid != outcome):
         remark(

@@ -19,6 +19,8 @@ class RewardLedger:
         self._due: list[tuple[Agent, float]] = []
         self._since_turn: dict[Agent, float] = defaultdict(float)
         self._in_all: dict[Agent, float] = defaultdict(float)
+        self._paid_by_last: set[Agent] = set()
+        self._zeroed: set[Agent] = set()
 
     def stepped(self, rewards: dict[Agent, float]) -> None:
         for agent, reward in rewards.items():
@@ -29,11 +31,14 @@ class RewardLedger:
 
     def turn(self, agent: Agent, last: float) -> None:
         """`last` is what `last()` pays `agent` as its turn comes."""
-        if last == 0:
+        if last == 0 and agent not in self._paid_by_last:
             return
+        self._paid_by_last.add(agent)
         owed = self._since_turn.pop(agent, 0)
-        # A game that never zeroes `_cumulative_rewards` shows a running total.
-        if _equal(last, owed) or _equal(last, self._in_all[agent]):
+        # A game that never zeroes `_cumulative_rewards` shows a running total, at every turn.
+        if not _equal(last, self._in_all[agent]):
+            self._zeroed.add(agent)
+        if _equal(last, owed) or agent not in self._zeroed:
             return
         if owed == 0:
             self._due.append((agent, last))
