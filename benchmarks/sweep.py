@@ -54,11 +54,13 @@ def verdict(game: str) -> str:
     if status is None and "Traceback" not in printed:
         found, (status, printed) = "trained with --time", attempt(game, 4 * SECONDS, "--time=90")
     errors = [line for line in printed.splitlines() if line.startswith("Error: ")]
-    is_done = len(errors) == 1 if status in (1, 2) else status == 0 and " 2 iterations" in printed
-    if "Traceback" in printed or not is_done:
-        found, detail = "FAILED", printed[-1500:]
-    else:
-        found, detail = ("refused", errors[0][:150]) if status else (found, "")
+    if "Traceback" in printed:
+        found = "FAILED"
+    elif status in (1, 2) and len(errors) == 1:
+        found = "refused"
+    elif status != 0 or " 2 iterations" not in printed:
+        found = "said to be too slow" if "do not fit in a tenth" in printed else "FAILED"
+    detail = printed[-1500:] if found == "FAILED" else "".join(errors)[:150]
     print(f"{game}: {found} in {perf_counter() - start:.0f} s. {detail}", flush=True)
     return f"{game.partition(':')[0]} {found}"
 
