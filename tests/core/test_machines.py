@@ -9,18 +9,27 @@ import stat
 import subprocess
 import sys
 import time
+import tracemalloc
 from pathlib import Path, PureWindowsPath
 
+import numpy as np
 import pytest
+from gymnasium.spaces import Box
+from tensorboardX import event_file_writer
 
 from leaguectl.config.layers import resolve
 from leaguectl.core import jit
+from leaguectl.core.records import Job, Match
 from leaguectl.core.threads import usable_cores
+from leaguectl.games.uniform import Uniform
 from leaguectl.learning import device
+from leaguectl.rollout.play import play
 from leaguectl.store import database
 from leaguectl.store.folder import Folder
 from leaguectl.store.writer import BusyError, Writer
 from tests.games.habits import HERE
+from tests.games.many_sides import Bids
+from tests.scripted import rules, two_seats
 from tests.small import COMMAND, train
 
 
@@ -137,6 +146,30 @@ def test_sigterm_leaves_no_partial_file(cli, tmp_path):
     assert run.returncode == 130 and names(".") == ["league"]
 
 
+def test_an_export_that_is_interrupted_leaves_no_partial_file(cli, monkeypatch):
+    """SIGTERM is raised as Ctrl-C is. `imitate` and `distill` write by the same function."""
+    assert train(cli, iterations=1).status == 0
+    monkeypatch.setattr(os, "fsync", lambda _: signal.default_int_handler(signal.SIGINT, None))
+    assert cli("export", "main", "-o", "main.safetensors", "-l", "league").status == 130
+    assert names(".") == ["league"]
+
+
+def test_the_memory_of_a_match_does_not_grow_with_its_games():
+    class Pixels(Bids):
+        def observe(self, seat, episodes):
+            return np.zeros((len(episodes), 84, 84, 3), np.uint8), None
+
+    game, peaks = Pixels(2), []
+    game.seats = two_seats(Box(0, 255, (84, 84, 3), np.uint8))
+    for games in 2_000, 20_000:
+        job = Job(0, "uniform", (Match("uniform", games),), seed=0, learn=False)
+        tracemalloc.start()
+        play(game, rules(), job, {"uniform": Uniform(game.seats)})
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[0] > 10e6 and peaks[1] < 1.5 * peaks[0]
+
+
 def test_ctrl_c_during_the_first_imports_shows_no_traceback():
     code = """
 import os, sys
@@ -167,6 +200,17 @@ def test_messages_give_the_true_cause(cli):
         cli("record", "main", "-ox", "--games=10000001"),
     ):
         assert run.status == 2 and "10000000" in run.err
+
+
+def test_the_writer_that_weights_and_biases_patches_is_told_of_the_folder(cli, monkeypatch):
+    class Patched(event_file_writer.EventFileWriter):
+        def __init__(self, logdir, **options):
+            folders.append(logdir)
+            super().__init__(logdir, **options)
+
+    folders = []
+    monkeypatch.setattr(event_file_writer, "EventFileWriter", Patched)
+    assert train(cli).status == 0 and folders == [str(Path("league/tensorboard").absolute())]
 
 
 def test_event_files_are_named_as_weights_and_biases_expects(cli):

@@ -186,3 +186,19 @@ def test_a_submitted_jobs_modules_travel_with_ours(monkeypatch, tmp_path):
     monkeypatch.setenv("RAY_JOB_CONFIG_JSON_ENV_VAR", '{"runtime_env": {"py_modules": ["a.zip"]}}')
     theirs, ours = code_upload.runtime_env({}, tmp_path)["py_modules"]
     assert (theirs, Path(ours).parent) == ("a.zip", tmp_path)
+
+
+def test_ray_is_kept_from_uploading_the_folder_under_uv_run(monkeypatch):
+    monkeypatch.setattr(connection.ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", True)
+    with connection._configured(local=True):
+        assert not connection.ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV
+    assert connection.ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV
+
+
+@pytest.mark.parametrize("has_hardware", [False, True])
+def test_a_cpu_actor_takes_bfloat16_only_with_the_hardware_for_it(monkeypatch, has_hardware):
+    monkeypatch.setattr(rollout_actor, "has_bfloat16", lambda device: has_hardware)
+    monkeypatch.setattr(rollout_actor, "set_up_process", lambda *_: None)
+    actor = rollout_actor.RolloutActor()
+    actor.start(resolve([{"game": "kuhn_poker", "machine": {"precision": "bfloat16"}}]), [])
+    assert actor._bfloat16 == has_hardware

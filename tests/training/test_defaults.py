@@ -2,12 +2,14 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 from gymnasium.spaces import Box, Discrete
 
 from leaguectl.config.layers import resolve
 from leaguectl.config.settings import GameSettings
 from leaguectl.games.loading import make_game
+from leaguectl.games.pettingzoo.game import PettingZooGame
 from leaguectl.games.protocol import episodes_at_once
 from leaguectl.policies.model import Model
 from leaguectl.policies.model_file import decode_model, encode_model
@@ -15,6 +17,7 @@ from leaguectl.rollout.profile import Profile, profile
 from leaguectl.store.folder import Folder
 from leaguectl.training.defaults import with_defaults
 from leaguectl.training.workers import paying_workers
+from tests.games.habits import Duel
 from tests.scripted import Script, two_seats
 from tests.small import train
 
@@ -115,6 +118,7 @@ def test_the_batch_the_network_and_a_wave_fit_in_memory(numbers, actions):
     ("game", "network", "planes"),
     [
         ("openspiel:hex(board_size=9)", {}, 9),
+        ("openspiel:twixt", {}, 12),
         ("openspiel:connect_four", {}, 3),
         ("openspiel:connect_four", {"channel_axis": "last"}, 7),
     ],
@@ -124,6 +128,25 @@ def test_a_boards_planes_lie_where_the_game_or_the_user_says(game, network, plan
     model = decode_model(encode_model(Model(make_game(settings.game).seats, settings.network)), "")
     encoder = model.networks[0].encoder
     assert (encoder.channels_first, encoder.stem[0].in_channels) == (not network, planes)
+
+
+class SixPlanes(Duel):
+    def __init__(self, axis):
+        super().__init__()
+        self.metadata = {"channel_axis": axis}
+
+    def observation_space(self, agent):
+        return Box(0, 1, (6, 7, 7))
+
+    def _seen(self):
+        return dict.fromkeys("ab", np.zeros((6, 7, 7), np.float32))
+
+
+@pytest.mark.parametrize(("axis", "planes"), [("first", 6), ("last", 7)])
+def test_a_pettingzoo_game_may_say_where_its_planes_lie(axis, planes):
+    game = PettingZooGame("board", SixPlanes(axis), lambda: SixPlanes(axis))
+    model = Model(game.seats, defaults(game, network={"encoder": "resnet"}).network)
+    assert model.networks[0].encoder.stem[0].in_channels == planes
 
 
 @pytest.mark.parametrize(

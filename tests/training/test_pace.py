@@ -80,6 +80,16 @@ def test_a_game_that_is_too_slow_says_so_and_still_ends(slept):
     assert seconds <= 1.25 * BUDGET
 
 
+@pytest.mark.parametrize(("cores", "suggestions"), [(1, 0), (4, 1)])
+def test_workers_are_suggested_once_where_the_game_takes_the_time(
+    slept, cli, monkeypatch, cores, suggestions
+):
+    monkeypatch.setattr("leaguectl.report.live.usable_cores", lambda: cores)
+    flags = "--set=game.args.delay=0.05", "--set=game.args.length=20", "--workers=0"
+    run = cli("train", f"{HERE}:Duel", *flags, "--time=20", "--set=machine.device=cpu")
+    assert run.status == 0 and run.err.count("--workers 4 may help") == suggestions
+
+
 def test_a_slow_game_is_pointed_to_a_budget_in_time(slept):
     game = {"name": f"{HERE}:Duel", "args": {"length": 20, "delay": 0.03}}  # For both seats.
     config = {"game": game, "learner": {"batch": 40}, "eval": {"games": 2}}
