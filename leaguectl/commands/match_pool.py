@@ -1,6 +1,7 @@
 """A tournament's matches: in this process, or in several once they prove slow."""
 
 import multiprocessing
+import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import ExitStack
@@ -10,6 +11,7 @@ from time import perf_counter
 from leaguectl.commands.games_played import GamesPlayed, play_games
 from leaguectl.commands.open_league import OpenLeague, open_league
 from leaguectl.core.errors import LeagueError
+from leaguectl.core.imports import installed_paths
 from leaguectl.core.records import Job
 from leaguectl.core.remarks import remarks_to
 from leaguectl.core.threads import usable_cores, use_threads
@@ -64,7 +66,8 @@ class MatchPool:
         if workers is None and is_slow and usable_cores() > 1:
             workers = min(usable_cores(), _MOST_WORKERS)
         if workers and not self._executor:
-            spawn, setup = multiprocessing.get_context("spawn"), (self._league, self._move_time)
+            spawn = multiprocessing.get_context("spawn")
+            setup = self._league, self._move_time, installed_paths()
             self._executor = ProcessPoolExecutor(workers, spawn, _open_in_worker, setup)
         return self._executor
 
@@ -78,9 +81,10 @@ _lifetime = ExitStack()
 _worker: list[tuple[OpenLeague, float]] = []
 
 
-def _open_in_worker(league: Path, move_time: float) -> None:
+def _open_in_worker(league: Path, move_time: float, paths: list[str]) -> None:
     """The parent has checked the code's trust, and has made the remarks."""
     live_with_parent()
+    sys.path[:] = paths
     _lifetime.enter_context(remarks_to(lambda _: None))
     _worker.append((_lifetime.enter_context(open_league(league, trust=True)), move_time))
     _lifetime.enter_context(use_threads(1))

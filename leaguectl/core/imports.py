@@ -132,6 +132,14 @@ def is_installed(module: str) -> bool:
     return _origin(module.partition(".")[0]) is not None
 
 
+def installed_paths() -> list[str]:
+    """sys.path without the folders of users' files.
+
+    A spawned process starts from these. It would take those that it inherits for installed code.
+    """
+    return [entry for entry in sys.path if entry not in _added_paths]
+
+
 def _module_names(folder: Path) -> set[str]:
     """With the packages that have no __init__.py."""
     names = {module.name for module in pkgutil.iter_modules([str(folder)])}
@@ -140,9 +148,8 @@ def _module_names(folder: Path) -> set[str]:
 
 def _origin(name: str) -> Path | None:
     """Of an installed top-level module: its file, or its package's folder."""
-    own = [entry for entry in sys.path if entry not in _added_paths]
     for finder in sys.meta_path:
-        path = own if finder is PathFinder else None
+        path = installed_paths() if finder is PathFinder else None
         if hasattr(finder, "find_spec") and (spec := finder.find_spec(name, path)):
             # A namespace package's locations follow sys.path, which may have grown since.
             return Path(next(iter(spec.submodule_search_locations or [spec.origin or name])))

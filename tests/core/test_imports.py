@@ -66,6 +66,26 @@ def test_bots_in_two_folders_each_import_their_own_neighbour(cli, bot, neighbour
     assert match["score"] == 1
 
 
+def test_bots_keep_their_own_neighbours_in_a_tournaments_workers(cli):
+    assert train(cli, game="rock_paper_scissors", iterations=1).status == 0
+    for folder, move in ("rock", 0), ("paper", 1):
+        bot = "import hand\ndef act(o, m): return hand.MOVE"
+        write({f"{folder}/bot.py": bot, f"{folder}/hand.py": f"MOVE = {move}"})
+        assert cli("add", folder, f"{folder}/bot.py:act", "-l", "league").status == 0
+    pair = "--players=rock", "--players=paper", "-l", "league", "--json"
+    (match,) = cli("tournament", "--games=4", "--workers=1", *pair).json["matches"]
+    assert (match["player"], match["wins"]) == ("paper", 4)
+
+
+def test_a_games_workers_do_not_take_another_folders_package_for_its_own(cli):
+    for folder in "first", "second":
+        files = {"__init__.py": "", "game.py": GAME.format(f"from .{folder} import PRIZE")}
+        write({f"{folder}/arena/{name}": text for name, text in files.items()})
+        write({f"{folder}/arena/{folder}.py": "PRIZE = 1"})
+    load_code("first/arena/game.py:env")
+    assert train(cli, "--workers=1", game="second/arena/game.py:env", iterations=1).status == 0
+
+
 def test_a_game_for_an_older_pettingzoo_gets_a_hint(tmp_path):
     (tmp_path / "game.py").write_text("from pettingzoo.mpe._mpe_utils.core import World")
     with pytest.raises(UserCodeError, match="older PettingZoo"):

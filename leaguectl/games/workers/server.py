@@ -2,7 +2,7 @@
 
 import sys
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from multiprocessing.connection import Connection
 from typing import Any
@@ -11,6 +11,7 @@ import numpy as np
 
 from leaguectl.config.settings import GameSettings
 from leaguectl.core.errors import CODE_FAULTS, LeagueError, UserCodeError
+from leaguectl.core.imports import installed_paths
 from leaguectl.core.remarks import Remark, remarks_to
 from leaguectl.core.spaces import write
 from leaguectl.core.watchdog import watch_for_hangs
@@ -32,6 +33,7 @@ class Assignment:
     memory: Any
     """The shared bytes under the buffers."""
     is_staggered: bool = False
+    paths: list[str] = field(default_factory=installed_paths)
 
 
 def serve(assignment: Assignment, pulse: Any, pipe: Connection) -> None:
@@ -40,6 +42,7 @@ def serve(assignment: Assignment, pulse: Any, pipe: Connection) -> None:
     An answer is a result or an error, with any new remarks.
     """
     live_with_parent()
+    sys.path[:] = assignment.paths
     remarks: list[Remark] = []
 
     def answer(reply: Any) -> None:
