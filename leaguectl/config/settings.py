@@ -290,7 +290,8 @@ class EvalSettings(Section):
     every: Count = 50
     """Iterations between evaluations. Before the first, they fall on 0, 4, 16, ..."""
     games: Annotated[int, Field(ge=1, le=MAX_EPISODES)] | None = None
-    """Games against each opponent. If unset, a quarter of a batch, from 8 to 1,024."""
+    """Games against each opponent. If unset, a quarter of a batch, from 8 to 1,024; and at the
+    end at least 0.5% of the run's episodes, or 200 if that is fewer."""
     peers: Whole = 2
     """Close pairs played for each new snapshot, and stale cells renewed at each evaluation."""
 

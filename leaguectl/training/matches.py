@@ -17,6 +17,7 @@ Test = Callable[[Job, Sequence[Observer]], Outcomes]
 
 _PROBES = 2, 16, 128, 1024
 _PROBE_SHARE = 1 / 500
+_LAST_SHARE, _LAST_GAMES = 1 / 200, 200
 
 
 class Matches:
@@ -88,5 +89,8 @@ class Matches:
         if self._settings.eval.games:
             return self._settings.eval.games
         state = self._league.state
-        episodes = self._settings.learner.batch / state.counters.steps_per_episode[state.main.name]
-        return int(np.clip(episodes / 4, 8, 1024))
+        length = state.counters.steps_per_episode[state.main.name]
+        games = self._settings.learner.batch / length / 4
+        if self.is_last:  # The verdict rests on these, and a batch may hold only a few episodes.
+            games = max(games, min(_LAST_SHARE * state.counters.steps / length, _LAST_GAMES))
+        return int(np.clip(games, 8, 1024))

@@ -1,5 +1,7 @@
 """`best`, the rating curve and the exploiters' gain say what is so."""
 
+from pathlib import Path
+
 import pytest
 import torch
 
@@ -33,6 +35,15 @@ def test_the_curve_ends_at_the_fitted_rating_and_the_last_snapshot_is_well_place
 
 def test_best_is_the_newest_while_the_main_improves(board):
     assert Folder(board).read().state.counters.best == "main@60"
+
+
+def test_a_run_whose_batches_hold_few_episodes_still_ends_with_a_verdict(cli):
+    few = "--preset=selfplay", "--set=learner.batch=224", "--set=network.hidden=[8]"
+    ended = cli("train", "connect_four", *few, "--steps=130000", "-l", "league")
+    history = Folder(Path("league")).history()
+    games = [e.figures["eval/uniform/games"] for e in history if "eval/uniform/games" in e.figures]
+    assert max(games[:-1]) == 8 and 20 <= games[-1] <= 60
+    assert "Take best" in ended.out + ended.err
 
 
 def test_best_stays_behind_when_the_main_gets_clearly_worse(tmp_path):
