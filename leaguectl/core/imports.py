@@ -4,13 +4,19 @@ import ast
 import hashlib
 import importlib
 import importlib.util
+import os
 import pkgutil
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from importlib.machinery import PathFinder
 from itertools import takewhile
 from pathlib import Path
 from types import ModuleType
+
+from leaguectl.core.remarks import remark
+
+_LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
 
 
 class Project:
@@ -21,42 +27,60 @@ class Project:
     """
 
     def __init__(self, root: Path) -> None:
-        self._root = str(root)
-        self._subfolders: set[Path] = set()
-        """Those that its code has put on sys.path, relative to the root."""
-        # Another version of the same code will put the same subfolders there.
-        subfolders = {Path()}.union(*(other._subfolders for other in _projects.values()))
-        self.names = {name for folder in subfolders for name in _module_names(root / folder)}
+        self._root = root
+        self._folders: dict[Path, set[str]] = {}
+        """The modules in its root, and in each folder that its code has put on sys.path."""
         self._taken: set[str] = set()
-        self._rivals: set[str] = set()
+        self._rivals: set[Path] = set()
         self._absent: dict[str, ModuleType] = {}
         self._depth = 0
-        self.claim(*self.names)
-        if self._root not in sys.path:
-            sys.path.append(self._root)
-            _added_paths.add(self._root)
+        self.hold(root, _module_names(root))
+        # Another version of the same code will put the same folders there, relative to itself.
+        for layout in _layouts:
+            folder = (root / layout).resolve()
+            self._claim(folder, _module_names(folder))
+        if str(root) not in sys.path:
+            sys.path.append(str(root))
+            _added_paths[str(root)] = root
 
-    def claim(self, *names: str) -> None:
-        for other in takewhile(lambda project: project is not self, _projects.values()):
-            if taken := {n for n in other.names.intersection(names) if not is_installed(n)}:
-                self._taken |= taken
-                self._rivals |= {str(other._root / sub) for sub in (Path(), *other._subfolders)}
-        self.names |= set(names)
+    def hold(self, folder: Path, names: set[str]) -> None:
+        self._folders.setdefault(folder, set()).update(names)
+        self._claim(folder, names)
 
     def adopt(self, paths: Iterable[str]) -> None:
-        """Notes what an import of its code has added to sys.path."""
+        """Notes what an import of its code has added to sys.path. Not within `with`."""
         for path in paths:
-            if (folder := Path(path).resolve()).is_relative_to(self._root):
-                self._subfolders.add(folder.relative_to(self._root))
-                _added_paths.add(path)
-                self.names |= _module_names(folder)
+            folder = Path(path).resolve()
+            if not _LIBRARY_FOLDERS.isdisjoint(folder.parts):
+                continue
+            _added_paths[path], foreseen = folder, set(self._taken)
+            with suppress(ValueError):  # It is on another drive.
+                _layouts.add(os.path.relpath(folder, self._root))
+            self.hold(folder, _module_names(folder))
+            for name in sorted((self._taken - foreseen) & sys.modules.keys()):
+                loaded = getattr(sys.modules[name], "__file__", None)
+                if loaded and not Path(loaded).resolve().is_relative_to(folder):
+                    remark(
+                        "namesake_module",
+                        f"The code in {self._root} looks for {name} in {folder}, but {loaded} "
+                        "was already loaded under that name, so it may be using that. Rename "
+                        "one, or put it beside the file that imports it.",
+                    )
+
+    def _claim(self, folder: Path, names: set[str]) -> None:
+        for other in takewhile(lambda project: project is not self, _projects.values()):
+            for theirs, held in other._folders.items():
+                if theirs != folder and (taken := {n for n in held & names if not is_installed(n)}):
+                    self._taken |= taken
+                    self._rivals.add(theirs)
 
     def __enter__(self) -> None:
         self._depth += 1
         if self._taken and self._depth == 1:
             self._swap()
-            self._path, hidden = sys.path[:], self._rivals & _added_paths
-            sys.path[:] = [self._root, *(entry for entry in sys.path if entry not in hidden)]
+            self._path, hidden = sys.path[:], self._rivals - self._folders.keys()
+            others = (entry for entry in sys.path if _added_paths.get(entry) not in hidden)
+            sys.path[:] = [str(self._root), *others]
 
     def __exit__(self, *exception: object) -> None:
         self._depth -= 1
@@ -72,7 +96,10 @@ class Project:
 
 
 _projects: dict[Path, Project] = {}
-_added_paths: set[str] = set()
+_added_paths: dict[str, Path] = {}
+"""The entries of sys.path that are there for users' code, and their folders."""
+_layouts: set[str] = set()
+"""Those that the code added itself, relative to its root."""
 
 
 def import_file(file: Path) -> ModuleType:
@@ -84,7 +111,8 @@ def import_file(file: Path) -> ModuleType:
             module = _import_alone(file)
         else:
             module = importlib.import_module(".".join(parts).removesuffix(".__init__"))
-        project.adopt(set(sys.path) - before)
+        added = set(sys.path) - before
+    project.adopt(added)
     return module
 
 
@@ -93,7 +121,7 @@ def project_of(file: Path) -> Project:
     if root not in _projects:
         _projects[root] = Project(root)
     if root != file.parent:
-        _projects[root].claim(file.relative_to(root).parts[0])  # It may have no __init__.py.
+        _projects[root].hold(root, {file.relative_to(root).parts[0]})  # It may lack __init__.py.
     return _projects[root]
 
 

@@ -40,6 +40,7 @@ def test_a_league_of_a_module_in_this_folder_works_in_workers_and_from_elsewhere
 
 
 LIB = "import sys, pathlib\nsys.path.{}str(pathlib.Path(__file__).parent / 'lib'))\n"
+UP = "import sys, os\nsys.path.insert(0, os.path.dirname(os.path.dirname(__file__)))\n"
 
 
 @pytest.mark.parametrize(
@@ -50,6 +51,7 @@ LIB = "import sys, pathlib\nsys.path.{}str(pathlib.Path(__file__).parent / 'lib'
         ("from bare import engine\ndef act(o, m):", "bare/engine.py"),
         (LIB.format("insert(0, ") + "import early as engine\ndef act(o, m):", "lib/early.py"),
         (LIB.format("append(") + "import late as engine\ndef act(o, m):", "lib/late.py"),
+        (UP + "import above as engine\ndef act(o, m):", "../above.py"),
     ],
 )
 def test_bots_in_two_folders_each_import_their_own_neighbour(cli, bot, neighbour):
@@ -57,13 +59,28 @@ def test_bots_in_two_folders_each_import_their_own_neighbour(cli, bot, neighbour
     for folder, move in ("old", 0), ("new", 1):
         write(
             {
-                f"{folder}/bot.py": f"{bot}\n return engine.MOVE",
-                f"{folder}/{neighbour}": f"MOVE = {move}",
+                f"{folder}/bots/bot.py": f"{bot}\n return engine.MOVE",
+                f"{folder}/bots/{neighbour}": f"MOVE = {move}",
             }
         )
-        assert cli("add", folder, f"{folder}/bot.py:act", "-l", "league").status == 0
+        assert cli("add", folder, f"{folder}/bots/bot.py:act", "-l", "league").status == 0
     match = cli("eval", "new", "--against=old", "-l", "league", "--json").json["results"][0]
     assert match["score"] == 1
+
+
+def test_a_namesake_that_could_not_be_foreseen_is_pointed_out(cli):
+    bot = "import tactics\ndef act(o, m): return tactics.MOVE"
+    moved = LIB.format("insert(0, ").replace("lib'", "moved'") + bot
+    write({"v1/bot.py": bot, "v1/tactics.py": "MOVE = 0"})
+    write({"v2/bot.py": moved, "v2/moved/tactics.py": "MOVE = 1"})
+    run = cli("init", "rock_paper_scissors", "v1=v1/bot.py:act", "v2=v2/bot.py:act")
+    assert "v1/tactics.py was already loaded" in " ".join(run.err.split())
+
+
+def test_bots_share_a_folder_that_both_put_on_the_path(cli):
+    bot = UP + "import tally\ntally.BOTS.append(__file__)\nBOTS = tally.BOTS"
+    write({"tally.py": "BOTS = []", "v1/bot.py": bot, "v2/bot.py": bot})
+    assert load_code("v1/bot.py:BOTS") is load_code("v2/bot.py:BOTS")
 
 
 def test_bots_keep_their_own_neighbours_in_a_tournaments_workers(cli):
