@@ -58,7 +58,7 @@ def evaluate(
     elif csv:
         _show_csv(result)
     else:
-        _show_table(result)
+        _show_table(result, search)
 
 
 def _leads(text: str | None) -> tuple[float, float] | None:
@@ -73,7 +73,7 @@ def _leads(text: str | None) -> tuple[float, float] | None:
     )
 
 
-def _show_table(evaluation: Evaluation) -> None:
+def _show_table(evaluation: Evaluation, search: int) -> None:
     from leaguectl.report.sheet import Column, Sheet
 
     rows, remarks = [], []
@@ -90,15 +90,19 @@ def _show_table(evaluation: Evaluation) -> None:
             )
         )
         cut = f", {match.truncated:,} truncated" if match.truncated else ""
+        basis = ""
+        if margin := match.margin_interval:
+            basis = f", by a margin of {match.margin:+.3g} ± {(margin[1] - margin[0]) / 2:.2g}"
         remarks.append(
-            f"Against {match.opponent}: {match.verdict} "
+            f"Against {match.opponent}: {match.verdict}{basis} "
             f"({match.distinct:,} of {match.episodes:,} episodes distinct{cut})."
         )
     titles = ["W-D-L", "score", "by seat", "return"]
     if evaluation.results[0].alone:
         titles.remove("by seat")
     table = Sheet([Column("opponent"), *(Column(title, "") for title in titles)], rows).table()
-    output.show(f"{evaluation.player}, with 95% intervals:", table, "", *remarks)
+    how = f" at --search {search}" if search else ""
+    output.show(f"{evaluation.player}{how}, with 95% intervals:", table, "", *remarks)
     for match in evaluation.results:
         _show_places(evaluation.player, match)
         _show_test(evaluation.player, match)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import shlex
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -51,9 +52,11 @@ def init(
     if json:
         output.show_json(result)
     else:
+        where = f"-l {shlex.quote(result.league)}"
         output.show(
             f"The league in {result.league} has {', '.join(result.players)}.",
-            "Next: `leaguectl tournament` to rate them, or `leaguectl add NAME SOURCE` for more.",
+            f"To rate them:  leaguectl tournament {where}",
+            f"To add more:   leaguectl add NAME SOURCE {where}",
         )
 
 

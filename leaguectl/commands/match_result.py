@@ -75,6 +75,8 @@ class MatchResult:
     """The games that the intervals rest on: replays count once, and so does a shared opening."""
     alone: Alone | None = None
     sprt: Sprt | None = None
+    margin_interval: Interval | None = None
+    """Where stakes vary. The verdict then rests on it."""
 
 
 def summarise(played: GamesPlayed, opponent: str, paired: bool) -> MatchResult:
@@ -94,6 +96,7 @@ def summarise(played: GamesPlayed, opponent: str, paired: bool) -> MatchResult:
     worth = math.ceil(worth * len(results) / job.episodes)
     margins, mean_return = returns[:, 0] - returns[:, 1], float(returns[:, 0].mean())
     interval = mean_score_interval((results + 1) / 2, worth)
+    margin_interval = mean_interval(margins, worth) if by_margin else None
     sides = outcomes.placings.places.shape[1] if outcomes.placings else 2
     return MatchResult(
         opponent,
@@ -108,9 +111,10 @@ def summarise(played: GamesPlayed, opponent: str, paired: bool) -> MatchResult:
         episodes=job.episodes,
         distinct=sum(distinct),
         truncated=outcomes.truncated,
-        verdict=verdict(mean_interval(margins, worth), 0) if by_margin else verdict(interval, 0.5),
+        verdict=verdict(margin_interval, 0) if by_margin else verdict(interval, 0.5),
         independent=worth,
         alone=alone,
+        margin_interval=margin_interval,
     )
 
 

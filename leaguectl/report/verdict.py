@@ -122,7 +122,7 @@ class _Judge:
         if name is None or (games := against[name].games or 0) < _ENOUGH_GAMES:
             return None, (
                 f"There are too few games to tell how good best ({best.name}) is. "
-                "`leaguectl eval best` plays more."
+                "`eval best` plays more."
             )
         match = against[name]
         if self._by_return:
@@ -142,7 +142,7 @@ class _Judge:
     def _choose_a_reference(self) -> tuple[str | None, str]:
         rows = [row for row in self._rated.values() if not self._state.roster[row.name].parent]
         if len(rows) < 2 or rows[0].games < _ENOUGH_GAMES or len({row.group for row in rows}) > 1:
-            return None, "There are too few games to tell. `leaguectl tournament` plays more."
+            return None, "There are too few games to tell. `tournament` plays more."
         if self._by_return:
             return self._choose_by_margin([self._state.roster[row.name] for row in rows])
         first, second = rows[:2]
@@ -165,7 +165,7 @@ class _Judge:
                 )
         return None, (
             "Stakes vary, and no player has yet clearly earned more than each of the others. "
-            "`leaguectl tournament --round-robin` plays more."
+            "`tournament --round-robin` plays more."
         )
 
     def _no_progress(self, best: Player) -> Iterator[str]:

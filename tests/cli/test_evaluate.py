@@ -25,11 +25,20 @@ def test_eval_plays_the_references_from_both_sides(cli):
     assert single["by_seat"][1]["score"] is None
 
 
+def test_where_stakes_vary_the_verdict_shows_the_margin_that_it_rests_on(cli):
+    assert "leaguectl tournament -l league" in cli("init", "kuhn_poker", "-l", "league").out
+    command = ["eval", "fixed", "--against=uniform", "--games=4000", "-l", "league"]
+    (result,) = cli(*command, "--json").json["results"]
+    assert 0 < result["margin_interval"][0] < result["margin"] < result["margin_interval"][1]
+    assert f"better, by a margin of {result['margin']:+.3g} ±" in cli(*command).out
+
+
 def test_two_greedy_players_without_chance_play_only_two_games(cli):
     train(cli, game="tic_tac_toe", iterations=1)
     command = ["eval", "-l", "league", "--against=initial", "--greedy", "--games=100"]
     (result,) = cli(*command, "--json").json["results"]
     low, high = result["score_interval"]
+    assert result["margin_interval"] is None
     assert result["distinct"] == 2 and high - low > 0.6
     assert result["return_interval"][1] - result["return_interval"][0] > 1
     assert "2 of 100 episodes distinct" in cli(*command).out
