@@ -16,6 +16,7 @@ import leaguectl
 from leaguectl.cli.main import app
 from leaguectl.config.layers import PRESETS, section_of
 from leaguectl.config.settings import Settings
+from leaguectl.external.league import OwnLeague
 from leaguectl.games.builtin import BUILT_IN
 from leaguectl.league.matchmaking import RULES
 
@@ -30,7 +31,11 @@ players.second.role = "main"
 players.exploiter.role = "main_exploiter"
 """
 JSON_COMMANDS = [
+    "init kuhn_poker -l bots",
+    "train -c config.toml --iterations 1 -l other",
     "train -c config.toml --iterations 4",
+    "compare checkpoints/kuhn_poker other --games 4",
+    "watch",
     "add old main.safetensors",
     "eval --games 4",
     "payoff",
@@ -49,7 +54,14 @@ JSON_COMMANDS = [
     "games",
     "check kuhn_poker --episodes 4",
 ]
-CSV_COMMANDS = ["eval --games 4", "ratings", "rate results.csv", "tournament --games 32", "status"]
+CSV_COMMANDS = [
+    "eval --games 4",
+    "ratings",
+    "rate results.csv",
+    "tournament --games 32",
+    "status",
+    "compare checkpoints/kuhn_poker other --games 4",
+]
 
 
 def flags():
@@ -96,6 +108,7 @@ def python(model_file):
             yield from _members(name, thing)
     for name, value in returned.items():
         yield from _members(name, type(value))
+    yield from _members("own_league", OwnLeague)
 
 
 def outputs(cli, folder):
@@ -105,7 +118,7 @@ def outputs(cli, folder):
     for line in JSON_COMMANDS:
         command, *arguments = line.split()
         yield from _keys(f"json {command} ", cli(command, *arguments, "--json").json)
-        if command == "train":
+        if line.endswith("--iterations 4"):
             cli("export", "main", "-o", "main.safetensors")
     for line in CSV_COMMANDS:
         header = cli(*line.split(), "--csv").out.splitlines()[0]
