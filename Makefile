@@ -21,7 +21,7 @@ lint: $(VENV)/.dev  ## Check style, types and the direction of imports
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-stress: $(VENV)/.dev  ## Kill, overload and soak the trainer, for about 25 minutes
+stress: $(VENV)/.dev  ## Kill, overload and soak the trainer, for about 40 minutes
 	$(BIN)/python -m benchmarks.stress kills
 	$(BIN)/python -m benchmarks.stress scale
 	$(BIN)/python -m benchmarks.stress memory

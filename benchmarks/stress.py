@@ -121,7 +121,7 @@ def limits(megabytes: int = 500, seconds: int = 10) -> None:
 
 
 @app.command()
-def memory(game: str = "connect_four", seconds: float = 900, growth: float = 0.05) -> None:
+def memory(game: str = "connect_four", seconds: float = 1800, growth: float = 0.05) -> None:
     """Resident memory in the last quarter of a run is within `growth` of that in the second."""
     quarters: list[list[float]] = [[], [], [], []]
 
