@@ -30,8 +30,9 @@ def peer(script: str, *arguments: object) -> float:
     return run_json(python, HERE / "peers" / script, *arguments)[0]["steps_per_second"]
 
 
-def ours(*arguments: object) -> float:
-    with trained(*arguments, *REFERENCE, "--time", SECONDS) as run:
+def ours(*arguments: object, updates: int = 100) -> float:
+    """A budget in time would cut a slow game's batches, and the workloads would differ."""
+    with trained(*arguments, *REFERENCE, "--iterations", updates) as run:
         return run.steady_rate()
 
 
@@ -52,8 +53,8 @@ def against_jax() -> Iterator[bool]:
 
 def against_sb3() -> Iterator[bool]:
     game = "pettingzoo:classic/connect_four-v3"
-    theirs, mine = peer("sb3_ppo.py", "--seconds", SECONDS), ours(game)
-    both = ours(game, "--workers", 2)
+    theirs, mine = peer("sb3_ppo.py", "--seconds", SECONDS), ours(game, updates=16)
+    both = ours(game, "--workers", 2, updates=16)
     print(f"  MaskablePPO {theirs:,.0f}, ours {mine:,.0f}, with two workers {both:,.0f} steps/s")
     yield judge("PettingZoo's game / MaskablePPO", mine / theirs, at_least=1.5)
 
