@@ -98,7 +98,7 @@ def stop_rule() -> Iterator[bool]:
 PARTS = {
     "zero_sum": partial(exploitability, "zero_sum", 20, 3, 0.02),
     "kuhn_poker": partial(exploitability, "kuhn_poker", 60, 3, 0.002),
-    "leduc_poker": partial(exploitability, "leduc_poker", 300, 1, 0.1),
+    "leduc_poker": partial(exploitability, "leduc_poker", 300, 3, 0.1),
     "three_player_kuhn": three_player_kuhn,
     "hearts": hearts,
     "presets": presets,
