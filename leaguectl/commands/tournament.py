@@ -239,7 +239,7 @@ class Tournament:
         self._skipped[self._roster[player].name] = why
 
     def _fit(self) -> Fit:
-        return fit_frozen(self._opened.state, self._opened.settings.rating.model_dump())[0]
+        return fit_frozen(self._opened.state, self._opened.settings.rating.model_dump())
 
     def _mean_sigma(self, fit: Fit) -> float:
         sigmas = fit.sigma[self._eligible & (fit.sigma > 0)]

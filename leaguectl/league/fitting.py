@@ -28,11 +28,10 @@ def standings(
     candidates: int = NASH_CANDIDATES,
 ) -> Standings:
     """`rating` is that section of the settings."""
-    fit, frozen = fit_frozen(state, rating)
-    cycles = cyclic_share(frozen, fit.mu, fit.scale)
+    fit = with_learners(fit_frozen(state, rating), state)
+    cycles = cyclic_share(_frozen_counts(state), fit.mu, fit.scale)
     roster = list(state.roster)
     recent = _counts(state, np.ones(len(roster), bool))
-    fit = with_learners(fit, state)
     names, kinds = [p.name for p in roster], [p.kind for p in roster]
     games = state.payoff.games(len(roster))
     result = gather(names, kinds, games, recent, fit, cycles, candidates)
@@ -40,11 +39,11 @@ def standings(
     return result if method == "fit" else _online(result, state, _scale(rating))
 
 
-def fit_frozen(state: LeagueState, rating: Mapping[str, Any]) -> tuple[Fit, PairCounts]:
-    """The fit to all games between frozen players, and those games. Players are numbered by id."""
-    counts = _counts(state, np.array([player.kind != "active" for player in state.roster]))
+def fit_frozen(state: LeagueState, rating: Mapping[str, Any]) -> Fit:
+    """The fit to all games between frozen players. Players are numbered by id."""
     pins = {player.id: player.mu for player in state.roster if player.sigma == 0}
-    return fit_ratings(counts, pins, _scale(rating), Rating(rating["mu"], rating["sigma"])), counts
+    unrated = Rating(rating["mu"], rating["sigma"])
+    return fit_ratings(_frozen_counts(state), pins, _scale(rating), unrated)
 
 
 def with_learners(fit: Fit, state: LeagueState) -> Fit:
@@ -87,6 +86,10 @@ def _games_since(snapshot: Player, learner: Player, recent: PairCounts) -> PairC
     prior = learner.id, snapshot.id, _PRIOR_GAMES / 2, 0, _PRIOR_GAMES / 2
     rows = (np.append(column[kept], row) for column, row in zip(columns, prior, strict=True))
     return PairCounts.of(recent.players, *rows)
+
+
+def _frozen_counts(state: LeagueState) -> PairCounts:
+    return _counts(state, np.array([player.kind != "active" for player in state.roster]))
 
 
 def _counts(state: LeagueState, included: np.ndarray) -> PairCounts:

@@ -60,10 +60,9 @@ class Laplacian:
         inner = self.free[self.first] & self.free[self.second]
         a, b = self.first[inner], self.second[inner]
         dense[a, b] = dense[b, a] = -self.weight[inner]
-        factor = np.linalg.cholesky(dense)
-        _invert_lower(factor)
-        factor[:, ~self.free] = 0
-        return factor.T
+        _invert_cholesky(dense)
+        dense[:, ~self.free] = 0
+        return dense.T
 
     def sampled_factor(self, samples: int, rng: np.random.Generator) -> np.ndarray:
         """F [nodes, samples] with E[F F^T] = L^-1 (Papandreou and Yuille 2010).
@@ -130,12 +129,16 @@ class Laplacian:
         return total
 
 
-def _invert_lower(matrix: np.ndarray) -> None:
-    """Inverts a lower triangle in place, by blocks: several times faster than a general inverse."""
+def _invert_cholesky(matrix: np.ndarray) -> None:
+    """Overwrites `matrix` with the inverse of its Cholesky factor, by blocks and with no copy."""
     half = len(matrix) // 2
     if half < 32:
-        matrix[:] = np.tril(np.linalg.inv(matrix))
+        matrix[:] = np.tril(np.linalg.inv(np.linalg.cholesky(matrix)))
         return
-    _invert_lower(matrix[:half, :half])
-    _invert_lower(matrix[half:, half:])
-    matrix[half:, :half] = -matrix[half:, half:] @ (matrix[half:, :half] @ matrix[:half, :half])
+    top, corner, bottom = matrix[:half, :half], matrix[half:, :half], matrix[half:, half:]
+    _invert_cholesky(top)
+    corner[:] = corner @ top.T
+    bottom -= corner @ corner.T
+    _invert_cholesky(bottom)
+    corner[:] = -(bottom @ (corner @ top))
+    matrix[:half, half:] = 0

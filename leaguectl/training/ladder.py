@@ -2,7 +2,10 @@
 
 A player that wins every game could be any distance ahead. So the main's snapshots are kept close
 enough to one another to form a ladder, and rating games go to pairs whose result is in doubt.
+A fit takes in the whole history, so the larger the league, the more snapshots share one.
 """
+
+from time import perf_counter
 
 from leaguectl.core.metrics import RatingMetrics
 from leaguectl.league.fitting import fit_frozen, with_learners
@@ -15,6 +18,8 @@ from leaguectl.training.matches import Matches
 _RUNG_SCORE = 0.7
 _CHECKS_PER_EVALUATION = 3
 _TYPICAL_GAMES = 50
+_ROUNDS_PER_DOUBLING = 32
+_MOST_TIME_ON_CURVES = 0.05
 
 
 class Ladder:
@@ -25,22 +30,29 @@ class Ladder:
         self._state, self._roster = context.league.state, context.league.state.roster
         self._fit: Fit | None = None
         """Of the frozen players. None after they have played."""
-        self._ratings: dict[str, RatingMetrics] | None = None
+        self._ratings: dict[str, RatingMetrics] = {}
+        self._is_stale, self._affordable_at = True, 0.0
 
-    def ratings(self) -> dict[str, RatingMetrics]:
-        """Of the active players and `initial`, as `ratings` had them at the last check."""
-        if self._ratings is None:
+    def ratings(self, may_lag: bool = False) -> dict[str, RatingMetrics]:
+        """Of the active players and `initial`, as `ratings` had them at the last check.
+
+        If they `may_lag`, they are renewed only as often as a small share of the time allows.
+        """
+        start = perf_counter()
+        if self._is_stale and not (may_lag and start < self._affordable_at):
             fit, roster = with_learners(self._frozen_fit(), self._state), self._roster
             ids = roster.pool("active") + ([roster["initial"].id] if "initial" in roster else [])
             ratings = {roster[i].name: fit.rating(i) for i in ids}
             self._ratings = {
                 n: RatingMetrics(r.mu, r.sigma, r.exposure) for n, r in ratings.items()
             }
+            self._is_stale = False
+            self._affordable_at = start + (perf_counter() - start) / _MOST_TIME_ON_CURVES
         return self._ratings
 
     def refit(self) -> None:
         """Takes in games that were played elsewhere."""
-        self._fit = self._ratings = None
+        self._fit, self._is_stale = None, True
 
     def needs_a_rung(self) -> bool:
         """Every few iterations the main plays its last snapshot. A lopsided score asks for one."""
@@ -51,11 +63,11 @@ class Ladder:
             return False
         if (played := self._matches.play(main.name, [top.name], share=0.5)) is None:
             return False
-        self._ratings = None
+        self._is_stale = True
         score = (played[1].results(self._settings.game.paired).mean() + 1) / 2
         return bool(max(score, 1 - score) >= _RUNG_SCORE)
 
-    def rate_new_players(self) -> None:
+    def rate_new_players(self, is_last: bool = False) -> None:
         """Each meets its predecessor, and then the pairs play that teach the fit most."""
         counters, arrivals = self._state.counters, 0
         while counters.placed < len(self._roster):
@@ -66,7 +78,7 @@ class Ladder:
                 and self._matches.can_play(player)
             ):
                 self._matches.play(player.name, self._first_opponents(player))
-                arrivals += player.iteration > 0
+                arrivals += _round_closed_by(player, is_last)
                 self.refit()
             counters.placed += 1
         self._play_close_pairs(arrivals * self._settings.eval.peers)
@@ -104,5 +116,14 @@ class Ladder:
 
     def _frozen_fit(self) -> Fit:
         if self._fit is None or len(self._fit.mu) < len(self._roster):
-            self._fit = fit_frozen(self._state, self._settings.rating.model_dump())[0]
+            self._fit = fit_frozen(self._state, self._settings.rating.model_dump())
         return self._fit
+
+
+def _round_closed_by(player: Player, is_last: bool) -> int:
+    """How many arrivals get their close pairs now. The last of a run never waits."""
+    if not player.iteration:
+        return 0
+    size = max(1, 2 ** player.id.bit_length() // (2 * _ROUNDS_PER_DOUBLING))
+    waiting = player.id % size + 1
+    return waiting if waiting == size or is_last else 0

@@ -114,14 +114,15 @@ class Trainer:
         spent = self._spent() >= 1
         someone_joined = self._poll_references()
         self._matches.probe()
-        self._ladder.rate_new_players()
+        self._ladder.rate_new_players(is_last=spent)
         if self._evaluator.is_due(last_chance=spent):
             self._matches.is_last = spent
             self._evaluate(is_last=spent)
         reason = self._stop_reason(spent)
         self.runner.stopwatch.charge("bookkeeping")
         if self._metrics.is_due(last_chance=reason is not None):
-            self._log("progress", self._metrics.read(self._ladder.ratings(), self.runner.metrics()))
+            ratings = self._ladder.ratings(may_lag=reason is None)
+            self._log("progress", self._metrics.read(ratings, self.runner.metrics()))
         while self._notices:
             self._emit("notice", text=self._notices.pop(0))
         if reason is None and (someone_joined or self._commit_is_due()):
@@ -193,14 +194,15 @@ class Trainer:
         counters, main = self.state.counters, self.state.main.name
         metrics = self._evaluator.evaluate()
         is_best = self._evaluator.main_is_best()
-        if is_best or is_last or self._evaluator.stop_rule_met():
+        is_last = is_last or self._evaluator.stop_rule_met()
+        if is_best or is_last:
             self._freeze_main()
         name = f"{main}@{counters.iterations}"
         if is_best and self.state.roster[name].weights == self._put_model(main):  # Unless reset.
             nash_conv = metrics.evaluation.nash_conv if metrics.evaluation else None
             counters.best, counters.best_value = name, None if nash_conv is None else -nash_conv
         self._ladder.refit()
-        self._ladder.rate_new_players()
+        self._ladder.rate_new_players(is_last)
         if not counters.steps:  # The rating curves start here.
             metrics = replace(metrics, ratings=self._ladder.ratings())
         counters.evaluated = counters.iterations  # Last, so that one that fails is made again.
