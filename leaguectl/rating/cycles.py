@@ -117,7 +117,6 @@ def cyclic_share(
 
 def _ladder_payoff(mu: np.ndarray, scale: Scale) -> np.ndarray:
     """P(win) - P(loss) of row against column, [n, n], interpolated to 1e-6 from a table."""
-    table = np.linspace(0, scale.draw_margin + 6 * unit(scale), 4096)
+    table = np.arange(-4096, 4097) * (scale.draw_margin + 6 * unit(scale)) / 4096
     win, loss = chances(table, scale)
-    lead = mu[:, None] - mu
-    return np.copysign(np.interp(abs(lead), table, win - loss), lead)
+    return np.interp(mu[:, None] - mu, table, win - loss)

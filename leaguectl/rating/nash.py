@@ -1,5 +1,7 @@
 """The maximum-entropy Nash equilibrium of an antisymmetric game, in NumPy alone."""
 
+from hashlib import sha256
+
 import numpy as np
 
 _TEMPERATURE = 1e-9
@@ -25,13 +27,15 @@ def nash_mixture(payoff: np.ndarray, candidates: int | None = None) -> np.ndarra
         raise ValueError(f"A payoff must be a square matrix, not of shape {payoff.shape}.")
     if not np.isfinite(payoff).all():
         raise ValueError("A payoff must be finite: fill its unplayed cells first.")
-    payoff = payoff - payoff.T + 0.0  # Adding 0 gives -0.0 the bytes of 0.0.
+    payoff = np.subtract(payoff, payoff.T, order="C")
+    payoff /= payoff.max() or 1
+    payoff += 0.0  # This gives -0.0 the bytes of 0.0.
     seen: dict[bytes, int] = {}
-    original = [seen.setdefault(row.tobytes(), index) for index, row in enumerate(payoff)]
+    original = [seen.setdefault(sha256(row).digest(), i) for i, row in enumerate(payoff)]
     distinct, kind, copies = np.unique(original, return_inverse=True, return_counts=True)
     if len(distinct) < len(payoff):
         payoff = payoff[np.ix_(distinct, distinct)]
-    mixture = _double_oracle(payoff / (abs(payoff).max() or 1), candidates or len(payoff))
+    mixture = _double_oracle(payoff, candidates or len(payoff))
     return (mixture / copies)[kind]
 
 

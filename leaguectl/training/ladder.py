@@ -18,7 +18,7 @@ from leaguectl.training.matches import Matches
 _RUNG_SCORE = 0.7
 _CHECKS_PER_EVALUATION = 3
 _TYPICAL_GAMES = 50
-_ROUNDS_PER_DOUBLING = 32
+_LARGE_LEAGUE, _ROUNDS_PER_DOUBLING = 64, 16
 _MOST_TIME_ON_CURVES = 0.05
 
 
@@ -124,6 +124,8 @@ def _round_closed_by(player: Player, is_last: bool) -> int:
     """How many arrivals get their close pairs now. The last of a run never waits."""
     if not player.iteration:
         return 0
-    size = max(1, 2 ** player.id.bit_length() // (2 * _ROUNDS_PER_DOUBLING))
+    if player.id < _LARGE_LEAGUE:
+        return 1
+    size = 2 ** (player.id.bit_length() - 1) // _ROUNDS_PER_DOUBLING
     waiting = player.id % size + 1
     return waiting if waiting == size or is_last else 0

@@ -31,8 +31,8 @@ def test_snapshots_share_rounds_of_close_pairs_and_the_last_never_waits(cli, tmp
     assert players == 155
     assert rounds == (
         dict.fromkeys(range(6, 65), 2)
-        | dict.fromkeys(range(66, 129, 2), 4)
-        | dict.fromkeys(range(132, 153, 4), 8)
+        | dict.fromkeys(range(68, 129, 4), 8)
+        | dict.fromkeys(range(136, 153, 8), 16)
         | {players: 6}
     )
     rows = {p["name"]: p for p in cli("ratings", "-l", tmp_path, "--json").json["players"]}
