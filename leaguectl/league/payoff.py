@@ -178,12 +178,14 @@ class Payoff:
     def _by_side(self, player: int, opponents: np.ndarray) -> np.ndarray:
         """[opponents, sides, fields]: the recent sums of `player`."""
         met = self._rows[player]
-        row_of = np.full(max(max(met, default=0), opponents.max(initial=0)) + 1, -1)
-        row_of[np.fromiter(met, int)] = np.fromiter(met.values(), int)
+        ids = np.fromiter(met, int, len(met))
+        row_of = np.full(max(ids.max(initial=0), opponents.max(initial=0)) + 1, -1)
+        row_of[ids] = np.fromiter(met.values(), int, len(met))
         rows = row_of[opponents]
-        cells, sums = self._cells[rows[rows >= 0]], np.zeros((len(opponents), 2, len(FIELDS)))
+        cells, sums = self._cells.take(rows[rows >= 0]), np.zeros((len(opponents), 2, len(FIELDS)))
         sums[rows >= 0] = cells["recent"] * self._kept(cells)[:, None, None]
-        return np.where((opponents < player)[:, None, None], sums[:, ::-1, _OTHER_VIEW], sums)
+        sums[opponents < player] = sums[opponents < player][:, ::-1, _OTHER_VIEW]
+        return sums
 
     def _sums(self, cells: np.ndarray, recent: bool, side: int | None = None) -> np.ndarray:
         by_side = cells["recent" if recent else "total"]

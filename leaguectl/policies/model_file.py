@@ -2,6 +2,7 @@
 
 import json
 import operator
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from safetensors import SafetensorError
 from leaguectl.config.settings import NetworkSettings
 from leaguectl.core.code import find_moved
 from leaguectl.core.errors import DamagedError, LeagueError, UsageError
+from leaguectl.core.game import Seat
 from leaguectl.core.limits import MAX_TEMPERATURE
 from leaguectl.core.seats import seats_from_json, seats_to_json
 from leaguectl.core.trust import check_trust
@@ -45,7 +47,7 @@ def decode_model(data: bytes, origin: str, trust: bool = False) -> Model:
         settings = NetworkSettings.model_validate(about["network"])
         encoder = find_moved(settings.encoder, Path(origin).parent)
         settings = settings.model_copy(update={"encoder": encoder})
-        seats = seats_from_json(about["seats"])
+        seats = _seats(json.dumps(about["seats"]))
         check_trust([settings.encoder], trust)
         model = Model(seats, settings, max_parameters=sum(t.numel() for t in tensors.values()))
         model.load_state_dict(tensors)
@@ -70,6 +72,12 @@ def at_temperature(data: bytes, temperature: float, origin: str, trust: bool = F
         raise UsageError("A player that searches has no temperature. Give it fewer simulations.")
     model.temperature = temperature
     return encode_model(model)
+
+
+@lru_cache(maxsize=1)
+def _seats(text: str) -> tuple[Seat, ...]:
+    """A league's snapshots share one copy: a Box's bounds are as large as its observations."""
+    return seats_from_json(json.loads(text))
 
 
 def _description(data: bytes) -> dict[str, Any]:

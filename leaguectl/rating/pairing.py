@@ -34,7 +34,9 @@ def informative_pairs(
     strides = _strides(len(players))
     a = np.concatenate([np.arange(len(players) - stride) for stride in strides])
     b = np.concatenate([np.arange(stride, len(players)) for stride in strides])
-    variance = np.concatenate([((factor[s:] - factor[:-s]) ** 2).sum(axis=1) for s in strides])
+    squares = np.einsum("ij,ij->i", factor, factor)
+    shared = np.concatenate([np.einsum("ij,ij->i", factor[s:], factor[:-s]) for s in strides])
+    variance = np.maximum(squares[a] + squares[b] - 2 * shared, 0)
     variance += own[a] + own[b] + (adrift[a] + adrift[b]) * (group[a] != group[b])
     gap = np.maximum(abs(skill[a] - skill[b]) - fit.scale.draw_margin / unit(fit.scale), 0)
 
