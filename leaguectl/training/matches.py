@@ -60,9 +60,14 @@ class Matches:
             if is_ours or player.name in self._probed or not self.can_play(player):
                 continue
             self._probed.add(player.name)
-            for episodes in _PROBES:
-                matches, start = (Match(player.name, episodes),), perf_counter()
-                job = Job(-1, state.main.name, matches, seed=episodes, learn=False)
+            jobs = [
+                Job(-1, state.main.name, (Match(player.name, n),), seed=n, learn=False)
+                for n in _PROBES
+            ]
+            with pace.warming_up():
+                self._play(jobs[0], [pace])
+            for job in jobs:
+                start = perf_counter()
                 if self._test(job, pace.allowance(False)) is None:
                     pace.assume(player.name, perf_counter() - start)
                     break

@@ -6,7 +6,7 @@ Under any other budget nothing is ever shrunk, so that the run repeats exactly.
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from time import perf_counter
 
@@ -95,6 +95,12 @@ class Pace(Observer):
                 yield
         finally:
             self._tested += perf_counter() - start
+
+    @contextmanager
+    def warming_up(self) -> Iterator[None]:
+        """Ends a job after one move, at no charge: compiling or loading is not a player's speed."""
+        with suppress(OutOfTimeError), self._timing((), 0):
+            yield
 
     def assume(self, bot: str, seconds: float) -> None:
         """The cost of a bot whose games could not be waited for."""

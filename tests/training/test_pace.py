@@ -74,6 +74,20 @@ def test_so_does_a_slow_bot(slept, trains):
     assert seconds <= 1.25 * BUDGET and slept["test"] <= BUDGET / 4 and summary["games"] > 200
 
 
+def test_a_bot_that_is_slow_only_to_start_is_still_played(slept):
+    Path("cold.py").write_text(
+        "import functools, time\n"
+        "warm_up = functools.cache(time.sleep)\n"
+        "def bot(observation, mask):\n"
+        "    warm_up(15)\n"
+        "    return int(mask.argmax())\n"
+    )
+    game = {"name": f"{HERE}:Duel", "args": {"length": 20, "delay": 0.005}, "fixed": "cold.py:bot"}
+    summary, seconds = train(slept, game)
+    against = Folder(Path(summary["league"])).read().state.counters.latest.against
+    assert against["fixed"].games >= 8 and seconds <= 1.25 * BUDGET
+
+
 def test_a_game_that_is_too_slow_says_so_and_still_ends(slept):
     with pytest.warns(Remark, match="its episodes do not fit.*longer --time"):
         _, seconds = train(slept, {"name": f"{HERE}:Duel", "args": {"length": 500, "delay": 1}})
