@@ -85,7 +85,7 @@ def test_a_bot_that_is_slow_only_to_start_is_still_played(slept):
     game = {"name": f"{HERE}:Duel", "args": {"length": 20, "delay": 0.005}, "fixed": "cold.py:bot"}
     summary, seconds = train(slept, game)
     against = Folder(Path(summary["league"])).read().state.counters.latest.against
-    assert against["fixed"].games >= 8 and seconds <= 1.25 * BUDGET
+    assert against["fixed"].games >= against["uniform"].games / 2 and seconds <= 1.25 * BUDGET
 
 
 def test_a_game_that_is_too_slow_says_so_and_still_ends(slept):
