@@ -101,3 +101,44 @@ def test_a_model_of_format_2_keeps_its_patterns_temperature_and_value(cli):
     played = leaguectl.load_player(file).probabilities(board, seat=1)[0, :3]
     assert played == pytest.approx([0.130351, 0.141601, 0.160552], abs=1e-5)
     assert cli("add", "searcher", file, "--search", 8, "-l", train_board(cli)).status == 0
+
+
+def second(name):
+    """A copy of a league of format 2."""
+    return shutil.copytree(Path(__file__).with_name("2") / name, name)
+
+
+def mus(cli, league):
+    return {p["name"]: p["mu"] for p in cli("ratings", "-l", league, "--json").json["players"]}
+
+
+def test_a_league_of_bots_keeps_its_ratings_and_plays_on(cli):
+    stored = {"fixed": 10.664, "mcts8": 7.012, "first": 0.452, "uniform": 0}
+    assert mus(cli, second("bots")) == pytest.approx(stored, abs=1e-3)
+    assert cli("tournament", "-l", "bots", "--games=16", "--trust", "--json").json["games"] == 16
+
+
+def test_a_league_of_three_sides_keeps_its_player_and_resumes(cli):
+    assert mus(cli, second("three"))["main@4"] == pytest.approx(2.12, abs=1e-3)
+    nash_conv = cli("exploit", "-l", "three", "--json").json["nash_conv"]
+    assert nash_conv == pytest.approx(2.0264405, abs=1e-5)
+    assert cli("train", "--iterations", 6, "-l", "three", "--json").json["steps"] > 519
+
+
+def test_an_own_trainers_league_keeps_its_snapshots_and_goes_on(cli):
+    assert mus(cli, second("own"))["main@5"] == pytest.approx(0.725, abs=1e-3)
+    against = "--against=uniform", "--games=100", "--trust", "--json"
+    assert cli("eval", "main", "-l", "own", *against).json["results"][0]["score"] == 0.455
+    with leaguectl.open_league("own", trust=True) as league:
+        np.save("liking.npy", np.arange(9.0))
+        assert league.snapshot("liking.npy") == "main@12"
+
+
+def test_a_model_keeps_its_temperature_or_its_search(cli):
+    """Both files hold the same weights. Sampling from them scores under 0.7."""
+    folder, board = Path(__file__).with_name("2"), np.zeros((1, 3, 3, 2))
+    board[0, 1, 1, 1] = 1
+    cold = leaguectl.load_player(folder / "cold.safetensors").probabilities(board, seat=1)
+    assert cold[0, :3] == pytest.approx([0.147919, 0.036033, 0.100384], abs=1e-5)
+    against = "-l", second("bots"), "--against=uniform", "--games=100", "--json"
+    assert cli("eval", folder / "searching.safetensors", *against).json["results"][0]["score"] > 0.8
