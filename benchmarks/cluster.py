@@ -23,8 +23,8 @@ WAITING_GAME = f"{Path(__file__).with_name('waiting_game.py')}:WaitingGame"
 
 @contextmanager
 def trainer_for(config: dict[str, Any], seconds: float) -> Iterator[Any]:
-    from leaguectl.commands.request import flag_layer, make_request
     from leaguectl.commands.train import open_trainer
+    from leaguectl.session.request import flag_layer, make_request
 
     with tempfile.TemporaryDirectory() as folder:
         request = make_request(config, flag_layer(time=seconds), Path(folder), False, "local")
@@ -114,7 +114,7 @@ def sample_unroll(name: str) -> tuple[Any, int]:
     from leaguectl.config.layers import resolve
     from leaguectl.core.records import Job, Match
     from leaguectl.games.loading import make_game
-    from leaguectl.policies.model import Model
+    from leaguectl.networks.model import Model
     from leaguectl.policies.neural import NeuralPolicy
     from leaguectl.rollout.collector import Rollout
 

@@ -13,11 +13,11 @@ from statistics import median
 import numpy as np
 
 from benchmarks.harness import judge, run_json, run_parts, train_in, trained
-from leaguectl.commands.open_league import open_league
 from leaguectl.core.policy import Turn
 from leaguectl.core.records import Job, Match
 from leaguectl.policies.neural import NeuralPolicy
 from leaguectl.rollout.episodes import EpisodeBatch, Observer
+from leaguectl.session.open_league import open_league
 from leaguectl.store.folder import Folder
 
 HERE = Path(__file__).parent

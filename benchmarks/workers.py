@@ -16,7 +16,7 @@ from leaguectl.config.settings import GameSettings
 from leaguectl.core.game import Game
 from leaguectl.core.policy import Turn
 from leaguectl.games.uniform import Uniform
-from leaguectl.games.workers import make_parallel_game
+from leaguectl.games.wrappers.workers import make_parallel_game
 
 SECONDS_A_MOVE = 0.001
 

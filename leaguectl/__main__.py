@@ -15,7 +15,7 @@ def run() -> None:
     signal.signal(signal.SIGTERM, interrupt)  # So that unfinished files are removed.
     try:
         from leaguectl.cli.main import main
-        from leaguectl.core.watchdog import explain_crashes
+        from leaguectl.usercode.watchdog import explain_crashes
 
         explain_crashes()
         main()

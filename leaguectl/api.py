@@ -8,20 +8,20 @@ from typing import Any
 
 from leaguectl.commands.evaluate import Plan
 from leaguectl.commands.evaluate import evaluate as evaluate_player
-from leaguectl.commands.open_league import open_league as open_for_play
-from leaguectl.commands.request import flag_layer, make_request
 from leaguectl.commands.train import open_trainer
 from leaguectl.core.errors import UsageError
-from leaguectl.core.trust import check_trust
 from leaguectl.external.league import OwnLeague
+from leaguectl.networks.model_file import decode_model
 from leaguectl.policies.foreign import check_loader
-from leaguectl.policies.model_file import decode_model
 from leaguectl.policies.player import LoadedPlayer
 from leaguectl.policies.sources import absolute, read_model, stored_model
 from leaguectl.report.tensorboard import TensorBoard
 from leaguectl.report.verdict import verdict_of
+from leaguectl.session.open_league import open_league as open_for_play
+from leaguectl.session.request import flag_layer, make_request
 from leaguectl.store.folder import Folder, last_trained
 from leaguectl.training.events import Listener
+from leaguectl.usercode.trust import check_trust
 
 AnyPath = str | PathLike[str]
 

@@ -7,9 +7,9 @@ from leaguectl import Game, Policy, Seat, Step
 from leaguectl.config.settings import GameSettings, LearnerSettings, NetworkSettings
 from leaguectl.core.records import Job, Match
 from leaguectl.games.uniform import Uniform
-from leaguectl.learning.actor_critic import privileged_sizes
 from leaguectl.learning.learner import Learner
-from leaguectl.policies.model import Model
+from leaguectl.learning.ppo.actor_critic import privileged_sizes
+from leaguectl.networks.model import Model
 from leaguectl.policies.neural import NeuralPolicy
 from leaguectl.rollout.collector import Rollout
 

@@ -12,7 +12,7 @@ from leaguectl.core.errors import UsageError
 
 if TYPE_CHECKING:
     from leaguectl.commands.evaluate import Evaluation
-    from leaguectl.commands.match_result import MatchResult
+    from leaguectl.matches.match_result import MatchResult
 
 
 def evaluate(
@@ -44,7 +44,7 @@ def evaluate(
 ) -> None:
     """Play a player against others, from both sides."""
     from leaguectl.commands import evaluate
-    from leaguectl.commands.open_league import open_for_recording, open_league
+    from leaguectl.session.open_league import open_for_recording, open_league
 
     plan = evaluate.Plan(games, seed, greedy, search, openings, _leads(sprt), temperature)
     opener = open_for_recording if record else open_league

@@ -46,8 +46,8 @@ def check(
 ) -> None:
     """Play a game at random, and report its spaces, faults, balance and speed."""
     from leaguectl.commands.check import check_game
-    from leaguectl.commands.request import flag_layer, make_request
     from leaguectl.config.layers import resolve
+    from leaguectl.session.request import flag_layer, make_request
 
     request = make_request(config, flag_layer(assignments or (), game=game), Path(), trust=False)
     with output.quiet():

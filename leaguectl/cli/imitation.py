@@ -40,7 +40,7 @@ def record(
 ) -> None:
     """Save a player's moves, for `imitate`."""
     from leaguectl.commands import record
-    from leaguectl.commands.open_league import open_league
+    from leaguectl.session.open_league import open_league
 
     with output.quiet(), open_league(options.find_league(league), trust) as opened:
         result = record.record(opened, player, file, games, against or (), greedy, seed, search)
@@ -76,7 +76,7 @@ def imitate(
     Its network is the one that `train` would use for the game; -c and --set change it.
     """
     from leaguectl.commands import imitate
-    from leaguectl.commands.request import flag_layer, make_request
+    from leaguectl.session.request import flag_layer, make_request
 
     training = imitate.ImitationConfig(epochs, holdout, learning_rate)
     request = make_request(config, flag_layer(assignments or (), seed=seed), Path(), trust=False)
@@ -120,8 +120,8 @@ def distill(
 ) -> None:
     """Train a smaller, faster copy of a player."""
     from leaguectl.commands import distill
-    from leaguectl.commands.open_league import open_league
-    from leaguectl.commands.request import flag_layer, make_request
+    from leaguectl.session.open_league import open_league
+    from leaguectl.session.request import flag_layer, make_request
 
     limit = options.budget(time, steps, default_seconds=20)
     league = options.find_league(league)

@@ -26,7 +26,7 @@ from leaguectl.cli import (
 )
 from leaguectl.core.errors import LeagueError, UsageError
 from leaguectl.core.remarks import remarks_to
-from leaguectl.core.watchdog import watch_for_hangs
+from leaguectl.usercode.watchdog import watch_for_hangs
 
 _TORCH_OUT_OF_MEMORY = re.compile("out of memory|allocate memory|not enough memory")
 

@@ -41,8 +41,8 @@ def init(
     `train` can add learners later.
     """
     from leaguectl.commands import init
-    from leaguectl.commands.request import flag_layer, make_request
     from leaguectl.config.layers import merge
+    from leaguectl.session.request import flag_layer, make_request
 
     if game is None and config is None:
         raise UsageError("Name a game, as in `leaguectl init connect_four`.")
@@ -81,7 +81,7 @@ def exploit(
     that is trained against the player. The league is left unchanged.
     """
     from leaguectl.commands import exploit
-    from leaguectl.commands.open_league import open_league
+    from leaguectl.session.open_league import open_league
 
     limit = options.budget(time, steps, default_seconds=60)
     with output.quiet(), open_league(options.find_league(league), trust) as opened:
@@ -178,8 +178,8 @@ def play(
     """Play against a player yourself, in the terminal."""
     import numpy as np
 
-    from leaguectl.commands.open_league import open_league
     from leaguectl.commands.play import HumanSession
+    from leaguectl.session.open_league import open_league
 
     # The conversation is this command's output, unless that is to be JSON.
     aside = output.quiet() if json else contextlib.nullcontext()

@@ -44,11 +44,11 @@ def train(
     A budget is the league's total: the same command finishes an interrupted run, and a larger
     budget extends it.
     """
-    from leaguectl.commands.request import flag_layer, make_request
     from leaguectl.commands.train import open_trainer
     from leaguectl.report.live import LiveView
     from leaguectl.report.tensorboard import TensorBoard
     from leaguectl.report.verdict import verdict_of
+    from leaguectl.session.request import flag_layer, make_request
 
     flags = flag_layer(
         assignments or (),

@@ -39,8 +39,8 @@ def watch(
 ) -> None:
     """Show a game move by move, with the network's likeliest moves and its value."""
     from leaguectl.commands import watch
-    from leaguectl.commands.open_league import open_league
     from leaguectl.report import replays
+    from leaguectl.session.open_league import open_league
     from leaguectl.store.outputs import check_output
 
     if file is not None:

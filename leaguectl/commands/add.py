@@ -5,21 +5,21 @@ from pathlib import Path
 from typing import Literal
 
 from leaguectl.commands.evaluate import play_match
-from leaguectl.commands.open_league import open_league
 from leaguectl.config.settings import ReferenceSettings, check_name
 from leaguectl.core.errors import UsageError
-from leaguectl.core.trust import check_trust
 from leaguectl.league.members import Members
 from leaguectl.league.state import LeagueState
+from leaguectl.networks.model_file import at_temperature
 from leaguectl.policies.bots import load_bot
-from leaguectl.policies.model_file import at_temperature
-from leaguectl.policies.search import examine, is_mcts
 from leaguectl.policies.sources import absolute, is_source
+from leaguectl.search import examine, is_mcts
+from leaguectl.session.open_league import open_league
 from leaguectl.store import inbox
 from leaguectl.store.folder import Folder
 from leaguectl.store.inbox import PendingReference
 from leaguectl.store.writer import BusyError, Writer
 from leaguectl.training.references import has_changed, load_reference, register_reference
+from leaguectl.usercode.trust import check_trust
 
 
 @dataclass(frozen=True)

@@ -7,15 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from leaguectl.config.settings import GameSettings
-from leaguectl.core.game import Game, Seat
+from leaguectl.core.game import Seat
 from leaguectl.core.places import firsts, mean_ranks
-from leaguectl.core.remarks import Remark, remark, remarks_to
-from leaguectl.games.inspection import Episodes, inspect_game
+from leaguectl.core.remarks import Remark, remarks_to
+from leaguectl.games.checking.inspection import Episodes, inspect_game
+from leaguectl.games.checking.random_play import Finding
 from leaguectl.games.loading import make_game
-from leaguectl.games.random_play import Finding
 from leaguectl.rating.intervals import score_interval
-
-_QUICK_EPISODES, _QUICK_SECONDS = 64, 1.0
 
 
 @dataclass(frozen=True)
@@ -102,18 +100,3 @@ def _seat_reports(seats: Sequence[Seat], played: Episodes) -> tuple[SeatReport, 
         SeatReport(seat.name, side, str(seat.observation_space), str(seat.action_space), *figures)
         for seat, side, *figures in zip(seats, sides, *means, strict=True)
     )
-
-
-def quick_check(game: Game, settings: GameSettings) -> None:
-    """For a new league: a second of `check`, whose findings become remarks."""
-    found = inspect_game(game, settings, _QUICK_EPISODES, 0, _QUICK_SECONDS)
-    for each in (*found.faults, *found.remarks):
-        if each.kind != "never_ending":  # A second is too short to tell.
-            is_fault = each in found.faults
-            where = f" (Seed {each.seed}; `leaguectl check` gives the moves.)"
-            remark(
-                each.kind,
-                each.message + where * (is_fault and each.seed is not None),
-                None,
-                is_fault,
-            )

@@ -11,16 +11,16 @@ from typing import Any
 import numpy as np
 
 from leaguectl.commands.evaluate import play_match
-from leaguectl.commands.open_league import OpenLeague, open_league
-from leaguectl.commands.setup import dump, game_identity
 from leaguectl.config.layers import resolve
-from leaguectl.core.code import code_file
 from leaguectl.core.errors import UsageError
 from leaguectl.core.seats import seats_to_json
 from leaguectl.league.fitting import has_varying_stakes
 from leaguectl.rating.intervals import Z95, Interval, verdict
 from leaguectl.rating.runs import crossed_interval, difference_interval
+from leaguectl.session.open_league import OpenLeague, open_league
+from leaguectl.session.setup import dump, game_identity
 from leaguectl.store.folder import key_of
+from leaguectl.usercode.code import code_file
 
 _NOT_SETTINGS = ("seed", "game.name", "learner.moves", "machine.threads", "machine.workers")
 """They do not make a run another kind of run. The name may be a path that has moved."""

@@ -10,8 +10,6 @@ import numpy as np
 import torch
 
 from leaguectl.commands.evaluate import MatchResult, play_match
-from leaguectl.commands.job_size import next_slice
-from leaguectl.commands.open_league import OpenLeague, probabilities_of
 from leaguectl.commands.record import Demonstrator
 from leaguectl.config.layers import resolve
 from leaguectl.config.parsing import Layer
@@ -21,12 +19,14 @@ from leaguectl.games.uniform import Uniform
 from leaguectl.league.state import Counters
 from leaguectl.learning.examples import ExampleBatch, make_examples
 from leaguectl.learning.imitation import LEARNING_RATE, Imitator
-from leaguectl.policies.model import Model
-from leaguectl.policies.model_file import encode_model
+from leaguectl.networks.model import Model
+from leaguectl.networks.model_file import encode_model
 from leaguectl.policies.neural import NeuralPolicy
 from leaguectl.rollout.recorder import TeacherLogits
+from leaguectl.session.open_league import OpenLeague, probabilities_of
 from leaguectl.store.outputs import check_model_output, write_atomically
 from leaguectl.training.budget import spent
+from leaguectl.training.job_size import next_slice
 
 _STUDENT = "@student"  # No player can have this name.
 _TIMED_JOB_SECONDS = 0.25

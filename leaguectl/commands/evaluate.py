@@ -6,16 +6,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from leaguectl.commands.games_played import (
-    NOTABLE_REPLAYS,
-    REPLAYS,
-    GamesPlayed,
-    check_openings,
-    play_games,
-    record,
-)
-from leaguectl.commands.match_result import MatchResult, summarise
-from leaguectl.commands.open_league import OpenLeague
 from leaguectl.core.errors import UsageError
 from leaguectl.core.limits import MAX_EPISODES
 from leaguectl.core.policy import Policy
@@ -23,7 +13,17 @@ from leaguectl.core.records import Job, Match, pair_means
 from leaguectl.core.remarks import remark
 from leaguectl.league.league import League
 from leaguectl.league.match_history import MatchHistory
+from leaguectl.matches.games_played import (
+    NOTABLE_REPLAYS,
+    REPLAYS,
+    GamesPlayed,
+    check_openings,
+    play_games,
+    record,
+)
+from leaguectl.matches.match_result import MatchResult, summarise
 from leaguectl.rating.sprt import sprt
+from leaguectl.session.open_league import OpenLeague
 
 Named = tuple[str, Policy]
 

@@ -37,12 +37,12 @@ def export(
         raise UsageError(f"{file} names no format. End it in .safetensors or .onnx.")
     check_output(file)
     if temperature is not None:
-        from leaguectl.policies.model_file import at_temperature
+        from leaguectl.networks.model_file import at_temperature
 
         data = at_temperature(data, temperature, f"The model of {member.name}", trust)
     if kind == "onnx" and not is_own:
-        from leaguectl.policies.model_file import decode_model
-        from leaguectl.policies.onnx_file import encode_onnx
+        from leaguectl.networks.export.onnx import encode_onnx
+        from leaguectl.networks.model_file import decode_model
 
         data = encode_onnx(decode_model(data, f"The model of {member.name}", trust), opset)
     write_atomically(file, data)

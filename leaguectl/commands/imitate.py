@@ -18,8 +18,8 @@ from leaguectl.core.seats import mismatch
 from leaguectl.learning.device import find_device
 from leaguectl.learning.examples import DiskDataset, make_examples
 from leaguectl.learning.imitation import LEARNING_RATE, ImitationMetrics, Imitator
-from leaguectl.policies.model import Model
-from leaguectl.policies.model_file import encode_model
+from leaguectl.networks.model import Model
+from leaguectl.networks.model_file import encode_model
 from leaguectl.store.outputs import check_model_output, write_atomically
 from leaguectl.store.recording import Header, read_blocks, read_header
 

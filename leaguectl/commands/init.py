@@ -5,16 +5,16 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from leaguectl.commands.request import Request
-from leaguectl.commands.setup import WITHOUT_LEARNERS, prepare_for_play
 from leaguectl.config.layers import Layer, merge, resolve
-from leaguectl.core.code import is_code
 from leaguectl.core.errors import UsageError
 from leaguectl.core.remarks import remark
 from leaguectl.games.loading import make_game
-from leaguectl.policies.search import is_mcts
+from leaguectl.search import is_mcts
+from leaguectl.session.request import Request
+from leaguectl.session.setup import WITHOUT_LEARNERS, prepare_for_play
 from leaguectl.store.writer import Writer
 from leaguectl.training.references import ReferenceLoader
+from leaguectl.usercode.code import is_code
 
 
 @dataclass(frozen=True)

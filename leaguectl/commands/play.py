@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from leaguectl.commands.open_league import OpenLeague
 from leaguectl.commands.record import header_of
 from leaguectl.core.errors import UsageError
 from leaguectl.core.game import Step
@@ -17,6 +16,7 @@ from leaguectl.core.seats import count_sides
 from leaguectl.policies.person import Person, Quit, Terminal
 from leaguectl.rollout.episodes import EpisodeBatch, Observer
 from leaguectl.rollout.recorder import Recorder
+from leaguectl.session.open_league import OpenLeague
 from leaguectl.store.outputs import check_output
 from leaguectl.store.recording import write_recording
 

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from leaguectl.commands.job_size import JobSizer
-from leaguectl.commands.open_league import OpenLeague
 from leaguectl.core.policy import Policy
 from leaguectl.core.records import Job, Match
 from leaguectl.core.spaces import flat_size, mask_size
 from leaguectl.rollout.recorder import Recorder, TeacherLogits
+from leaguectl.session.open_league import OpenLeague
 from leaguectl.store.outputs import check_output
 from leaguectl.store.recording import Header, write_recording
+from leaguectl.training.job_size import JobSizer
 
 DEFAULT_GAMES, DEFAULT_MOVES = 20_000, 100_000
 """Without a number of games, a recording ends at about the first of these."""

@@ -10,25 +10,25 @@ from pathlib import Path
 
 import numpy as np
 
-from leaguectl.commands.games_played import (
+from leaguectl.core.errors import LeagueError, UsageError
+from leaguectl.core.limits import MAX_EPISODES
+from leaguectl.core.records import Job
+from leaguectl.core.remarks import remark
+from leaguectl.league.fitting import fit_frozen
+from leaguectl.league.league import League
+from leaguectl.matches.games_played import (
     NOTABLE_REPLAYS,
     REPLAYS,
     GamesPlayed,
     check_openings,
     record,
 )
-from leaguectl.commands.match_pool import MatchPool
-from leaguectl.commands.open_league import OpenLeague, open_for_recording
-from leaguectl.core.errors import LeagueError, UsageError
-from leaguectl.core.limits import MAX_EPISODES
-from leaguectl.core.records import Job
-from leaguectl.core.remarks import remark
-from leaguectl.core.trust import check_trust
-from leaguectl.league.fitting import fit_frozen
-from leaguectl.league.league import League
 from leaguectl.rating.fit import Fit
 from leaguectl.rating.pairing import informative_pairs
+from leaguectl.session.match_pool import MatchPool
+from leaguectl.session.open_league import OpenLeague, open_for_recording
 from leaguectl.training.references import has_changed
+from leaguectl.usercode.trust import check_trust
 
 Pair = tuple[int, int]
 

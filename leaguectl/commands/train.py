@@ -10,19 +10,19 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from leaguectl.commands.request import Request
-from leaguectl.commands.setup import prepare, settings_for
 from leaguectl.core.errors import LeagueError, UsageError, require
 from leaguectl.core.threads import use_threads
-from leaguectl.core.watchdog import every
-from leaguectl.games.workers import WorkerGame, make_parallel_game
+from leaguectl.games.wrappers.workers import WorkerGame, make_parallel_game
 from leaguectl.learning.device import runs_in_numpy
+from leaguectl.session.request import Request
+from leaguectl.session.setup import prepare, settings_for
 from leaguectl.store.writer import Writer
 from leaguectl.training.context import TrainingContext
 from leaguectl.training.references import ReferenceLoader
 from leaguectl.training.runner import LocalRunner, PipelinedRunner
 from leaguectl.training.trainer import Trainer
 from leaguectl.training.workers import paying_workers
+from leaguectl.usercode.watchdog import every
 
 _LOOKS_BEFORE_DROPPING = 20
 

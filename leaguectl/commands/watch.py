@@ -4,14 +4,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from leaguectl.commands.open_league import OpenLeague
 from leaguectl.core.errors import UsageError
 from leaguectl.core.game import Game, Step
 from leaguectl.core.policy import Policy, Turn
 from leaguectl.core.spaces import first_values
 from leaguectl.policies.neural import NeuralPolicy
-from leaguectl.policies.search import NetworkSearch
 from leaguectl.rollout.episodes import EpisodeBatch, Observer
+from leaguectl.search import NetworkSearch
+from leaguectl.session.open_league import OpenLeague
 
 _LIKELIEST, _WORTH_SHOWING = 3, 0.005
 _MOST_PIXELS = 480

@@ -10,8 +10,8 @@ from pydantic import BaseModel, ValidationError
 
 from leaguectl.config.parsing import Layer
 from leaguectl.config.settings import NEEDS_A_MAIN, LearnerSettings, Settings
-from leaguectl.core.code import is_code
 from leaguectl.core.errors import UsageError, unknown
+from leaguectl.usercode.code import is_code
 
 PRESETS = ("league", "alphastar", "selfplay", "window")
 _MATRIX_GAMES = ("zero_sum", "prisoners_dilemma", "rock_paper_scissors")

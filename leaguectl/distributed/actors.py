@@ -22,7 +22,7 @@ from leaguectl.distributed.placement import PlacedActor, Resources, await_placem
 from leaguectl.distributed.publisher import WeightPublisher, known_sources
 from leaguectl.distributed.rollout_actor import RolloutActor
 from leaguectl.distributed.rollout_pool import RolloutPool
-from leaguectl.learning.actor_critic import privileged_sizes
+from leaguectl.learning.ppo.actor_critic import privileged_sizes
 from leaguectl.training.context import TrainingContext
 
 

@@ -6,9 +6,9 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from leaguectl.core.code import COPIES, code_file, copy_name
 from leaguectl.core.errors import UsageError
-from leaguectl.core.imports import import_root
+from leaguectl.usercode.code import COPIES, code_file, copy_name
+from leaguectl.usercode.imports import import_root
 
 Bundle = dict[str, bytes]
 """Files, by their path within the folder of copies."""

@@ -9,10 +9,10 @@ import psutil
 from torch import Tensor, distributed
 from torch.nn.parallel import DistributedDataParallel
 
-from leaguectl.learning.fused import FusedLoss
-from leaguectl.learning.losses import TorchLoss
 from leaguectl.learning.minibatches import Minibatch
-from leaguectl.learning.ppo import PPO
+from leaguectl.learning.ppo.fused import FusedLoss
+from leaguectl.learning.ppo.losses import TorchLoss
+from leaguectl.learning.ppo.update import PPO
 from leaguectl.rollout.trajectory import Trajectory
 
 _TIMEOUT = timedelta(minutes=10)

@@ -17,7 +17,7 @@ from leaguectl.core.errors import LeagueError, WorkerLostError
 from leaguectl.core.policy import Turn
 from leaguectl.distributed import code_upload, sharding
 from leaguectl.distributed.object_store import ModelCache, Weights, receive
-from leaguectl.policies.model import Model
+from leaguectl.networks.model import Model
 from leaguectl.policies.neural import NeuralPolicy
 
 InferenceReply = tuple[np.ndarray, np.ndarray | None]

@@ -16,8 +16,8 @@ from leaguectl.distributed.node import set_up_process
 from leaguectl.distributed.object_store import unpack
 from leaguectl.learning.device import find_device, runs_in_numpy, uses_bfloat16
 from leaguectl.learning.learner import Learner
-from leaguectl.learning.ppo import PPO
-from leaguectl.policies.model_file import decode_model, encode_model
+from leaguectl.learning.ppo.update import PPO
+from leaguectl.networks.model_file import decode_model, encode_model
 from leaguectl.rollout.trajectory import join
 
 

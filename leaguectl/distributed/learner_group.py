@@ -14,8 +14,8 @@ from leaguectl.core.retry import MAX_RETRIES
 from leaguectl.distributed.learner_actor import LearnerActor, LearnerCheckpoint, LearnerSpec, Update
 from leaguectl.distributed.object_store import ActorLostError, Weights, receive
 from leaguectl.distributed.placement import PlacedActor, Resources, unplaced_message
-from leaguectl.policies.model import Model
-from leaguectl.policies.model_file import decode_model
+from leaguectl.networks.model import Model
+from leaguectl.networks.model_file import decode_model
 
 _SECONDS_BEFORE_FREEING = 2
 

@@ -15,8 +15,8 @@ from ray.exceptions import RayError, RayTaskError
 from leaguectl.core.errors import WorkerLostError
 from leaguectl.core.lru_cache import LRUCache
 from leaguectl.distributed import code_upload
-from leaguectl.policies.model import Model
-from leaguectl.policies.model_file import decode_model
+from leaguectl.networks.model import Model
+from leaguectl.networks.model_file import decode_model
 from leaguectl.rollout.collector import Unroll
 from leaguectl.rollout.trajectory import Trajectory
 from leaguectl.store.folder import key_of

@@ -11,7 +11,7 @@ from leaguectl.distributed import code_upload
 from leaguectl.distributed.object_store import Weights
 from leaguectl.distributed.rollout_actor import PolicySpec
 from leaguectl.league.roster import Player
-from leaguectl.policies.model_file import decode_model
+from leaguectl.networks.model_file import decode_model
 from leaguectl.training.context import TrainingContext
 
 

@@ -17,15 +17,15 @@ from leaguectl.distributed import code_upload
 from leaguectl.distributed.inference_actor import Client, RemotePolicy
 from leaguectl.distributed.node import set_up_process
 from leaguectl.distributed.object_store import ModelCache, Weights, pack
-from leaguectl.games.workers import make_parallel_game
+from leaguectl.games.wrappers.workers import make_parallel_game
 from leaguectl.league.roster import Player
 from leaguectl.learning.device import has_bfloat16, runs_in_numpy, uses_bfloat16
+from leaguectl.networks.model import Model
 from leaguectl.policies.cache import PolicyCache
-from leaguectl.policies.model import Model
 from leaguectl.policies.neural import NeuralPolicy
-from leaguectl.policies.search import policy_of
 from leaguectl.rollout.collector import Rollout, Unroll
 from leaguectl.rollout.play import play
+from leaguectl.search import policy_of
 
 
 @dataclass(frozen=True)

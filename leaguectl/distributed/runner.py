@@ -23,8 +23,8 @@ from leaguectl.distributed.actors import ActorSet
 from leaguectl.distributed.attempt import JobAttempt, JobSpec
 from leaguectl.distributed.monitor import ClusterMonitor
 from leaguectl.distributed.rollout_actor import PolicySpec
-from leaguectl.policies.model import Model
-from leaguectl.policies.model_file import encode_model
+from leaguectl.networks.model import Model
+from leaguectl.networks.model_file import encode_model
 from leaguectl.rollout.episodes import Observer
 from leaguectl.training.context import TrainingContext
 from leaguectl.training.runner import JobResult, PipelinedRunner

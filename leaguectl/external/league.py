@@ -8,8 +8,6 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from leaguectl.commands.request import Request
-from leaguectl.commands.setup import prepare_for_play, settings_for
 from leaguectl.config.settings import Budget, Settings
 from leaguectl.core.errors import UsageError, require
 from leaguectl.core.game import Game
@@ -20,11 +18,13 @@ from leaguectl.core.seats import count_sides
 from leaguectl.external.session import Session
 from leaguectl.external.vector_env import LeagueEnv
 from leaguectl.games.loading import make_game
-from leaguectl.games.staggered import staggered
-from leaguectl.games.workers.game import StaggeredWorkers
+from leaguectl.games.wrappers.staggered import staggered
+from leaguectl.games.wrappers.workers.game import StaggeredWorkers
 from leaguectl.policies.foreign import AUTO, as_policy
 from leaguectl.policies.foreign.shared_spaces import SharedSpaces
 from leaguectl.rollout.stream import EpisodeStream
+from leaguectl.session.request import Request
+from leaguectl.session.setup import prepare_for_play, settings_for
 from leaguectl.store.writer import Writer
 
 if TYPE_CHECKING:

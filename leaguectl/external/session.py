@@ -6,15 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 from time import perf_counter
 
-from leaguectl.commands.games_played import fresh_games, games_of
 from leaguectl.core.errors import UsageError
 from leaguectl.core.metrics import Metrics
 from leaguectl.core.policy import Policy
 from leaguectl.core.records import Job, Match, Outcomes
 from leaguectl.core.remarks import remark
 from leaguectl.core.stopwatch import Stopwatch
-from leaguectl.core.trust import check_file_trust
 from leaguectl.league.roster import Player
+from leaguectl.matches.games_played import fresh_games, games_of
 from leaguectl.policies.foreign import load_snapshot, loader_for
 from leaguectl.report.tensorboard import TensorBoard
 from leaguectl.rollout.episodes import Observer
@@ -31,6 +30,7 @@ from leaguectl.training.metrics import MetricsAccumulator
 from leaguectl.training.pace import Pace
 from leaguectl.training.references import ReferenceLoader
 from leaguectl.training.runner import JobResult
+from leaguectl.usercode.trust import check_file_trust
 
 
 class Session:

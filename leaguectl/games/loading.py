@@ -10,14 +10,14 @@ from gymnasium import spaces
 
 from leaguectl.config.settings import GameSettings
 from leaguectl.core.actions import LEVELS, Packed, leaves
-from leaguectl.core.code import is_code, load_code, own_imports
 from leaguectl.core.errors import UsageError, require, unknown
 from leaguectl.core.game import Game
 from leaguectl.core.remarks import remark
 from leaguectl.core.seats import check_seats
 from leaguectl.games.arguments import construct
-from leaguectl.games.guarded import GuardedGame
 from leaguectl.games.sides import assign_sides
+from leaguectl.games.wrappers.guarded import GuardedGame
+from leaguectl.usercode.code import is_code, load_code, own_imports
 
 _MAX_SLUG = 80
 
@@ -62,12 +62,12 @@ def _load(settings: GameSettings) -> Game:
     source, colon, rest = settings.name.partition(":")
     if colon and source == "pettingzoo":
         require("pettingzoo", "pettingzoo")
-        from leaguectl.games.pettingzoo.registry import registered_game
+        from leaguectl.games.adapters.pettingzoo.registry import registered_game
 
         return registered_game(rest, settings)
     if colon and source == "openspiel":
         require("pyspiel", "openspiel")
-        from leaguectl.games.openspiel import OpenSpielGame
+        from leaguectl.games.adapters.openspiel import OpenSpielGame
 
         return OpenSpielGame(rest, settings.args, settings.sides)
     if is_code(settings.name):
@@ -98,7 +98,7 @@ def _users_game(settings: GameSettings) -> Game:
     if not callable(factory):
         raise UsageError(f"{name} is not callable. Name a function or class that makes the game.")
     if "pettingzoo" in sys.modules:
-        from leaguectl.games.pettingzoo.older import allow_old_imports
+        from leaguectl.games.adapters.pettingzoo.older import allow_old_imports
 
         allow_old_imports()
     imports = own_imports(name)
@@ -116,6 +116,6 @@ def _users_game(settings: GameSettings) -> Game:
             f"{name} returned {type(made).__name__}. It must return a PettingZoo AECEnv or "
             "ParallelEnv, or a leaguectl.Game."
         )
-    from leaguectl.games.pettingzoo.game import PettingZooGame
+    from leaguectl.games.adapters.pettingzoo.game import PettingZooGame
 
     return PettingZooGame(name, made, make, settings.sides)

@@ -9,7 +9,7 @@ import numpy as np
 
 from leaguectl.core.limits import MAX_SEATS
 from leaguectl.core.moves import Moves
-from leaguectl.policies.model import Model
+from leaguectl.networks.model import Model
 from leaguectl.rollout.trajectory import join
 
 _BLOCKS_MIXED = 32

@@ -11,8 +11,8 @@ from leaguectl.core.errors import LeagueError
 from leaguectl.learning.examples import ExampleBatch, Examples
 from leaguectl.learning.minibatches import Minibatch, minibatches
 from leaguectl.learning.optimizer import AdamW
-from leaguectl.policies.distributions import Categorical, Distribution
-from leaguectl.policies.model import Model
+from leaguectl.networks.distributions import Categorical, Distribution
+from leaguectl.networks.model import Model
 
 LEARNING_RATE = 4e-3
 MINIBATCH = 512

@@ -10,9 +10,9 @@ from torch import Tensor
 
 from leaguectl.config.settings import LearnerSettings
 from leaguectl.core.metrics import UpdateMetrics
-from leaguectl.learning.actor_critic import ActorCritic, make_critic
-from leaguectl.learning.ppo import PPO
-from leaguectl.policies.model import Model
+from leaguectl.learning.ppo.actor_critic import ActorCritic, make_critic
+from leaguectl.learning.ppo.update import PPO
+from leaguectl.networks.model import Model
 from leaguectl.rollout.collector import Unroll
 from leaguectl.rollout.trajectory import Trajectory
 

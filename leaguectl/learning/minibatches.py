@@ -8,7 +8,7 @@ import numpy as np
 from torch import Tensor
 
 from leaguectl.core.jit import kernel
-from leaguectl.policies.network import Layout, Network
+from leaguectl.networks.network import Layout, Network
 
 
 @dataclass(frozen=True)

@@ -26,13 +26,13 @@ import numpy as np
 from gymnasium import Space
 
 from leaguectl.core.actions import Packed
-from leaguectl.core.code import is_code, load_code, own_imports
 from leaguectl.core.errors import CODE_FAULTS, UsageError, UserCodeError
 from leaguectl.core.game import Seat
 from leaguectl.core.policy import Policy, Turn
 from leaguectl.core.spaces import map_batch
 from leaguectl.games.uniform import count_rows
-from leaguectl.policies.search import is_mcts, load_mcts
+from leaguectl.search import is_mcts, load_mcts
+from leaguectl.usercode.code import is_code, load_code, own_imports
 
 Decision = tuple[np.ndarray, np.ndarray | None]
 

@@ -8,14 +8,14 @@ from leaguectl.core.errors import UsageError
 from leaguectl.core.game import Game
 from leaguectl.core.lru_cache import LRUCache
 from leaguectl.core.policy import Policy
-from leaguectl.core.trust import check_file_trust, check_trust
 from leaguectl.games.uniform import Uniform
 from leaguectl.league.roster import Player
+from leaguectl.networks.model import Model
+from leaguectl.networks.model_file import decode_model
 from leaguectl.policies.bots import load_bot
 from leaguectl.policies.foreign import ONNX, load_snapshot
-from leaguectl.policies.model import Model
-from leaguectl.policies.model_file import decode_model
-from leaguectl.policies.search import policy_of
+from leaguectl.search import policy_of
+from leaguectl.usercode.trust import check_file_trust, check_trust
 
 
 class PolicyCache:

@@ -7,8 +7,8 @@ import torch
 
 from leaguectl.core.errors import LeagueError
 from leaguectl.core.policy import Policy, Turn
-from leaguectl.policies.distinct import narrowed
-from leaguectl.policies.model import Model
+from leaguectl.networks.fast.distinct import narrowed
+from leaguectl.networks.model import Model
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,11 @@ from leaguectl.core.errors import UsageError
 from leaguectl.core.game import Seat
 from leaguectl.core.policy import Turn
 from leaguectl.core.spaces import choices, empty_rows, flat_size, map_batch, mask_size, parts
-from leaguectl.policies.model import Model
+from leaguectl.networks.model import Model
 from leaguectl.policies.neural import NeuralPolicy
-from leaguectl.policies.search import NetworkSearch
-from leaguectl.policies.search.lookahead import Lookahead
-from leaguectl.policies.search.positions import Positions
+from leaguectl.search import NetworkSearch
+from leaguectl.search.lookahead import Lookahead
+from leaguectl.search.positions import Positions
 
 
 class LoadedPlayer:

@@ -4,13 +4,13 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from leaguectl.core.code import as_file, code_file, is_code
 from leaguectl.core.errors import DamagedError, UsageError
 from leaguectl.core.game import Seat
 from leaguectl.core.seats import mismatch
-from leaguectl.policies.model import Model
-from leaguectl.policies.model_file import decode_model
+from leaguectl.networks.model import Model
+from leaguectl.networks.model_file import decode_model
 from leaguectl.store.folder import Folder
+from leaguectl.usercode.code import as_file, code_file, is_code
 
 _FILES = ".py", ".safetensors", ".onnx"
 

@@ -12,12 +12,12 @@ from rich.table import Table
 
 from leaguectl.core.metrics import EvalMetrics
 from leaguectl.core.threads import usable_cores
-from leaguectl.core.watchdog import every
-from leaguectl.games.workers import WorkerGame
+from leaguectl.games.wrappers.workers import WorkerGame
 from leaguectl.report.sheet import Column, Sheet, text
 from leaguectl.training.events import Event
 from leaguectl.training.runner import LocalRunner
 from leaguectl.training.trainer import Trainer
+from leaguectl.usercode.watchdog import every
 
 _LINE_SECONDS = 4
 _SILENT_SECONDS = 2

@@ -9,11 +9,11 @@ from typing import Any
 
 from PIL import Image, ImageDraw, ImageFont
 
-from leaguectl.commands.open_league import open_league
 from leaguectl.commands.watch import Film, Replay, watch
 from leaguectl.core.errors import UsageError
 from leaguectl.league.fitting import standings
 from leaguectl.report.sheet import printable
+from leaguectl.session.open_league import open_league
 from leaguectl.store.folder import Folder
 from leaguectl.store.outputs import write_atomically
 

@@ -12,7 +12,7 @@ from leaguectl.core.policy import Policy, Turn
 from leaguectl.core.records import Job, Outcomes
 from leaguectl.core.spaces import Batch, flat_dtype, flatten
 from leaguectl.core.stopwatch import Stopwatch
-from leaguectl.policies.distinct import narrowed
+from leaguectl.networks.fast.distinct import narrowed
 from leaguectl.policies.neural import NeuralPolicy
 from leaguectl.rollout.episodes import EpisodeBatch, Observer
 from leaguectl.rollout.play import EnvironmentLoop

@@ -9,11 +9,11 @@ from leaguectl.core.errors import UserCodeError
 from leaguectl.core.policy import Policy, Turn
 from leaguectl.core.records import Outcomes
 from leaguectl.core.spaces import illegal_rows
-from leaguectl.core.time_limit import TimeUp, time_limit
 from leaguectl.games.uniform import Uniform
 from leaguectl.policies.bots import Bot, copy_rows
 from leaguectl.rollout.episodes import EpisodeBatch, Observer
 from leaguectl.rollout.fingerprints import Fingerprints
+from leaguectl.usercode.time_limit import TimeUp, time_limit
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from leaguectl.games.protocol import (
     full_masks,
     stated_places,
 )
-from leaguectl.games.staggered import Staggered
+from leaguectl.games.wrappers.staggered import Staggered
 
 _MOST_WITHOUT_A_MOVE = 10_000
 

@@ -14,9 +14,9 @@ from leaguectl.core.errors import UsageError
 from leaguectl.core.game import Game
 from leaguectl.core.remarks import remark
 from leaguectl.core.spaces import flat_dtype, flat_size, mask_size
-from leaguectl.games.workers import local_game
-from leaguectl.policies.board import Board
-from leaguectl.policies.encoders import guess_channel_axis
+from leaguectl.games.wrappers.workers import local_game
+from leaguectl.networks.board import Board
+from leaguectl.networks.encoders import guess_channel_axis
 from leaguectl.rollout.profile import Profile
 
 S = TypeVar("S", bound=Section)

@@ -6,23 +6,23 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from leaguectl.config.settings import ReferenceSettings, check_name
-from leaguectl.core.code import code_file
 from leaguectl.core.errors import LeagueError, UsageError, unknown
 from leaguectl.core.game import Game, Seat
 from leaguectl.core.remarks import remark
-from leaguectl.core.trust import check_trust
 from leaguectl.league.members import Members
 from leaguectl.league.roster import Player
 from leaguectl.league.state import LeagueState
+from leaguectl.networks.model_file import encode_model
 from leaguectl.policies.bots import is_bot, load_bot
-from leaguectl.policies.model_file import encode_model
-from leaguectl.policies.search import examine, is_mcts, policy_of
 from leaguectl.policies.sources import open_model, read_model
+from leaguectl.search import examine, is_mcts, policy_of
 from leaguectl.store import inbox
 from leaguectl.store.folder import key_of
 from leaguectl.store.inbox import PendingReference
 from leaguectl.store.writer import Writer
 from leaguectl.training.context import TrainingContext
+from leaguectl.usercode.code import code_file
+from leaguectl.usercode.trust import check_trust
 
 
 def load_reference(

@@ -14,11 +14,11 @@ from leaguectl.core.policy import Policy
 from leaguectl.core.records import Job, Match, Outcomes
 from leaguectl.core.retry import retry
 from leaguectl.core.stopwatch import Stopwatch
-from leaguectl.games.workers import WorkerGame
-from leaguectl.learning.actor_critic import privileged_sizes
+from leaguectl.games.wrappers.workers import WorkerGame
 from leaguectl.learning.learner import Learner
-from leaguectl.policies.model import Model
-from leaguectl.policies.model_file import decode_model
+from leaguectl.learning.ppo.actor_critic import privileged_sizes
+from leaguectl.networks.model import Model
+from leaguectl.networks.model_file import decode_model
 from leaguectl.policies.neural import NeuralPolicy
 from leaguectl.rollout.collector import Rollout
 from leaguectl.rollout.episodes import Observer

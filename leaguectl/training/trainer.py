@@ -2,7 +2,7 @@
 
 A job is some episodes for one player against sampled opponents. Iterating its rollout plays them,
 and yields the player's moves as unrolls (`rollout/collector.py`). The learner cuts each unroll into
-minibatches, and takes a gradient step on each (`learning/ppo.py`).
+minibatches, and takes a gradient step on each (`learning/ppo/update.py`).
 """
 
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ from leaguectl.core.errors import DamagedError, is_interrupt
 from leaguectl.core.metrics import Metrics
 from leaguectl.core.records import Job
 from leaguectl.core.retry import retry
-from leaguectl.policies.model_file import encode_model
+from leaguectl.networks.model_file import encode_model
 from leaguectl.store.database import Entry
 from leaguectl.store.tags import to_tags
 from leaguectl.training import budget

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from leaguectl.commands.request import flag_layer, make_request
-from leaguectl.commands.setup import dump
 from leaguectl.config.layers import resolve, section_of
 from leaguectl.config.settings import Settings
 from leaguectl.core.errors import UsageError
+from leaguectl.session.request import flag_layer, make_request
+from leaguectl.session.setup import dump
 from tests.config.junk import JSON
 
 

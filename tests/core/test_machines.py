@@ -27,7 +27,7 @@ from leaguectl.rollout.play import play
 from leaguectl.store import database
 from leaguectl.store.folder import Folder
 from leaguectl.store.writer import BusyError, Writer
-from tests.games.habits import HERE
+from tests.games.adapters.habits import HERE
 from tests.games.many_sides import Bids
 from tests.scripted import rules, two_seats
 from tests.small import COMMAND, train
@@ -185,7 +185,7 @@ def test_paths_that_are_not_utf_8(cli):
     assert train(cli, league=odd).status == 0
     commands = "status", "eval", "report"
     assert [cli(name, "-l", odd).status for name in commands] == [0, 0, 0]
-    Path(f"{odd}.py").write_text("from tests.games.habits import Duel, slow_bot")
+    Path(f"{odd}.py").write_text("from tests.games.adapters.habits import Duel, slow_bot")
     for run in train(cli, game=f"{odd}.py:Duel"), cli("add", "b", f"{odd}.py:slow_bot", "-l", odd):
         assert run.status == 2 and "not valid UTF-8" in run.err
 

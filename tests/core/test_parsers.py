@@ -13,8 +13,8 @@ from leaguectl.config.settings import NetworkSettings
 from leaguectl.core.errors import LeagueError, UsageError
 from leaguectl.core.game import Seat
 from leaguectl.core.seats import seats_from_json, seats_to_json
-from leaguectl.policies.model import Model
-from leaguectl.policies.model_file import decode_model, encode_model
+from leaguectl.networks.model import Model
+from leaguectl.networks.model_file import decode_model, encode_model
 from tests.config.junk import mutations
 
 KEY = st.text("abc_-1", min_size=1, max_size=4)

@@ -58,8 +58,8 @@ def address():
 @contextmanager
 def trainer_on(ray, config, league="league", **flags):
     """With `ray`, on the shared cluster."""
-    from leaguectl.commands.request import flag_layer, make_request
     from leaguectl.commands.train import open_trainer
+    from leaguectl.session.request import flag_layer, make_request
 
     where = address() if ray else None
     with open_trainer(make_request(config, flag_layer(**flags), Path(league), False, where)) as it:

@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 pytest.importorskip("ray")
 
 from leaguectl.config.layers import resolve
-from leaguectl.core.code import COPIES, load_code
 from leaguectl.core.errors import UsageError
 from leaguectl.core.records import Job, Match
 from leaguectl.distributed import (
@@ -27,9 +26,10 @@ from leaguectl.distributed import (
 )
 from leaguectl.games.loading import make_game
 from leaguectl.league.roster import Player
-from leaguectl.policies.model import Model
-from leaguectl.policies.model_file import encode_model
+from leaguectl.networks.model import Model
+from leaguectl.networks.model_file import encode_model
 from leaguectl.store.folder import key_of
+from leaguectl.usercode.code import COPIES, load_code
 
 
 @pytest.fixture

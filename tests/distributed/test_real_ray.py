@@ -142,9 +142,9 @@ def test_an_asynchronous_run_bounds_staleness_and_counts_each_job_once_through_l
 
     from leaguectl.core.errors import UserCodeError
     from leaguectl.core.metrics import Metrics
-    from leaguectl.core.trust import check_trust
     from leaguectl.store import inbox
     from leaguectl.store.tags import to_tags
+    from leaguectl.usercode.trust import check_trust
     from tests.formats.surface import RELEASED
 
     main = {"role": "main", "snapshot_every": 500, "opponents": {"self": 1, "bots": 1}}
@@ -250,7 +250,7 @@ def test_inference_actors_answer_in_batches_and_a_late_answer_is_asked_for_again
     from leaguectl.core.policy import Turn
     from leaguectl.distributed.inference_actor import Client, RemotePolicy
     from leaguectl.distributed.object_store import Weights
-    from leaguectl.policies.model_file import encode_model
+    from leaguectl.networks.model_file import encode_model
     from leaguectl.policies.neural import NeuralPolicy
 
     own = {"actors": 1, "inference_actors": 2, "inference_timeout": 120}

@@ -16,9 +16,9 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import leaguectl
-from leaguectl.core import trust
 from leaguectl.core.errors import LeagueError, UsageError
 from leaguectl.store.folder import Folder
+from leaguectl.usercode import trust
 from tests.games.test_many_sides import BIDS, KNOCKOUT
 from tests.small import files_of, train
 

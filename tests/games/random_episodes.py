@@ -8,7 +8,7 @@ from leaguectl.config.settings import GameSettings
 from leaguectl.core.policy import Turn
 from leaguectl.core.spaces import flatten, map_batch
 from leaguectl.games.uniform import Uniform
-from leaguectl.games.workers import make_parallel_game
+from leaguectl.games.wrappers.workers import make_parallel_game
 
 
 def load(name, workers=0, **settings):

@@ -6,7 +6,7 @@ import numpy as np
 import pyspiel
 import pytest
 
-from leaguectl.games.openspiel import OpenSpielGame
+from leaguectl.games.adapters.openspiel import OpenSpielGame
 from leaguectl.games.tree import played_from, tree_of
 from tests.games.playing import Uniform, built_in, ticks
 

@@ -11,15 +11,15 @@ from gymnasium.spaces import MultiDiscrete
 from leaguectl.config.settings import GameSettings
 from leaguectl.core.threads import use_threads
 from leaguectl.games.loading import make_game
-from leaguectl.learning import losses
-from leaguectl.learning.fused import FusedLoss
-from leaguectl.learning.losses import LossInputs, TorchLoss
 from leaguectl.learning.minibatches import Minibatch
 from leaguectl.learning.optimizer import EPSILON, AdamW
-from leaguectl.learning.ppo import PPO
-from leaguectl.learning.schedules import tune
-from leaguectl.policies.distributions import Categorical
-from leaguectl.policies.network import Network
+from leaguectl.learning.ppo import losses
+from leaguectl.learning.ppo.fused import FusedLoss
+from leaguectl.learning.ppo.losses import LossInputs, TorchLoss
+from leaguectl.learning.ppo.schedules import tune
+from leaguectl.learning.ppo.update import PPO
+from leaguectl.networks.distributions import Categorical
+from leaguectl.networks.network import Network
 from tests.scripted import (
     Quiz,
     Script,

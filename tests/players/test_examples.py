@@ -9,9 +9,9 @@ from pettingzoo.test import api_test
 
 from leaguectl.commands.check import check_game
 from leaguectl.config.settings import GameSettings
-from leaguectl.core.code import load_code
 from leaguectl.core.policy import Policy, Turn
 from leaguectl.policies.bots import load_bot
+from leaguectl.usercode.code import load_code
 from tests.games.random_episodes import load, play
 
 PLAYERS = Path(__file__).parents[2] / "players"

@@ -7,7 +7,7 @@ from gymnasium import spaces
 from leaguectl import Game, Seat, Step
 from leaguectl.config.settings import NetworkSettings
 from leaguectl.core.spaces import stack
-from leaguectl.policies.model import Model
+from leaguectl.networks.model import Model
 
 BOARD = tuple(
     Seat(f"p{side}", side, spaces.Box(-50, 50, (4, 5, 2)), spaces.Discrete(6)) for side in (0, 1)

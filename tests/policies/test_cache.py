@@ -1,6 +1,6 @@
 from leaguectl.league.roster import Player
+from leaguectl.networks.model_file import encode_model
 from leaguectl.policies.cache import PolicyCache
-from leaguectl.policies.model_file import encode_model
 from tests.scripted import Script, new_model
 
 

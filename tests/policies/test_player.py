@@ -4,7 +4,7 @@ import pytest
 from leaguectl import load_player
 from leaguectl.core.errors import LeagueError, UsageError
 from leaguectl.core.spaces import flatten
-from leaguectl.policies.model_file import encode_model
+from leaguectl.networks.model_file import encode_model
 from leaguectl.policies.player import LoadedPlayer
 from tests.policies.odd_games import BOARD, UNEQUAL, observations, opinionated
 

@@ -7,7 +7,7 @@ from safetensors.numpy import load
 import leaguectl
 from leaguectl.core.errors import LeagueError, UsageError, WorkerLostError
 from leaguectl.core.records import Outcomes
-from leaguectl.games.workers import WorkerGame
+from leaguectl.games.wrappers.workers import WorkerGame
 from leaguectl.learning.learner import Learner
 from leaguectl.store.folder import Folder
 from tests.games.toy_games import HERE as TOYS

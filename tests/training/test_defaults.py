@@ -8,16 +8,16 @@ from gymnasium.spaces import Box, Discrete
 
 from leaguectl.config.layers import resolve
 from leaguectl.config.settings import GameSettings
+from leaguectl.games.adapters.pettingzoo.game import PettingZooGame
 from leaguectl.games.loading import make_game
-from leaguectl.games.pettingzoo.game import PettingZooGame
 from leaguectl.games.protocol import episodes_at_once
-from leaguectl.policies.model import Model
-from leaguectl.policies.model_file import decode_model, encode_model
+from leaguectl.networks.model import Model
+from leaguectl.networks.model_file import decode_model, encode_model
 from leaguectl.rollout.profile import Profile, profile
 from leaguectl.store.folder import Folder
 from leaguectl.training.defaults import with_defaults
 from leaguectl.training.workers import paying_workers
-from tests.games.habits import Duel
+from tests.games.adapters.habits import Duel
 from tests.scripted import Script, two_seats
 from tests.small import train
 

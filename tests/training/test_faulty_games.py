@@ -10,14 +10,14 @@ import numpy as np
 import pytest
 
 from leaguectl.config.settings import LearnerSettings
-from leaguectl.core import watchdog
-from leaguectl.core.code import load_code
 from leaguectl.core.errors import UserCodeError
 from leaguectl.core.records import Job, Match
 from leaguectl.games.uniform import Uniform
 from leaguectl.policies.neural import NeuralPolicy
 from leaguectl.rollout.collector import Rollout
-from tests.games.habits import HERE
+from leaguectl.usercode import watchdog
+from leaguectl.usercode.code import load_code
+from tests.games.adapters.habits import HERE
 from tests.games.random_episodes import load
 from tests.games.toy_games import HERE as TOYS
 from tests.policies.odd_games import opinionated
@@ -121,7 +121,8 @@ def test_a_seat_that_is_truncated_while_others_play_on_bootstraps():
     ],
 )
 def test_an_edit_of_the_rules_is_noticed(cli, edit, notice):
-    source = "from tests.games.habits import Duel\ndef env():\n pass\n return Duel(prizes=(1, -1))"
+    source = "from tests.games.adapters.habits import Duel\n"
+    source += "def env():\n pass\n return Duel(prizes=(1, -1))"
     for folder, text in ("first", source), ("second", source.replace(*edit)):
         Path(folder).mkdir()  # This process has imported the first, so the edit is in a copy.
         Path(folder, "game.py").write_text(text)

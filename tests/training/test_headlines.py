@@ -6,11 +6,11 @@ import pytest
 import torch
 
 import leaguectl
-from leaguectl.commands.request import make_request
 from leaguectl.commands.train import open_trainer
 from leaguectl.config.settings import NetworkSettings
-from leaguectl.policies.model import Model
-from leaguectl.policies.model_file import encode_model
+from leaguectl.networks.model import Model
+from leaguectl.networks.model_file import encode_model
+from leaguectl.session.request import make_request
 from leaguectl.store.folder import Folder
 from tests.games.playing import built_in
 

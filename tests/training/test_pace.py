@@ -11,7 +11,7 @@ import leaguectl
 from leaguectl.core.remarks import Remark
 from leaguectl.store.folder import Folder
 from leaguectl.training.runner import LocalRunner
-from tests.games.habits import HERE
+from tests.games.adapters.habits import HERE
 from tests.small import COMMAND
 
 BUDGET = 100

@@ -1,9 +1,9 @@
 """For games small enough to enumerate: exact NashConv, and play by look-ups."""
 
 from leaguectl.core.game import Game
+from leaguectl.games.adapters.openspiel import OpenSpielGame
 from leaguectl.games.builtin.matrix import MatrixGame
 from leaguectl.games.builtin.tabular import TabularGame
-from leaguectl.games.openspiel import OpenSpielGame
 from leaguectl.games.tree.best_response import Tree
 from leaguectl.games.tree.builtin import matrix_graph, table_graph
 from leaguectl.games.tree.game import TreeGame

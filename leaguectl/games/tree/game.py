@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from leaguectl.core.game import Game, Step
+from leaguectl.games.adapters.openspiel import OpenSpielGame
 from leaguectl.games.chance import uniforms
-from leaguectl.games.openspiel import OpenSpielGame
 from leaguectl.games.tree.graph import NOBODY, PlayableGraph
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from leaguectl.core.errors import UserCodeError
 from leaguectl.core.policy import Turn
 from leaguectl.core.seats import count_sides
-from leaguectl.games.openspiel import (
+from leaguectl.games.adapters.openspiel import (
     CHANCE,
     NO_ACTION,
     SIMULTANEOUS,

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from leaguectl.core.code import is_code, load_code, own_imports
 from leaguectl.core.errors import CODE_FAULTS, LeagueError, UsageError, UserCodeError
 from leaguectl.core.game import Seat
 from leaguectl.core.policy import Policy
-from leaguectl.core.trust import check_trust
 from leaguectl.policies.bots import as_bot
 from leaguectl.policies.foreign import sb3
 from leaguectl.policies.foreign.onnx import OnnxPolicy
 from leaguectl.policies.foreign.shared_spaces import SharedSpaces
+from leaguectl.usercode.code import is_code, load_code, own_imports
+from leaguectl.usercode.trust import check_trust
 
 AUTO, SB3, ONNX = "auto", "sb3", "onnx"
 

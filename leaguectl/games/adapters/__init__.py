@@ -1,0 +1,1 @@
+"""Other libraries' games behind the Game protocol."""

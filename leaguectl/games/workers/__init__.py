@@ -1,5 +1,0 @@
-"""Stepping a slow game in worker processes, while the trainer's process runs the networks."""
-
-from leaguectl.games.workers.game import WorkerGame, local_game, make_parallel_game
-
-__all__ = ["WorkerGame", "local_game", "make_parallel_game"]

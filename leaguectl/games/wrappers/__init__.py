@@ -1,0 +1,1 @@
+"""Games that wrap another game: to check it, to stagger its episodes, or to step it in workers."""

@@ -1,0 +1,196 @@
+"""A Game whose episodes are spread over worker processes."""
+
+import ctypes
+import weakref
+from collections.abc import Sequence
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+from leaguectl.config.settings import GameSettings
+from leaguectl.core.errors import LeagueError, UsageError
+from leaguectl.core.game import Game, Step
+from leaguectl.core.planner import Planner
+from leaguectl.core.policy import Policy, Turn
+from leaguectl.core.spaces import Batch, flatten, map_batch
+from leaguectl.games.loading import make_game
+from leaguectl.games.wrappers.staggered import Staggered
+from leaguectl.games.wrappers.workers.buffers import buffer_bytes, lay_out
+from leaguectl.games.wrappers.workers.server import Assignment
+from leaguectl.games.wrappers.workers.worker import SPAWN, Worker
+
+_MAX_SHARED_BYTES = 2**28
+_MAX_WORKERS = 256
+
+
+def make_parallel_game(settings: GameSettings, workers: int) -> Game:
+    """The game that `settings` names, stepped in that many processes; with 0, in this one."""
+    if workers < 0:
+        raise UsageError(f"The number of workers must be 0 or more, not {workers}.")
+    game = make_game(settings)
+    return WorkerGame(game, settings, workers) if workers else game
+
+
+def local_game(game: Game) -> Game:
+    """The same game in this process."""
+    return game.local if isinstance(game, WorkerGame) else game
+
+
+class WorkerGame(Game):
+    """Plays as `local` does. Episode `e` runs in worker `e % workers`, which keeps the load even.
+
+    After a WorkerLostError the episodes under way are gone, and the next `reset` works again.
+    """
+
+    _is_staggered = False
+
+    def __init__(self, local: Game, settings: GameSettings, workers: int) -> None:
+        if settings.name.startswith("__main__:"):
+            raise UsageError(
+                f"Workers cannot import {settings.name}. Put the game in a file of its own, and "
+                "name it as file.py:env."
+            )
+        if workers > _MAX_WORKERS:
+            raise UsageError(f"{workers:,} workers are too many; the limit is {_MAX_WORKERS}.")
+        self.local = local
+        self.seats, self.state_space = local.seats, local.state_space
+        self.perfect_information = local.perfect_information
+        self.channel_axis, capacity = local.channel_axis, local.max_episodes
+        while capacity > workers and buffer_bytes(local, capacity) > _MAX_SHARED_BYTES:
+            capacity //= 2
+        self.max_episodes = capacity
+        # This memory has no name in the file system, so it goes with its last process.
+        memory = SPAWN.RawArray(ctypes.c_byte, buffer_bytes(local, capacity))
+        self._buffers = lay_out(local, capacity, memory)
+        self.workers: list[Worker] = []
+        self.close_workers = weakref.finalize(self, _close_all, self.workers)
+        for index in range(workers):
+            share = Assignment(settings, index, workers, capacity, memory, self._is_staggered)
+            self.workers.append(Worker(share))
+
+    def reset(self, seeds: np.ndarray) -> None:
+        if len(seeds) > self.max_episodes:
+            raise ValueError(f"{len(seeds)} episodes are more than max_episodes")
+        self._running, self._seeds = np.ones(len(seeds), bool), seeds.copy()
+        self._history: list[list[np.ndarray]] = []
+        count = len(self.workers)
+        self._call({index: ("reset", seeds[index::count]) for index in self._active()})
+
+    def acting(self) -> np.ndarray:
+        return self._buffers.acting[: len(self._running)].copy()
+
+    def observe(self, seat: int, episodes: np.ndarray) -> tuple[Batch, np.ndarray | None]:
+        buffers = self._buffers
+        self._call_for(episodes[~buffers.seen[episodes, seat]], "observe", seat)
+        masks = buffers.masks[seat][episodes] if buffers.masked[episodes, seat].any() else None
+        return map_batch(itemgetter(episodes), buffers.observations[seat]), masks
+
+    def step(self, actions: Sequence[np.ndarray]) -> Step:
+        self._give(actions)
+        if self.perfect_information:
+            self._history.append([given.copy() for given in actions])
+        self._call(dict.fromkeys(self._active(), ("step",)))
+        step = self._take_step()
+        self._running &= ~(step.terminated | step.truncated)
+        return step
+
+    def state(self, episodes: np.ndarray) -> Batch:
+        self._call_for(episodes, "state")
+        return map_batch(itemgetter(episodes), self._buffers.state)
+
+    def copy(self, episodes: np.ndarray, seeds: np.ndarray) -> Game | None:
+        """Episodes cannot leave their workers, so they are played again in this process."""
+        self.local.reset(self._seeds[episodes])
+        for actions in self._history:
+            self.local.step([each[episodes] for each in actions])
+        rows, acting = np.arange(len(episodes)), self.acting()[episodes]
+        for seat, acts in enumerate(acting.T):
+            if acts.any():
+                here = self.local.observe(seat, rows[acts])[0]
+                there = self.observe(seat, episodes[acts])[0]
+                space = self.seats[seat].observation_space
+                if not np.array_equal(flatten(space, here), flatten(space, there)):
+                    raise UsageError(
+                        "With workers, search needs a game that plays the same from the same seed, "
+                        "and this one does not. Seed its chance in reset(), or use --workers 0."
+                    )
+        return self.local.copy(rows, seeds)
+
+    def fixed_policy(self) -> Policy | None:
+        return self.local.fixed_policy()
+
+    def render(self, episode: int, seat: int) -> str | None:
+        return self._ask(episode, "render", seat)
+
+    def action_name(self, episode: int, seat: int, action: int) -> str:
+        return self._ask(episode, "action_name", seat, action)
+
+    def close(self) -> None:
+        self.close_workers()
+        self.local.close()
+
+    def _give(self, actions: Sequence[np.ndarray]) -> None:
+        for shared, given in zip(self._buffers.actions, actions, strict=True):
+            shared[: len(given)] = given
+
+    def _take_step(self) -> Step:
+        fields = ("rewards", "terminated", "truncated", "left", "seats_truncated", "places")
+        return Step(**{f: getattr(self._buffers, f)[: len(self._running)].copy() for f in fields})
+
+    def _active(self) -> list[int]:
+        """The workers that have a running episode."""
+        count = len(self.workers)
+        return [index for index in range(count) if self._running[index::count].any()]
+
+    def _ask(self, episode: int, method: str, *arguments: Any) -> Any:
+        own, index = divmod(episode, len(self.workers))
+        return self._call({index: (method, own, *arguments)})[0]
+
+    def _call_for(self, episodes: np.ndarray, method: str, *arguments: Any) -> None:
+        own, owners = np.divmod(episodes, len(self.workers))
+        self._call({i: (method, own[owners == i], *arguments) for i in np.unique(owners).tolist()})
+
+    def _call(self, calls: dict[int, tuple[Any, ...]]) -> list[Any]:
+        """Runs the calls side by side, and raises the first failure only when all are over."""
+        begun, results, failures = [], [], []
+        for index, call in calls.items():
+            try:
+                self.workers[index].send(*call)
+                begun.append(self.workers[index])
+            except LeagueError as error:
+                failures.append(error)
+        for worker in begun:
+            try:
+                results.append(worker.receive())
+            except LeagueError as error:
+                failures.append(error)
+        if failures:
+            raise failures[0]
+        return results
+
+
+class StaggeredWorkers(WorkerGame, Staggered):
+    """The same, for episodes that go at their own pace."""
+
+    _is_staggered = True
+
+    def restart(self, episodes: np.ndarray, seeds: np.ndarray) -> None:
+        own, owners = np.divmod(episodes, len(self.workers))
+        shares = {i: owners == i for i in np.unique(owners).tolist()}
+        self._call({i: ("restart", own[share], seeds[share]) for i, share in shares.items()})
+
+    def step_some(self, actions: Sequence[np.ndarray], episodes: np.ndarray) -> Step:
+        self._give(actions)
+        self._call_for(episodes, "step")
+        return self._take_step()
+
+    def plan(self, planner: Planner, turn: Turn, rng: np.random.Generator) -> np.ndarray:
+        raise UsageError(
+            "An opponent that searches needs the game in this process. Use no workers."
+        )
+
+
+def _close_all(workers: list[Worker]) -> None:
+    for worker in workers:
+        worker.close()

@@ -1,0 +1,143 @@
+"""Inside a worker: its own copy of the game, playing its share of the episodes."""
+
+import sys
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from multiprocessing.connection import Connection
+from typing import Any
+
+import numpy as np
+
+from leaguectl.config.settings import GameSettings
+from leaguectl.core.errors import CODE_FAULTS, LeagueError, UserCodeError
+from leaguectl.core.remarks import Remark, remarks_to
+from leaguectl.core.spaces import write
+from leaguectl.games.loading import make_game
+from leaguectl.games.protocol import stated_places
+from leaguectl.games.wrappers.staggered import staggered
+from leaguectl.games.wrappers.workers.buffers import lay_out
+from leaguectl.games.wrappers.workers.lifetime import live_with_parent
+from leaguectl.usercode.imports import installed_paths
+from leaguectl.usercode.watchdog import watch_for_hangs
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """Worker `index` of `count` plays episodes `index`, `index + count`, and so on."""
+
+    settings: GameSettings
+    index: int
+    count: int
+    capacity: int
+    memory: Any
+    """The shared bytes under the buffers."""
+    is_staggered: bool = False
+    paths: list[str] = field(default_factory=installed_paths)
+
+
+def serve(assignment: Assignment, pulse: Any, pipe: Connection) -> None:
+    """Says when it is ready, then answers each `(method, *arguments)`.
+
+    An answer is a result or an error, with any new remarks.
+    """
+    live_with_parent()
+    sys.path[:] = assignment.paths
+    remarks: list[Remark] = []
+
+    def answer(reply: Any) -> None:
+        pipe.send((reply, remarks))
+        remarks.clear()
+
+    notify = partial(print, file=sys.stderr)
+    with suppress(EOFError, OSError), remarks_to(remarks.append), watch_for_hangs(notify):
+        server = _attempt(assignment, _Server, assignment, pulse)
+        answer(server if isinstance(server, LeagueError) else None)
+        while not isinstance(server, LeagueError):
+            method, *arguments = pipe.recv()
+            answer(_attempt(assignment, getattr(server, method), *arguments))
+            if method == "close":
+                break
+
+
+def _attempt(assignment: Assignment, function: Any, *arguments: Any) -> Any:
+    try:
+        return function(*arguments)
+    except UserCodeError as error:
+        return error.at(
+            None if error.row is None else error.row * assignment.count + assignment.index
+        )
+    except LeagueError as error:
+        return error
+    except CODE_FAULTS as error:
+        return UserCodeError.wrap(assignment.settings.name, error)
+
+
+class _Server:
+    """Episodes are numbered within this worker, and `buffers` holds only its rows."""
+
+    def __init__(self, assignment: Assignment, pulse: Any) -> None:
+        make = partial(make_game, assignment.settings)
+        game: Any = staggered(make) if assignment.is_staggered else make()
+        self._game = game
+        share = slice(assignment.index, None, assignment.count)
+        self._buffers = lay_out(game, assignment.capacity, assignment.memory, share)
+        self._pulse = pulse
+        self.render, self.action_name, self.close = game.render, game.action_name, game.close
+        if hasattr(game, "pulse"):
+            game.pulse = self._beat
+
+    def reset(self, seeds: np.ndarray) -> None:
+        self._game.reset(seeds)
+        self._running = np.ones(len(seeds), bool)
+        self._show_position()
+
+    def restart(self, episodes: np.ndarray, seeds: np.ndarray) -> None:
+        self._game.restart(episodes, seeds)
+        self._running[episodes] = True
+        self._show_position(episodes)
+
+    def step(self, episodes: np.ndarray | None = None) -> None:
+        """In all that run, or in some of a staggered game's."""
+        buffers, rows = self._buffers, slice(len(self._running))
+        actions = [each[rows].copy() for each in buffers.actions]
+        step = (
+            self._game.step(actions)
+            if episodes is None
+            else self._game.step_some(actions, episodes)
+        )
+        buffers.rewards[rows] = step.rewards
+        buffers.terminated[rows] = step.terminated
+        buffers.truncated[rows] = False if step.truncated is None else step.truncated
+        buffers.left[rows] = False if step.left is None else step.left
+        cut = step.seats_truncated
+        buffers.seats_truncated[rows] = False if cut is None else cut
+        places = stated_places(self._game.seats, step)
+        buffers.places[rows] = np.nan if places is None else places
+        moved = rows if episodes is None else episodes
+        self._running[moved] &= ~(buffers.terminated[moved] | buffers.truncated[moved])
+        self._show_position(moved)
+
+    def observe(self, episodes: np.ndarray, seat: int) -> None:
+        buffers = self._buffers
+        observations, masks = self._game.observe(seat, episodes)
+        write(buffers.observations[seat], episodes, observations)
+        buffers.masks[seat][episodes] = True if masks is None else masks
+        buffers.masked[episodes, seat] = masks is not None
+        buffers.seen[episodes, seat] = True
+
+    def state(self, episodes: np.ndarray) -> None:
+        write(self._buffers.state, episodes, self._game.state(episodes))
+
+    def _show_position(self, changed: np.ndarray | slice = slice(None)) -> None:
+        """Observes for the seats that must act, which saves the trainer a call for each policy."""
+        self._beat()
+        acting = self._game.acting() & self._running[:, None]
+        self._buffers.acting[: len(acting)] = acting
+        (seen := self._buffers.seen[: len(acting)])[changed] = False
+        acting &= ~seen
+        for seat in np.flatnonzero(acting.any(axis=0)).tolist():
+            self.observe(np.flatnonzero(acting[:, seat]), seat)
+
+    def _beat(self) -> None:
+        self._pulse.value += 1

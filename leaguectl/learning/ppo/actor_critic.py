@@ -1,0 +1,103 @@
+"""A player's network together with the critic that only training needs."""
+
+import numpy as np
+import torch
+from gymnasium.spaces import Box
+from torch import Tensor, nn
+
+from leaguectl.config.settings import NetworkSettings
+from leaguectl.core.game import Game
+from leaguectl.core.spaces import flat_size
+from leaguectl.core.threads import map_shards
+from leaguectl.learning.minibatches import Minibatch, minibatches
+from leaguectl.learning.ppo.fused import FusedLoss
+from leaguectl.networks.model import Model
+from leaguectl.networks.network import Network
+from leaguectl.rollout.trajectory import Trajectory
+
+
+class ActorCritic(nn.Module):
+    """Gives the actor's outputs, with the value from `critic` where there is one."""
+
+    def __init__(self, actor: Network, critic: Network | None) -> None:
+        super().__init__()
+        self.actor, self.critic = actor, critic
+
+    def forward(self, data: Trajectory, batch: Minibatch) -> Tensor:
+        outputs = _outputs(self.actor, data.inputs, data.states, batch)
+        if self.critic is None or data.context is None:
+            return outputs
+        return torch.cat([outputs[:, :-1], _outputs(self.critic, data.context, None, batch)], dim=1)
+
+    def dense_gradient(
+        self, data: Trajectory, rows: np.ndarray, loss: FusedLoss, out: np.ndarray
+    ) -> np.ndarray:
+        """What `forward`, the loss and autograd give, where the networks have a `dense` form.
+
+        Writes the mean loss's gradient by all parameters to `out`, and returns the loss's sums.
+        """
+        actor, critic = self.actor.dense(), self.critic and self.critic.dense()
+        assert actor is not None
+
+        def shard(span: slice) -> tuple[np.ndarray, np.ndarray]:
+            mine, part = rows[span], np.empty_like(out) if span.start else out
+            actor_pass = actor.forward(data.inputs, mine, data.masks)
+            outputs, gradient = actor_pass.outputs, np.empty_like(actor_pass.outputs)
+            if critic and data.context is not None:
+                critic_pass = critic.forward(data.context, mine)
+                outputs[:, -1:] = critic_pass.outputs
+            sums = loss.write_gradient(outputs, mine, 1 / len(rows), gradient)
+            if critic:
+                critic.backward(critic_pass, gradient[:, -1:].copy(), part[actor.size :])
+                gradient[:, -1] = 0
+            actor.backward(actor_pass, gradient, part)
+            return part, sums
+
+        (_, sums), *others = map_shards(shard, len(rows), 3 * len(out))
+        for part, more in others:
+            out += part
+            sums += more
+        return sums
+
+
+def infer(
+    network: Network, inputs: np.ndarray, data: Trajectory, size: int, sequence: int
+) -> np.ndarray:
+    """The outputs for every row of `inputs`, a column of `data`, `size` rows at a time."""
+    if dense := network.dense():
+        return dense.infer(inputs, data.masks)
+    length = sequence if network.state_size else None
+    batches = list(minibatches(np.ones(len(data), bool), data.next_row, size, length))
+    with torch.inference_mode():
+        outputs = torch.cat([_outputs(network, inputs, data.states, batch) for batch in batches])
+    return outputs.cpu().numpy()[np.argsort(np.concatenate([batch.rows for batch in batches]))]
+
+
+def _outputs(
+    network: Network, inputs: np.ndarray, states: np.ndarray | None, batch: Minibatch
+) -> Tensor:
+    return network(network.tensor(inputs.take(batch.rows, 0)), *batch.memory(network, states))[0]
+
+
+def privileged_sizes(game: Game, critic: str) -> list[int]:
+    """By seat: how many numbers the critic sees that the seat does not."""
+    sizes = [flat_size(seat.observation_space) for seat in game.seats]
+    if critic == "state" and game.state_space is not None:
+        return [flat_size(game.state_space)] * len(sizes)
+    return [sum(sizes) - size if critic == "opponent" else 0 for size in sizes]
+
+
+def make_critic(model: Model, group: int, privileged: int, seed: int) -> Network | None:
+    """A network like the actor's dense layers, for the context that the collector records."""
+    if not privileged:
+        return None
+    actor = model.networks[group]
+    width = len(actor.scaler.mean) + actor.state_size + privileged
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed + group + 1)
+        critic = Network(
+            NetworkSettings(hidden=model.settings.hidden), Box(-np.inf, np.inf, (width,)), 0, 1
+        )
+        critic.initialise()
+    critic.in_bfloat16 = actor.in_bfloat16
+    return critic.to(actor.head.weight.device)

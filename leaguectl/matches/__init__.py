@@ -1,0 +1,1 @@
+"""Playing games between two players without learning, and summing them up."""

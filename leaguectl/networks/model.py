@@ -1,0 +1,129 @@
+"""A player's weights: a network for each group of seats that shares parameters."""
+
+import copy
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import nn
+
+from leaguectl.config.settings import NetworkSettings
+from leaguectl.core.errors import UsageError
+from leaguectl.core.game import Seat
+from leaguectl.core.limits import MAX_PARAMETERS
+from leaguectl.core.spaces import Batch, flat_dtype, flat_size, flatten
+from leaguectl.networks.distributions import Distribution, distribution_of
+from leaguectl.networks.encoders import input_shape
+from leaguectl.networks.lines import Lines
+from leaguectl.networks.network import Network
+
+
+class Model(nn.Module):
+    """A network's outputs are its distribution's, then one for the value."""
+
+    def __init__(
+        self,
+        seats: Sequence[Seat],
+        settings: NetworkSettings,
+        seed: int | None = None,
+        max_parameters: int = MAX_PARAMETERS,
+    ) -> None:
+        """Without a `seed` the weights are arbitrary, and meant to be loaded."""
+        super().__init__()
+        self.seats, self.settings = tuple(seats), settings
+        self.temperature = 1.0
+        """At which it plays, unless it is told otherwise."""
+        self.simulations = 0
+        """Of the search with which it plays each move, if any."""
+        self.groups = group_seats(seats, settings.share)
+        self.group_of = {seat: g for g, group in enumerate(self.groups) for seat in group}
+        leaders = [seats[group[0]] for group in self.groups]
+        self.distributions: list[Distribution] = [distribution_of(s.action_space) for s in leaders]
+        self._sizes = [flat_size(seat.observation_space) for seat in seats]
+        self._dtypes = [flat_dtype(seat.observation_space) for seat in seats]
+        if (count := self._least_parameters()) > max_parameters:
+            raise UsageError(
+                f"The network would have over {count:,} parameters; the limit is "
+                f"{max_parameters:,}. Make network.hidden smaller, or use an encoder."
+            )
+        views = [seat.observation_space for seat in leaders]
+        self.lines = [
+            Lines(input_shape(v), settings.lines) if settings.lines else None for v in views
+        ]
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(seed or 0)
+            self.networks = [
+                Network(
+                    settings,
+                    view,
+                    self._extras(g),
+                    self.distributions[g].size + 1,
+                    len(self.groups[g]),
+                )
+                for g, view in enumerate(views)
+            ]
+            self.nets = nn.ModuleList(self.networks)
+            for network in self.networks if seed is not None else ():
+                network.initialise()
+
+    def inputs(self, seat: int, observations: Batch) -> np.ndarray:
+        """A fresh [rows, inputs]: the flat observation, any line features, and the seat."""
+        flat = flatten(self.seats[seat].observation_space, observations)
+        group, size = self.group_of[seat], self._sizes[seat]
+        inputs = np.zeros((len(flat), size + self._extras(group)), self._dtypes[seat])
+        inputs[:, :size] = flat
+        if lines := self.lines[group]:
+            lines.fill(inputs)
+        if len(sharing := self.groups[group]) > 1:
+            inputs[:, sharing.index(seat) - len(sharing)] = 1
+        return inputs
+
+    def use_bfloat16(self, on: bool) -> None:
+        for network in self.networks:
+            network.in_bfloat16 = on
+
+    def softened(self) -> "Model":
+        """A copy with its logits halved: a start for a player that is to find this one's faults.
+
+        It need not learn the game anew, and still tries the moves that this one has given up.
+        """
+        model = copy.deepcopy(self)
+        model.temperature = 1.0
+        for network in model.networks:
+            network.scale_logits(0.5)
+        return model
+
+    def _extras(self, group: int) -> int:
+        lines, sharing = self.lines[group], len(self.groups[group])
+        return (lines.size if lines else 0) + (sharing if sharing > 1 else 0)
+
+    def _least_parameters(self) -> int:
+        settings, total = self.settings, 0
+        for group, distribution in zip(self.groups, self.distributions, strict=True):
+            first = self._sizes[group[0]] if settings.encoder == "none" else 1
+            widths = [first, *settings.hidden, distribution.size]
+            total += sum(map(math.prod, pairwise(widths)))
+            total += 6 * widths[-2] ** 2 * (settings.memory != "none")
+            total += 9 * settings.channels**2 * settings.blocks * (settings.encoder == "resnet")
+            total += settings.channels * (settings.encoder == "resnet")
+        return total
+
+
+def group_seats(seats: Sequence[Seat], share: str) -> list[list[int]]:
+    """The seats that share parameters: those with equal spaces, among all or within a side."""
+    groups: list[list[int]] = []
+    for index, seat in enumerate(seats):
+        for group in groups if share != "none" else ():
+            other = seats[group[0]]
+            if (
+                (share == "all" or seat.side == other.side)
+                and seat.observation_space == other.observation_space
+                and seat.action_space == other.action_space
+            ):
+                group.append(index)
+                break
+        else:
+            groups.append([index])
+    return groups

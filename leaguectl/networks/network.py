@@ -1,0 +1,168 @@
+"""One set of parameters: scaler, patterns, encoder, dense layers, memory and head."""
+
+import math
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import torch
+from gymnasium import Space
+from torch import Tensor, nn
+from torch.nn import functional
+
+from leaguectl.config.settings import NetworkSettings
+from leaguectl.networks.board import Board
+from leaguectl.networks.encoders import input_shape, make_encoder
+from leaguectl.networks.fast.dense import Dense
+from leaguectl.networks.patterns import CHANNELS, Patterns
+from leaguectl.networks.running_norm import RunningNorm
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where each row of a batch lies among sequences, none of which crosses an episode's end."""
+
+    time: Tensor
+    sequence: Tensor
+    length: int
+
+
+class Network(nn.Module):
+    """Maps [rows, observation + extras] to [rows, outputs].
+
+    The extras, such as the seat, go round the encoder and join at the dense layers.
+    """
+
+    value_scale: Tensor
+    """The mean and deviation of returns: the unit of the value. Zeros if it is untrained."""
+
+    def __init__(
+        self, settings: NetworkSettings, space: Space, extras: int, outputs: int, seats: int = 0
+    ) -> None:
+        """The last `seats` of the extras say which seat it is."""
+        super().__init__()
+        self.shape, self._is_dense = input_shape(space), settings.is_dense
+        width = math.prod(self.shape)
+        self.scaler = RunningNorm(width + extras)
+        self.encoder = None
+        if settings.encoder != "none":
+            self.encoder, width = make_encoder(settings, space)
+        self.patterns = None
+        if settings.patterns:
+            self.patterns = Patterns(Board.of(space, settings.channel_axis), seats, outputs - 1)
+            width += self.patterns.size
+        widths = [width + extras, *settings.hidden]
+        self.layers = nn.ModuleList(nn.Linear(a, b) for a, b in pairwise(widths))
+        kind = {"none": None, "lstm": nn.LSTM, "gru": nn.GRU}[settings.memory]
+        self.memory = kind(widths[-1], widths[-1]) if kind else None
+        self.state_size = widths[-1] * {"none": 0, "lstm": 2, "gru": 1}[settings.memory]
+        self.head = nn.Linear(widths[-1], outputs)
+        self.register_buffer("value_scale", torch.zeros(2))
+        self.register_load_state_dict_pre_hook(_without_a_value)
+        self._dense: Dense | None = None
+        self.in_bfloat16 = False
+        """Run the encoder and the dense layers in bfloat16. The rest stays in float32."""
+
+    def initialise(self) -> None:
+        """Orthogonal weights, with a head so small that the policy starts out nearly uniform."""
+        for layer in (*self.layers, self.head):
+            assert isinstance(layer, nn.Linear)
+            nn.init.orthogonal_(layer.weight, 0.01 if layer is self.head else math.sqrt(2))
+            nn.init.zeros_(layer.bias)
+        if self.patterns:
+            self.patterns.initialise()
+
+    @torch.no_grad()
+    def scale_logits(self, factor: float) -> None:
+        """Leaves the value as it is."""
+        for parameter in self.head.parameters():
+            parameter[:-1] *= factor
+        if self.patterns and self.patterns.scores_cells:
+            self.patterns.table[..., 0] *= factor
+            first = self.layers[0] if self.layers else self.head
+            first.get_parameter("weight")[:, : self.patterns.size : CHANNELS] /= factor
+
+    def forward(
+        self, inputs: Tensor, state: Tensor | None = None, layout: Layout | None = None
+    ) -> tuple[Tensor, Tensor | None]:
+        """The outputs and the next state. `state` is by row, or by sequence of `layout`."""
+        x, features = self.scaler(inputs), self.patterns(inputs) if self.patterns else None
+        if self.in_bfloat16:
+            with torch.autocast(x.device.type, torch.bfloat16):
+                x = self._trunk(x, features).float()
+        else:
+            x = self._trunk(x, features)
+        if state is not None:
+            with _rnn_kernels(self.memory, x):
+                remembered, state = self._rnn(x, state, layout)
+            x = x + remembered
+        outputs = self.head(x)
+        if features is not None and self.patterns and self.patterns.scores_cells:
+            others = outputs.shape[1] - self.patterns.board.cells
+            outputs = outputs + functional.pad(features[:, ::CHANNELS], (0, others))
+        return outputs, state
+
+    def tensor(self, array: np.ndarray) -> Tensor:
+        """`array` on this network's device, without a copy on the CPU or a wait on CUDA."""
+        tensor, device = torch.from_numpy(array), self.head.weight.device
+        if device.type == "cuda":
+            return tensor.pin_memory().to(device, non_blocking=True)
+        return tensor.to(device)
+
+    def dense(self) -> Dense | None:
+        """This network for NumPy, if it is nothing but dense layers in float32 on the CPU."""
+        first = self.head.weight
+        if not self._is_dense or self.in_bfloat16 or not first.is_cpu:
+            return None
+        # Copying or flattening a network moves its parameters, and leaves the old views behind.
+        if self._dense is None or self._dense.layers[-1][0].ctypes.data != first.data_ptr():
+            parameters = *self.layers.parameters(), *self.head.parameters()
+            arrays = [parameter.detach().numpy() for parameter in parameters]
+            self._dense = Dense(
+                self.scaler.shift.numpy(),
+                self.scaler.scale.numpy(),
+                list(zip(arrays[0::2], arrays[1::2], strict=True)),
+                sum(parameter.numel() for parameter in self.parameters()),
+                self.patterns,
+            )
+        return self._dense
+
+    def _trunk(self, x: Tensor, features: Tensor | None) -> Tensor:
+        if self.encoder is not None:
+            size = math.prod(self.shape)
+            with _rnn_kernels(self.encoder, x):
+                encoded = self.encoder(x[:, :size].reshape(-1, *self.shape))
+            x = torch.cat([encoded.flatten(1), x[:, size:]], dim=1)
+        if features is not None:
+            x = torch.cat([features.relu(), x], dim=1)
+        for layer in self.layers:
+            x = functional.relu(layer(x), inplace=True)
+        return x
+
+    def _rnn(self, x: Tensor, state: Tensor, layout: Layout | None) -> tuple[Tensor, Tensor]:
+        assert self.memory is not None
+        if layout is None:
+            padded = x[None]
+        else:
+            padded = x.new_zeros(layout.length, len(state), x.shape[1])
+            padded = padded.index_put((layout.time, layout.sequence), x)
+        if isinstance(self.memory, nn.LSTM):
+            hidden, cell = state[None].chunk(2, dim=2)
+            outputs, both = self.memory(padded, (hidden.contiguous(), cell.contiguous()))
+            state = torch.cat(both, dim=2)
+        else:
+            outputs, state = self.memory(padded, state[None])
+        return outputs[0] if layout is None else outputs[layout.time, layout.sequence], state[0]
+
+
+def _without_a_value(_: nn.Module, weights: dict[str, Tensor], prefix: str, *__: object) -> None:
+    """Weights of format 1 have no scale."""
+    weights.setdefault(f"{prefix}value_scale", torch.zeros(2))
+
+
+def _rnn_kernels(module: nn.Module | None, x: Tensor) -> AbstractContextManager[None]:
+    """Torch's own for an RNN. cuDNN's need training mode, and a buffer that the optimizer owns."""
+    if x.is_cuda and module and any(isinstance(part, nn.RNNBase) for part in module.modules()):
+        return torch.backends.cudnn.flags(enabled=False)
+    return nullcontext()

@@ -1,7 +1,0 @@
-"""Monte Carlo tree search at play time, with a trained network or with random rollouts."""
-
-from leaguectl.policies.search.network import NetworkSearch, policy_of
-from leaguectl.policies.search.rollouts import RolloutSearch, is_mcts, load_mcts
-from leaguectl.policies.search.suitability import examine
-
-__all__ = ["NetworkSearch", "RolloutSearch", "examine", "is_mcts", "load_mcts", "policy_of"]

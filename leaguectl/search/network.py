@@ -1,0 +1,73 @@
+"""Search that a trained network guides, as in AlphaZero."""
+
+import numpy as np
+
+from leaguectl.core.errors import UsageError
+from leaguectl.core.policy import Policy, Turn
+from leaguectl.networks.model import Model
+from leaguectl.policies.neural import NeuralPolicy
+from leaguectl.search.forest import Options
+from leaguectl.search.lookahead import Lookahead, margins
+from leaguectl.search.suitability import Stakes
+from leaguectl.search.tree_search import TreeSearch
+
+EXPLORATION = 0.5
+"""In deviations of the return."""
+PRIOR_TEMPERATURE = 2.0
+"""PPO's policy is sharper than a prior should be: it all but drops the moves that it dislikes."""
+PRIOR_NOISE = 0.2
+"""The deviation of a log prior, so that games between searchers differ."""
+
+
+def policy_of(model: Model, temperature: float = 1.0) -> Policy:
+    """A model as it is meant to play: with search, if it was stored so."""
+    if model.simulations:
+        return NetworkSearch(model, model.simulations)
+    return NeuralPolicy(model, temperature)
+
+
+class NetworkSearch(TreeSearch):
+    """The policy gives the priors, and the value head judges the leaves."""
+
+    def __init__(self, model: Model, simulations: int) -> None:
+        super().__init__(simulations)
+        _check_model(model)
+        self.model, self._policy = model, NeuralPolicy(model, PRIOR_TEMPERATURE)
+        self._scales = [network.value_scale.tolist() for network in model.networks]
+        self._exploration = EXPLORATION * max(deviation for _, deviation in self._scales)
+
+    def score(self, options: Options, stakes: Stakes) -> np.ndarray:
+        """PUCT (Silver et al. 2017): Q + c P sqrt(N) / (1 + n). An untried Q is its node's mean."""
+        visits = 1 + options.visits.sum(axis=1, keepdims=True)
+        untried = (options.estimate + options.totals.sum(axis=1, keepdims=True)) / visits
+        q = np.where(options.visits > 0, options.totals / np.maximum(options.visits, 1), untried)
+        return q + self._exploration * options.priors * np.sqrt(visits) / (1 + options.visits)
+
+    def evaluate(
+        self, leaves: Turn, side: int, ahead: Lookahead, totals: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The network knows what the mover has yet to earn. The others share what is left."""
+        rows, outputs = np.asarray(leaves.episodes), self._policy.forward(leaves)[1]
+        mean, deviation = self._scales[self.model.group_of[leaves.seat]]
+        own, earned = mean + deviation * outputs[:, -1:], ahead.returns[rows]
+        left = totals[rows, None] - earned.sum(axis=1, keepdims=True) - own
+        sides = np.arange(earned.shape[1])
+        ahead.stop(rows, np.where(sides == side, own, left / (len(sides) - 1)))
+        values = margins(ahead.returns[rows])[:, side]
+        priors, masks = self._policy.probabilities_of(outputs, leaves), np.asarray(leaves.masks)
+        priors[masks] *= ahead.rng.lognormal(0, PRIOR_NOISE, np.count_nonzero(masks))
+        return priors, values
+
+
+def _check_model(model: Model) -> None:
+    if model.settings.memory != "none":
+        raise UsageError('A network with memory cannot search. Train with network.memory = "none".')
+    if not all(network.value_scale[1] > 0 for network in model.networks):
+        why = (
+            "its value was learned by a separate critic, which a model does not hold. Train a new "
+            'league with network.critic = "shared"'
+            if model.settings.critic in ("opponent", "state")
+            else "it has no value of a known scale, being untrained, an imitation, or of model "
+            "format 1. Train it for an iteration or more: continue its league, or use --init"
+        )
+        raise UsageError(f"This model cannot search: {why}.")

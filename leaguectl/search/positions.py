@@ -1,0 +1,57 @@
+"""A position that another program holds, as a Game of one episode."""
+
+import sys
+from collections.abc import Hashable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from leaguectl.core.errors import UsageError
+from leaguectl.core.game import Game, Seat
+from leaguectl.core.seats import mismatch
+from leaguectl.games.adapters.openspiel import OpenSpielGame
+from leaguectl.games.sides import listed
+from leaguectl.search.suitability import Stakes, examine
+
+
+class Positions:
+    """Takes OpenSpiel states and PettingZoo environments, and leaves them as they are."""
+
+    def __init__(self, seats: Sequence[Seat]) -> None:
+        self._seats = seats
+        self._sides = listed([seat.name for seat in seats], [seat.side for seat in seats])
+        self._games: dict[Hashable, Any] = {}
+
+    def read(self, state: Any, perfect_information: bool) -> tuple[Game, Stakes]:
+        spiel, zoo = sys.modules.get("pyspiel"), sys.modules.get("pettingzoo")
+        seeds = np.zeros(1, np.int64)
+        if spiel and isinstance(state, spiel.State):
+            if state.is_terminal() or state.is_chance_node():
+                raise UsageError(_NOBODY_TO_MOVE)
+            key, position = str(state.get_game()), [state.clone()]
+            game = self._games.get(key) or OpenSpielGame(key, {}, self._sides)
+        elif zoo and isinstance(state, zoo.AECEnv):
+            from leaguectl.games.adapters.pettingzoo.copying import copy_env, joined
+            from leaguectl.games.adapters.pettingzoo.game import PettingZooGame
+
+            kind = type(state.unwrapped)
+            key, position = f"{kind.__module__}:{kind.__name__}", [joined(kind.__name__, state)]
+            if not position[0].movers:
+                raise UsageError(_NOBODY_TO_MOVE)
+            make = partial(copy_env, key, copy_env(key, state))
+            game = self._games.get(key) or PettingZooGame(key, make(), make, self._sides)
+        else:
+            raise UsageError(
+                "search() takes an OpenSpiel state or a PettingZoo AECEnv, and was given "
+                f"{type(state).__name__}."
+            )
+        if problem := mismatch(self._seats, game.seats):
+            raise UsageError(f"This player is for another game: {problem}.")
+        if perfect_information and game.perfect_information is None:
+            game.perfect_information = True
+        stakes, self._games[key] = examine(game), game
+        return game.at(position, seeds), stakes
+
+
+_NOBODY_TO_MOVE = "No seat is to move: the game is over, or chance is next."

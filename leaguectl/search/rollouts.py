@@ -1,0 +1,67 @@
+"""`mcts:N`: plain search with random rollouts, a yardstick that needs no training."""
+
+from typing import Any
+
+import numpy as np
+
+from leaguectl.core.errors import UsageError, require
+from leaguectl.core.game import Game
+from leaguectl.core.policy import Turn
+from leaguectl.games.adapters.openspiel import OpenSpielGame
+from leaguectl.search.forest import Options
+from leaguectl.search.lookahead import Lookahead
+from leaguectl.search.suitability import Stakes
+from leaguectl.search.tree_search import TreeSearch
+
+EXPLORATION = 2.0
+_OPENSPIEL_MEGABYTES = 1000
+
+
+def is_mcts(source: str) -> bool:
+    """Whether `source` is meant as `mcts:N`. With a name after the colon, it is a user's module."""
+    kind, _, rest = source.partition(":")
+    return kind == "mcts" and not rest.isidentifier()
+
+
+def load_mcts(source: str) -> "RolloutSearch":
+    simulations = source.partition(":")[2]
+    if not (simulations.isdecimal() and len(simulations) < 10):
+        raise UsageError(f"{source!r} needs a whole number of simulations, as in mcts:100.")
+    return RolloutSearch(int(simulations))
+
+
+class RolloutSearch(TreeSearch):
+    """A leaf's value is the result of one game of random moves.
+
+    An OpenSpiel game gets OpenSpiel's own bot, with its solver, wherever that bot can play.
+    """
+
+    def score(self, options: Options, stakes: Stakes) -> np.ndarray:
+        """UCT (Kocsis and Szepesvári 2006): Q + c sqrt(ln N / n), once all have been tried."""
+        visits, size = np.maximum(options.visits, 1), stakes.size
+        log_total = np.log(np.maximum(options.visits.sum(axis=1, keepdims=True), 1))
+        scores = options.totals / size / visits + EXPLORATION * np.sqrt(log_total / visits)
+        return np.where(options.visits > 0, scores, 1e30 * (1 + options.priors))
+
+    def evaluate(
+        self, leaves: Turn, side: int, ahead: Lookahead, totals: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The priors only shuffle the order in which actions are first tried."""
+        masks = np.asarray(leaves.masks)
+        return ahead.rng.random(masks.shape), np.zeros(len(masks))
+
+    def choose(
+        self, roots: Game, turn: Turn, stakes: Stakes, rng: np.random.Generator
+    ) -> np.ndarray:
+        if isinstance(roots, OpenSpielGame) and not roots.pays_early:
+            return np.array([self._openspiel_move(roots.spiel, s, rng) for s in roots.states])
+        return super().choose(roots, turn, stakes, rng)
+
+    def _openspiel_move(self, spiel: Any, state: Any, rng: np.random.Generator) -> int:
+        pyspiel, seeds = require("pyspiel", "openspiel"), rng.integers(2**31, size=2).tolist()
+        rollouts = pyspiel.RandomRolloutEvaluator(1, seeds[0])
+        # Its first simulation only visits the root, and would leave no move to choose.
+        budget = max(self.simulations, 2), _OPENSPIEL_MEGABYTES
+        return pyspiel.MCTSBot(spiel, rollouts, EXPLORATION, *budget, True, seeds[1], False).step(
+            state
+        )

@@ -1,0 +1,1 @@
+"""Importing, trusting, watching and timing the Python code that users name."""
