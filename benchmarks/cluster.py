@@ -114,6 +114,7 @@ def sample_unroll(name: str) -> tuple[Any, int]:
     from leaguectl.config.layers import resolve
     from leaguectl.core.records import Job, Match
     from leaguectl.games.loading import make_game
+    from leaguectl.learning.algorithm import make_actor
     from leaguectl.networks.model import Model
     from leaguectl.policies.neural import NeuralPolicy
     from leaguectl.rollout.collector import Rollout
@@ -122,8 +123,8 @@ def sample_unroll(name: str) -> tuple[Any, int]:
     if name == WAITING_GAME:
         settings = resolve([{"game": {"name": name, "args": {"seconds": 0}}}])
     game, job = make_game(settings.game), Job(0, "main", (Match("main", 1024),), seed=0)
-    policies = {"main": NeuralPolicy(Model(game.seats, settings.network, seed=0))}
-    rollout = Rollout(game, settings.game, job, policies, settings.learner)
+    policy = NeuralPolicy(Model(game.seats, settings.network, seed=0))
+    rollout = Rollout(game, settings.game, job, {"main": make_actor(policy, settings.learner)})
     return next(iter(rollout)), rollout.outcomes.steps
 
 

@@ -9,12 +9,15 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
+from unittest.mock import patch
 
 import numpy as np
 
+import leaguectl
 from benchmarks.harness import judge, run_json, run_parts, train_in, trained
 from leaguectl.core.policy import Turn
 from leaguectl.core.records import Job, Match
+from leaguectl.networks.network import Network
 from leaguectl.policies.neural import NeuralPolicy
 from leaguectl.rollout.episodes import EpisodeBatch, Observer
 from leaguectl.session.open_league import open_league
@@ -57,6 +60,21 @@ def against_sb3() -> Iterator[bool]:
     both = ours(game, "--workers", 2, updates=16)
     print(f"  MaskablePPO {theirs:,.0f}, ours {mine:,.0f}, with two workers {both:,.0f} steps/s")
     yield judge("PettingZoo's game / MaskablePPO", mine / theirs, at_least=1.5)
+
+
+def against_torch() -> Iterator[bool]:
+    """What the NumPy path gains. Both sides have one thread, and the fused loss."""
+
+    def rate(game: str) -> float:
+        with tempfile.TemporaryDirectory() as folder:
+            config = {"machine": {"threads": 1, "precision": "float32"}, "eval": {"games": 8}}
+            summary = leaguectl.train(game, league=folder, steps=300_000, config=config)
+        return summary["steps_per_second"]
+
+    for game in ("leduc_poker", "connect_four", "openspiel:breakthrough"):
+        mine = rate(game)
+        with patch.object(Network, "dense", return_value=None):
+            yield judge(f"{game}, NumPy / torch", mine / rate(game), at_least=1.3)
 
 
 def overhead() -> Iterator[bool]:
@@ -125,6 +143,7 @@ def _sets(assignments: tuple[str, ...]) -> list[str]:
 PARTS = {
     "jax": against_jax,
     "sb3": against_sb3,
+    "torch": against_torch,
     "overhead": overhead,
     "snapshots": snapshots,
     "memory": memory,

@@ -7,6 +7,7 @@ from leaguectl import Game, Policy, Seat, Step
 from leaguectl.config.settings import GameSettings, LearnerSettings, NetworkSettings
 from leaguectl.core.records import Job, Match
 from leaguectl.games.uniform import Uniform
+from leaguectl.learning.algorithm import make_actor
 from leaguectl.learning.learner import Learner
 from leaguectl.learning.ppo.actor_critic import privileged_sizes
 from leaguectl.networks.model import Model
@@ -94,8 +95,10 @@ def new_model(game, seed=0, **network):
 
 def roll_out(game, model, episodes=2, opponent="me", side=None, seed=0, teacher=None, **learner):
     job = Job(0, "me", (Match(opponent, episodes),), seed, side)
-    policies = {"me": NeuralPolicy(model), "uniform": Uniform(game.seats)}
-    return Rollout(game, rules(), job, policies, LearnerSettings(**learner), teacher)
+    settings = LearnerSettings(**learner)
+    actor = make_actor(NeuralPolicy(model), settings, teacher)
+    policies = {"me": actor, "uniform": Uniform(game.seats)}
+    return Rollout(game, rules(), job, policies, settings.unroll)
 
 
 def collect(*arguments, **options):

@@ -121,11 +121,9 @@ def _teacher_logits(teacher: Policy) -> TeacherLogits | None:
     if isinstance(teacher, NeuralPolicy):
 
         def parameters(turn: Turn) -> np.ndarray:
-            distribution = teacher.model.distributions[teacher.model.group_of[turn.seat]]
+            logits = torch.from_numpy(teacher.forward(turn).outputs.logits)
             masks = None if turn.masks is None else torch.from_numpy(turn.masks)
-            return distribution.parameters(
-                torch.from_numpy(teacher.forward(turn)[1]), masks
-            ).numpy()
+            return teacher.model.distribution(turn.seat).parameters(logits, masks).numpy()
 
         return parameters
     if isinstance(teacher, Uniform) or (probabilities := probabilities_of(teacher)) is None:

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from pkgutil import resolve_name
 
 from leaguectl.core.errors import UsageError
+from leaguectl.networks.export import EXPORTERS
 from leaguectl.store.folder import Folder
 from leaguectl.store.outputs import check_output, write_atomically
 
@@ -33,17 +35,17 @@ def export(
     member = checkpoint.state.find(player)
     is_own = member.own_suffix == f".{kind}" and temperature is None
     data = folder.weights(member.weights if is_own and member.weights else member.model_key)
-    if kind not in ("safetensors", "onnx") and not is_own:
-        raise UsageError(f"{file} names no format. End it in .safetensors or .onnx.")
+    if kind not in (kinds := ("safetensors", *EXPORTERS)) and not is_own:
+        raise UsageError(f"{file} names no format. End it in .{' or .'.join(kinds)}.")
     check_output(file)
     if temperature is not None:
         from leaguectl.networks.model_file import at_temperature
 
         data = at_temperature(data, temperature, f"The model of {member.name}", trust)
-    if kind == "onnx" and not is_own:
-        from leaguectl.networks.export.onnx import encode_onnx
+    if kind in EXPORTERS and not is_own:
         from leaguectl.networks.model_file import decode_model
 
-        data = encode_onnx(decode_model(data, f"The model of {member.name}", trust), opset)
+        model = decode_model(data, f"The model of {member.name}", trust)
+        data = resolve_name(EXPORTERS[kind])(model, **{} if opset is None else {"opset": opset})
     write_atomically(file, data)
     return Exported(member.name, str(file), kind, len(data))

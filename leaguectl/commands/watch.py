@@ -104,11 +104,13 @@ class _Commentator(Observer):
         seat, is_discrete = game.seats[turn.seat], turn.masks is not None and actions.ndim == 1
         likeliest, value = [], None
         if isinstance(policy, NeuralPolicy | NetworkSearch):
-            network = policy if isinstance(policy, NeuralPolicy) else NeuralPolicy(policy.model)
-            model, outputs = policy.model, network.forward(turn)[1]
-            mean, deviation = model.networks[model.group_of[turn.seat]].value_scale.tolist()
-            value = mean + deviation * float(outputs[0, -1]) if deviation else None
-            odds = network.probabilities_of(outputs, turn)[0] if is_discrete else np.zeros(0)
+            model, outputs = policy.model, policy.model.predict(turn).outputs
+            mean, deviation = model.network(turn.seat).value_scale.tolist()
+            value = mean + deviation * outputs.value.item() if deviation else None
+            heat = policy.temperature if isinstance(policy, NeuralPolicy) else model.temperature
+            odds = (
+                model.probabilities(turn, outputs.logits, heat)[0] if is_discrete else np.zeros(0)
+            )
             for column in np.argsort(-odds)[:_LIKELIEST].tolist():
                 if odds[column] >= _WORTH_SHOWING:
                     action = column + int(first_values(seat.action_space)[0])

@@ -125,6 +125,8 @@ class NetworkSettings(Section):
     """For games of so many in a row: also show the dense layers where runs are nearly full."""
     memory: Literal["none", "lstm", "gru"] = "none"
     """A recurrent layer after them, as wide as the last."""
+    head: str = "linear"
+    """What turns their features into a policy and a value."""
     share: Literal["all", "side", "none"] = "all"
     """Which seats share parameters, where their spaces are equal."""
     critic: Literal["auto", "shared", "opponent", "state"] = "auto"
@@ -132,16 +134,18 @@ class NetworkSettings(Section):
 
     @property
     def is_dense(self) -> bool:
-        """Whether it has no encoder and no memory, so that NumPy can run it."""
-        return self.encoder == "none" and self.memory == "none"
+        """Whether NumPy can run it: it has no encoder or memory, and a head that NumPy knows."""
+        return self.encoder == "none" and self.memory == "none" and self.head == "linear"
 
 
 class LearnerSettings(Section):
-    """PPO. A pair of numbers is a schedule, from the start of the budget to its end.
+    """How players learn. A pair of numbers is a schedule, from the start of the budget to its end.
 
     A new league fits some of these defaults to its game: see [the learner](learner.md#defaults).
     """
 
+    algorithm: str = "ppo"
+    """How the network learns."""
     batch: Count = 4096
     """Steps in a job, roughly: episodes are played to their end."""
     minibatch: Count = 512

@@ -2,23 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, field
+from math import nan
 from statistics import fmean
 
 
 @dataclass(frozen=True)
 class UpdateMetrics:
-    """Of one PPO update. Losses are means over its moves."""
+    """Of one update. Losses are means over its moves. What an algorithm lacks is NaN."""
 
-    policy_loss: float
     value_loss: float
-    entropy: float
-    kl: float
-    clip_fraction: float
-    explained_variance: float
-    learning_rate: float
-    entropy_weight: float
-    magnet_weight: float
-    trace: float
+    policy_loss: float = nan
+    entropy: float = nan
+    kl: float = nan
+    clip_fraction: float = nan
+    explained_variance: float = nan
+    learning_rate: float = nan
+    entropy_weight: float = nan
+    magnet_weight: float = nan
+    trace: float = nan
     """Lambda."""
 
     @classmethod

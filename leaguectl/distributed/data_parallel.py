@@ -3,12 +3,14 @@
 import os
 import socket
 from datetime import timedelta
-from typing import Any
 
 import psutil
+import torch
 from torch import Tensor, distributed
 from torch.nn.parallel import DistributedDataParallel
 
+from leaguectl.core.errors import UsageError
+from leaguectl.learning.algorithm import Trainee
 from leaguectl.learning.minibatches import Minibatch
 from leaguectl.learning.ppo.fused import FusedLoss
 from leaguectl.learning.ppo.losses import TorchLoss
@@ -25,8 +27,8 @@ class ParallelPPO(PPO):
     is that of a single learner, and says nothing of how many there were.
     """
 
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
+    def __init__(self, trainee: Trainee) -> None:
+        super().__init__(trainee)
         self._replica = DistributedDataParallel(
             self.module,
             broadcast_buffers=False,
@@ -43,9 +45,18 @@ class ParallelPPO(PPO):
         outputs = self._replica(data, share)
         # DistributedDataParallel averages over processes, where the shares need summing.
         gradient, sums = loss.gradient(outputs, share.rows, weight * processes / len(batch.rows))
-        outputs.backward(gradient)
+        torch.autograd.backward(outputs, gradient)
         distributed.all_reduce(sums := weight * sums)
         return sums
+
+
+def parallel_algorithm(name: str) -> type[ParallelPPO]:
+    if name != "ppo":
+        raise UsageError(
+            f"Only PPO can share its updates among processes, and learner.algorithm is {name}. "
+            "Leave `processes` under ray.learners at 1."
+        )
+    return ParallelPPO
 
 
 def open_store(host: str, processes: int) -> distributed.TCPStore:

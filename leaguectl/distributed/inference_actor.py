@@ -17,10 +17,11 @@ from leaguectl.core.errors import LeagueError, WorkerLostError
 from leaguectl.core.policy import Turn
 from leaguectl.distributed import code_upload, sharding
 from leaguectl.distributed.object_store import ModelCache, Weights, receive
-from leaguectl.networks.model import Model
+from leaguectl.networks.heads import Outputs
+from leaguectl.networks.model import Model, Prediction
 from leaguectl.policies.neural import NeuralPolicy
 
-InferenceReply = tuple[np.ndarray, np.ndarray | None]
+InferenceReply = tuple[Outputs[np.ndarray], np.ndarray | None]
 """A network's outputs, and its next state."""
 
 
@@ -91,7 +92,8 @@ class InferenceActor:
             outputs, state = network(inputs, network.tensor(np.vstack(states)) if states else None)
         cuts = np.cumsum([len(request.inputs) for request in requests[:-1]], dtype=int)
         after = [None] * len(requests) if state is None else np.split(state.cpu().numpy(), cuts)
-        return list(zip(np.split(outputs.cpu().numpy(), cuts), after, strict=True))
+        parts = map(Outputs, *(np.split(each.cpu().numpy(), cuts) for each in outputs))
+        return list(zip(parts, after, strict=True))
 
 
 def _distribute(
@@ -118,7 +120,8 @@ class Client:
             except (ray.exceptions.GetTimeoutError, WorkerLostError):
                 self._servers.rotate(-1)
             else:
-                return outputs.copy(), state  # Ray's arrays are read-only, which torch refuses.
+                # Ray's arrays are read-only, which torch refuses.
+                return Outputs(*map(np.array, outputs)), state
         raise LeagueError(
             f"No inference actor answered in {attempts} tries of {timeout:g} s. Raise "
             "ray.inference_timeout, or give them more with ray.inference_actors."
@@ -132,8 +135,8 @@ class RemotePolicy(NeuralPolicy):
         super().__init__(shape)
         self.weights, self._client, self._bfloat16 = weights, client, bfloat16
 
-    def forward(self, turn: Turn) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    def forward(self, turn: Turn) -> Prediction:
         inputs = self.model.inputs(turn.seat, turn.observations)
         group = self.model.group_of[turn.seat]
         request = InferenceRequest(self.weights, self._bfloat16, group, inputs, turn.state)
-        return inputs, *self._client.ask(request)
+        return Prediction(inputs, *self._client.ask(request))

@@ -16,7 +16,6 @@ from leaguectl.distributed.node import set_up_process
 from leaguectl.distributed.object_store import unpack
 from leaguectl.learning.device import find_device, runs_in_numpy, uses_bfloat16
 from leaguectl.learning.learner import Learner
-from leaguectl.learning.ppo.update import PPO
 from leaguectl.networks.model_file import decode_model, encode_model
 from leaguectl.rollout.trajectory import join
 
@@ -74,14 +73,14 @@ class LearnerActor:
 
     def load(self, model: bytes, state: bytes | None) -> LearnerCheckpoint | None:
         """Starts afresh from `model`, or goes on from `state`."""
-        spec = self._spec
+        spec, is_shared = self._spec, self._processes > 1
         self._learner = Learner(
             decode_model(model, "The learner's model", trust=True).to(self._device),
             spec.settings,
             spec.privileged,
             spec.league.seed,
             self._bfloat16,
-            algorithm=data_parallel.ParallelPPO if self._processes > 1 else PPO,
+            data_parallel.parallel_algorithm(spec.settings.algorithm) if is_shared else None,
         )
         if state is not None:
             self._learner.load(state)

@@ -19,13 +19,13 @@ from leaguectl.distributed.node import set_up_process
 from leaguectl.distributed.object_store import ModelCache, Weights, pack
 from leaguectl.games.wrappers.workers import make_parallel_game
 from leaguectl.league.roster import Player
+from leaguectl.learning.algorithm import make_actor
 from leaguectl.learning.device import has_bfloat16, runs_in_numpy, uses_bfloat16
 from leaguectl.networks.model import Model
 from leaguectl.policies.cache import PolicyCache
-from leaguectl.policies.neural import NeuralPolicy
+from leaguectl.policies.neural import NeuralPolicy, policy_of
 from leaguectl.rollout.collector import Rollout, Unroll
 from leaguectl.rollout.play import play
-from leaguectl.search import policy_of
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,8 @@ class RolloutActor:
         learning, policy = self._settings.learner_of(job.player), policies[job.player]
         assert isinstance(policy, NeuralPolicy)
         teacher = NeuralPolicy(self._models.model(request.teacher)) if request.teacher else None
-        rollout = Rollout(slot.game, rules, job, policies, learning, teacher, self._stopwatch)
+        policies[job.player] = make_actor(policy, learning, teacher)
+        rollout = Rollout(slot.game, rules, job, policies, learning.unroll, self._stopwatch)
         return self._next_unroll(shard_id, _Shard(slot, policy, rollout, iter(rollout)))
 
     @ray.method(num_returns=2)

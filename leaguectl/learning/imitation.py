@@ -93,9 +93,9 @@ class Imitator:
         network, distribution = self.model.networks[group], self.model.distributions[group]
         rows, tensor = batch.rows, network.tensor
         blank = np.broadcast_to(np.float32(0), (len(examples), network.state_size))
-        outputs, _ = network(tensor(examples.inputs[rows]), *batch.memory(network, blank))
+        (logits, _), _ = network(tensor(examples.inputs[rows]), *batch.memory(network, blank))
         masks = None if examples.masks is None else tensor(examples.masks[rows])
-        policy = distribution.parameters(outputs, masks)
+        policy = distribution.parameters(logits, masks)
         if examples.teacher_logits is None:
             return -distribution.log_prob(policy, tensor(examples.moves[rows])), policy
         return distribution.kl(tensor(examples.teacher_logits[rows]), policy), policy

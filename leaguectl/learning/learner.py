@@ -1,24 +1,24 @@
 """An active player's weights, and everything needed to go on training them."""
 
 import copy
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Sequence
 
 import numpy as np
 import safetensors.torch
 import torch
-from torch import Tensor
 
 from leaguectl.config.settings import LearnerSettings
+from leaguectl.core.errors import LeagueError
 from leaguectl.core.metrics import UpdateMetrics
-from leaguectl.learning.ppo.actor_critic import ActorCritic, make_critic
-from leaguectl.learning.ppo.update import PPO
+from leaguectl.learning.algorithm import Algorithm, Trainee, algorithm_of, under
+from leaguectl.learning.optimizer import flatten_parameters
 from leaguectl.networks.model import Model
 from leaguectl.rollout.collector import Unroll
-from leaguectl.rollout.trajectory import Trajectory
 
 
 class Learner:
-    """One active player's networks and optimizers: a `PPO` for each group of seats.
+    """One active player's networks, with an Algorithm for each.
 
     `online` plays the training episodes and takes the gradient steps. `ema`, its moving average, is
     the player that others see. Both start as copies of `initial`. `privileged` is the game's
@@ -32,80 +32,64 @@ class Learner:
         privileged: Sequence[int],
         seed: int,
         bfloat16: bool = False,
-        algorithm: Callable[..., PPO] = PPO,
+        algorithm: type[Algorithm] | None = None,
     ) -> None:
         self.settings = settings
-        self.ema = copy.deepcopy(initial)
-        self.ema.use_bfloat16(False)
-        self.online = copy.deepcopy(initial)
+        self.online, self.ema = copy.deepcopy(initial), copy.deepcopy(initial)
         self.online.use_bfloat16(bfloat16)
+        self.ema.use_bfloat16(False)
+        self._averages = [flatten_parameters(network) for network in self.ema.networks]
+        self._updates = [0] * len(initial.groups)
+        make = algorithm or algorithm_of(settings)
         self.parts = [
-            algorithm(
-                ActorCritic(
-                    self.online.networks[g], make_critic(self.online, g, privileged[seats[0]], seed)
-                ),
-                self.ema.networks[g],
-                initial.distributions[g],
-                settings,
-            )
-            for g, seats in enumerate(initial.groups)
+            make(Trainee(self.online, g, self.ema.networks[g], settings, privileged[seat], seed))
+            for g, (seat, *_) in enumerate(initial.groups)
         ]
 
     def update(
         self, unroll: Unroll, progress: float, rng: np.random.Generator, staleness: int = 0
     ) -> UpdateMetrics:
         """Trains each network on its own moves. `progress` is through the schedules, 0 to 1."""
-        return UpdateMetrics.mean(
-            [self.parts[g].update(data, progress, rng, staleness) for g, data in unroll.items()]
-        )
+        metrics = []
+        for group, data in unroll.items():
+            metrics.append(self.parts[group].update(data, progress, rng, staleness))
+            # Only now, so that the gradient steps saw the inputs as the acting policy did.
+            self.online.networks[group].scaler.update(data.inputs)
+            self._update_ema(group, metrics[-1])
+        return UpdateMetrics.mean(metrics)
 
     def save(self) -> bytes:
-        """Weights, average, critic, optimizer, scales and replay memory, as safetensors."""
-        tensors = self._tensors()
+        """Each algorithm's state, and the averaged weights, as safetensors."""
+        tensors: dict[str, torch.Tensor] = {}
         for g, part in enumerate(self.parts):
-            tensors[f"{g}.returns"] = torch.from_numpy(part.scale.moments)
-            tensors[f"{g}.updates"] = torch.tensor(part.updates)
-            for index, data in enumerate(part.replay):
-                for name, column in data.columns().items():
-                    key = _STORED_COLUMNS.get(name, name)
-                    tensors[f"{g}.replay.{index}.{key}"] = torch.from_numpy(column)
-        copies = {
-            name: tensor.to("cpu", copy=True).contiguous() for name, tensor in tensors.items()
-        }
-        return safetensors.torch.save(copies)
+            own = part.save() | self.ema.networks[g].state_dict(prefix="average.")
+            own["updates"] = torch.tensor(self._updates[g])
+            tensors |= {f"{g}.{n}": t.to("cpu", copy=True).contiguous() for n, t in own.items()}
+        return safetensors.torch.save(tensors)
 
     def load(self, data: bytes) -> None:
         saved = safetensors.torch.load(data)
         for g, part in enumerate(self.parts):
-            part.module.load_state_dict(_under(f"{g}.module.", saved))
-            part.ema.load_state_dict(_under(f"{g}.average.", saved))
-            for name in _OPTIMIZER:
-                getattr(part.optimizer, name).copy_(saved[f"{g}.optimizer.{name}"])
-            part.scale.moments = saved[f"{g}.returns"].numpy()
-            part.updates = int(saved[f"{g}.updates"])
-            part.replay.clear()
-            index = 0
-            while columns := _under(f"{g}.replay.{index}.", saved):
-                replayed = Trajectory(**{_COLUMNS.get(k, k): v.numpy() for k, v in columns.items()})
-                # An unroll from before a teacher came or went cannot join the new ones.
-                if (replayed.teacher_logits is None) == (self.settings.teacher is None):
-                    part.replay.append(replayed)
-                index += 1
+            part.load(under(f"{g}.", saved))
+            self.ema.networks[g].load_state_dict(under(f"{g}.average.", saved))
+            self._updates[g] = int(saved[f"{g}.updates"])
 
-    def _tensors(self) -> dict[str, Tensor]:
-        tensors: dict[str, Tensor] = {}
-        for g, part in enumerate(self.parts):
-            tensors |= part.module.state_dict(prefix=f"{g}.module.")
-            tensors |= part.ema.state_dict(prefix=f"{g}.average.")
-            tensors |= {f"{g}.optimizer.{n}": getattr(part.optimizer, n) for n in _OPTIMIZER}
-        return tensors
+    @torch.no_grad()
+    def _update_ema(self, group: int, metrics: UpdateMetrics) -> None:
+        online, ema = self.online.networks[group], self.ema.networks[group]
+        weights = torch.nn.utils.parameters_to_vector(online.parameters())
+        if not math.isfinite(float(weights.sum()) + metrics.value_loss):
+            raise LeagueError(
+                "The loss or the weights turned NaN. The last commit is intact: continue from it "
+                "with a lower learner.learning_rate (an exploiter's is under players.NAME.learner)."
+            )
+        self._updates[group] += 1
+        rate = averaging_rate(self.settings.average, self._updates[group])
+        self._averages[group].lerp_(weights, rate)
+        for mine, theirs in zip(ema.buffers(), online.buffers(), strict=True):
+            mine.copy_(theirs)
 
 
-_OPTIMIZER = ("momentum", "squares", "steps")
-_STORED_COLUMNS = {"next_row": "following", "loss_mask": "trained", "teacher_logits": "advice"}
-"""The columns of a Trajectory that have another name in a saved state."""
-_COLUMNS = {key: name for name, key in _STORED_COLUMNS.items()}
-
-
-def _under(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
-    return {name.removeprefix(prefix): t for name, t in tensors.items() if name.startswith(prefix)}
+def averaging_rate(kept: float, updates: int) -> float:
+    """The step of the EMA, so that it spans the last 1.2 sqrt(updates), or 1 / (1 - kept)."""
+    return max(1 - kept, 1 / (1.2 * math.sqrt(updates)))

@@ -37,6 +37,10 @@ class AdamW:
         self.momentum, self.squares = torch.zeros_like(self.weights), torch.zeros_like(self.weights)
         self.steps = self.weights.new_zeros(())
 
+    def state(self, prefix: str) -> dict[str, Tensor]:
+        """The tensors to save. To load, copy into them."""
+        return {prefix + name: getattr(self, name) for name in ("momentum", "squares", "steps")}
+
     def step(self, learning_rate: float) -> None:
         """Applies the gradient and clears it."""
         gradient = self.gradient

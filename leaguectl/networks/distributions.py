@@ -1,4 +1,4 @@
-"""Action distributions, parameterised by a network's outputs.
+"""Action distributions, parameterised by a network's logits.
 
 Acting is in NumPy and learning in torch. A "move" is an action as its distribution sees it:
 [rows, parts] of ranks from 0, or of unclipped numbers with the bounds at -1 and 1.
@@ -28,15 +28,15 @@ class Categorical:
 
     def sample(
         self,
-        outputs: np.ndarray,
+        logits: np.ndarray,
         masks: np.ndarray | None,
         rng: np.random.Generator,
         temperature: float,
     ) -> tuple[np.ndarray, np.ndarray]:
         """Moves and their log-probabilities at `temperature`; at 0, the likeliest moves."""
-        draws = rng.random((len(outputs), len(self.choices)), np.float32)
+        draws = rng.random((len(logits), len(self.choices)), np.float32)
         return _sample(
-            outputs, self.legal(masks, len(outputs)), self.bounds, draws, float(temperature)
+            logits, self.legal(masks, len(logits)), self.bounds, draws, float(temperature)
         )
 
     def legal(self, masks: np.ndarray | None, rows: int) -> np.ndarray:
@@ -48,9 +48,8 @@ class Categorical:
     def to_moves(self, actions: np.ndarray) -> np.ndarray:
         return actions.reshape(len(actions), -1).astype(np.int64) - self._first
 
-    def parameters(self, outputs: Tensor, masks: Tensor | None) -> Tensor:
+    def parameters(self, logits: Tensor, masks: Tensor | None) -> Tensor:
         """[rows, size]: log-probabilities. Illegal ones are finite, and their exp is exactly 0."""
-        logits = outputs[:, : self.size]
         if masks is not None:
             logits = torch.where(masks, logits, _ILLEGAL)
         return torch.cat([part.log_softmax(1) for part in logits.split(self.choices, 1)], 1)
@@ -84,13 +83,13 @@ class Gaussian:
 
     def sample(
         self,
-        outputs: np.ndarray,
+        logits: np.ndarray,
         masks: np.ndarray | None,
         rng: np.random.Generator,
         temperature: float,
     ) -> tuple[np.ndarray, np.ndarray]:
         """As `parameters` and `log_prob` define them."""
-        mean, spread = outputs[:, : self.size // 2], outputs[:, self.size // 2 : self.size]
+        mean, spread = np.hsplit(logits, 2)
         mean = np.where(self._bounded, np.tanh(mean), mean)
         log_deviation = -2.5 * (1 + np.tanh(spread / 2 - 1))
         deviation = np.exp(log_deviation)
@@ -108,9 +107,9 @@ class Gaussian:
         offsets = actions.reshape(len(actions), -1) - self.centre
         return (offsets / np.maximum(self.radius, 1e-12)).astype(np.float32)
 
-    def parameters(self, outputs: Tensor, masks: Tensor | None) -> Tensor:
+    def parameters(self, logits: Tensor, masks: Tensor | None) -> Tensor:
         """[rows, size]: the means, within the bounds, then the log-deviations, in (-5, 0)."""
-        mean, spread = outputs[:, : self.size].chunk(2, 1)
+        mean, spread = logits.chunk(2, 1)
         mean = torch.where(torch.as_tensor(self._bounded, device=mean.device), mean.tanh(), mean)
         return torch.cat([mean, -5 * torch.sigmoid(spread - 2)], 1)
 

@@ -4,6 +4,7 @@ import copy
 import math
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -13,15 +14,26 @@ from leaguectl.config.settings import NetworkSettings
 from leaguectl.core.errors import UsageError
 from leaguectl.core.game import Seat
 from leaguectl.core.limits import MAX_PARAMETERS
+from leaguectl.core.policy import Turn
 from leaguectl.core.spaces import Batch, flat_dtype, flat_size, flatten
 from leaguectl.networks.distributions import Distribution, distribution_of
 from leaguectl.networks.encoders import input_shape
+from leaguectl.networks.fast.distinct import narrowed
+from leaguectl.networks.heads import Outputs
 from leaguectl.networks.lines import Lines
 from leaguectl.networks.network import Network
 
 
+class Prediction(NamedTuple):
+    """One forward pass, with a row for each row of a turn."""
+
+    inputs: np.ndarray
+    outputs: Outputs[np.ndarray]
+    state: np.ndarray | None
+
+
 class Model(nn.Module):
-    """A network's outputs are its distribution's, then one for the value."""
+    """The networks of one player, and how each seat's observations become their inputs."""
 
     def __init__(
         self,
@@ -55,18 +67,28 @@ class Model(nn.Module):
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed or 0)
             self.networks = [
-                Network(
-                    settings,
-                    view,
-                    self._extras(g),
-                    self.distributions[g].size + 1,
-                    len(self.groups[g]),
-                )
-                for g, view in enumerate(views)
+                Network(settings, view, self._extras(g), self.distributions[g].size, len(group))
+                for g, (view, group) in enumerate(zip(views, self.groups, strict=True))
             ]
             self.nets = nn.ModuleList(self.networks)
             for network in self.networks if seed is not None else ():
                 network.initialise()
+
+    def network(self, seat: int) -> Network:
+        return self.networks[self.group_of[seat]]
+
+    def distribution(self, seat: int) -> Distribution:
+        return self.distributions[self.group_of[seat]]
+
+    def predict(self, turn: Turn) -> Prediction:
+        inputs = narrowed(self.inputs(turn.seat, turn.observations))
+        return Prediction(inputs, *self.network(turn.seat).infer(inputs, turn.masks, turn.state))
+
+    def probabilities(self, turn: Turn, logits: np.ndarray, temperature: float) -> np.ndarray:
+        """[rows, actions] for discrete actions."""
+        scaled = torch.from_numpy(logits).double() / max(temperature, 1e-12)
+        masks = None if turn.masks is None else torch.from_numpy(turn.masks.astype(bool))
+        return self.distribution(turn.seat).parameters(scaled, masks).exp().numpy()
 
     def inputs(self, seat: int, observations: Batch) -> np.ndarray:
         """A fresh [rows, inputs]: the flat observation, any line features, and the seat."""

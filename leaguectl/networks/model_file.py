@@ -18,8 +18,9 @@ from leaguectl.networks.model import Model
 from leaguectl.usercode.code import find_moved
 from leaguectl.usercode.trust import check_trust
 
-FORMAT = 2
-"""Format 1 lacks the value's scale, `search`, `temperature`, `channel_axis` and packed actions."""
+FORMAT = 3
+"""Format 2 lacks `head`. Format 1 also lacks the value's scale, `search`, `temperature`,
+`channel_axis` and packed actions."""
 
 
 def encode_model(model: Model) -> bytes:

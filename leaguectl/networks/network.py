@@ -1,4 +1,4 @@
-"""One set of parameters: scaler, patterns, encoder, dense layers, memory and head."""
+"""One set of parameters: a trunk of scaler, patterns, encoder, layers and memory, and a head."""
 
 import math
 from contextlib import AbstractContextManager, nullcontext
@@ -15,6 +15,7 @@ from leaguectl.config.settings import NetworkSettings
 from leaguectl.networks.board import Board
 from leaguectl.networks.encoders import input_shape, make_encoder
 from leaguectl.networks.fast.dense import Dense
+from leaguectl.networks.heads import Features, HeadSpec, Outputs, make_head
 from leaguectl.networks.patterns import CHANNELS, Patterns
 from leaguectl.networks.running_norm import RunningNorm
 
@@ -29,7 +30,7 @@ class Layout:
 
 
 class Network(nn.Module):
-    """Maps [rows, observation + extras] to [rows, outputs].
+    """Maps [rows, observation + extras] to logits and a value.
 
     The extras, such as the seat, go round the encoder and join at the dense layers.
     """
@@ -38,7 +39,7 @@ class Network(nn.Module):
     """The mean and deviation of returns: the unit of the value. Zeros if it is untrained."""
 
     def __init__(
-        self, settings: NetworkSettings, space: Space, extras: int, outputs: int, seats: int = 0
+        self, settings: NetworkSettings, space: Space, extras: int, logits: int, seats: int = 0
     ) -> None:
         """The last `seats` of the extras say which seat it is."""
         super().__init__()
@@ -50,71 +51,81 @@ class Network(nn.Module):
             self.encoder, width = make_encoder(settings, space)
         self.patterns = None
         if settings.patterns:
-            self.patterns = Patterns(Board.of(space, settings.channel_axis), seats, outputs - 1)
+            self.patterns = Patterns(Board.of(space, settings.channel_axis), seats)
             width += self.patterns.size
         widths = [width + extras, *settings.hidden]
         self.layers = nn.ModuleList(nn.Linear(a, b) for a, b in pairwise(widths))
         kind = {"none": None, "lstm": nn.LSTM, "gru": nn.GRU}[settings.memory]
         self.memory = kind(widths[-1], widths[-1]) if kind else None
         self.state_size = widths[-1] * {"none": 0, "lstm": 2, "gru": 1}[settings.memory]
-        self.head = nn.Linear(widths[-1], outputs)
+        cells = self.patterns.board.cells if self.patterns else 0
+        self.head = make_head(settings.head, HeadSpec(widths[-1], cells, CHANNELS, logits))
         self.register_buffer("value_scale", torch.zeros(2))
         self.register_load_state_dict_pre_hook(_without_a_value)
         self._dense: Dense | None = None
         self.in_bfloat16 = False
         """Run the encoder and the dense layers in bfloat16. The rest stays in float32."""
 
+    @property
+    def device(self) -> torch.device:
+        return self.value_scale.device
+
     def initialise(self) -> None:
-        """Orthogonal weights, with a head so small that the policy starts out nearly uniform."""
-        for layer in (*self.layers, self.head):
-            assert isinstance(layer, nn.Linear)
-            nn.init.orthogonal_(layer.weight, 0.01 if layer is self.head else math.sqrt(2))
-            nn.init.zeros_(layer.bias)
+        for layer in self.layers:
+            nn.init.orthogonal_(layer.get_parameter("weight"), math.sqrt(2))
+            nn.init.zeros_(layer.get_parameter("bias"))
+        self.head.initialise()
         if self.patterns:
-            self.patterns.initialise()
+            self.patterns.initialise(self.head.scores_tokens)
 
     @torch.no_grad()
     def scale_logits(self, factor: float) -> None:
-        """Leaves the value as it is."""
-        for parameter in self.head.parameters():
-            parameter[:-1] *= factor
-        if self.patterns and self.patterns.scores_cells:
+        """Multiplies the logits by `factor`, and leaves the value as it is."""
+        self.head.scale_logits(factor)
+        if self.patterns and self.head.scores_tokens:
             self.patterns.table[..., 0] *= factor
             first = self.layers[0] if self.layers else self.head
             first.get_parameter("weight")[:, : self.patterns.size : CHANNELS] /= factor
 
     def forward(
         self, inputs: Tensor, state: Tensor | None = None, layout: Layout | None = None
-    ) -> tuple[Tensor, Tensor | None]:
+    ) -> tuple[Outputs[Tensor], Tensor | None]:
         """The outputs and the next state. `state` is by row, or by sequence of `layout`."""
-        x, features = self.scaler(inputs), self.patterns(inputs) if self.patterns else None
+        x, tokens = self.scaler(inputs), self.patterns(inputs) if self.patterns else None
         if self.in_bfloat16:
             with torch.autocast(x.device.type, torch.bfloat16):
-                x = self._trunk(x, features).float()
+                x = self._pool(x, tokens).float()
         else:
-            x = self._trunk(x, features)
+            x = self._pool(x, tokens)
         if state is not None:
             with _rnn_kernels(self.memory, x):
                 remembered, state = self._rnn(x, state, layout)
             x = x + remembered
-        outputs = self.head(x)
-        if features is not None and self.patterns and self.patterns.scores_cells:
-            others = outputs.shape[1] - self.patterns.board.cells
-            outputs = outputs + functional.pad(features[:, ::CHANNELS], (0, others))
-        return outputs, state
+        return self.head(Features(x, tokens)), state
+
+    @torch.inference_mode()
+    def infer(
+        self, inputs: np.ndarray, masks: np.ndarray | None = None, state: np.ndarray | None = None
+    ) -> tuple[Outputs[np.ndarray], np.ndarray | None]:
+        """`forward` on arrays, by the fastest way. Logits that `masks` forbid may mean nothing."""
+        if dense := self.dense():
+            return dense.infer(inputs, masks), None
+        outputs, after = self(self.tensor(inputs), None if state is None else self.tensor(state))
+        arrays = Outputs(*(each.cpu().numpy() for each in outputs))
+        return arrays, None if after is None else after.cpu().numpy()
 
     def tensor(self, array: np.ndarray) -> Tensor:
         """`array` on this network's device, without a copy on the CPU or a wait on CUDA."""
-        tensor, device = torch.from_numpy(array), self.head.weight.device
+        tensor, device = torch.from_numpy(array), self.device
         if device.type == "cuda":
             return tensor.pin_memory().to(device, non_blocking=True)
         return tensor.to(device)
 
     def dense(self) -> Dense | None:
         """This network for NumPy, if it is nothing but dense layers in float32 on the CPU."""
-        first = self.head.weight
-        if not self._is_dense or self.in_bfloat16 or not first.is_cpu:
+        if not self._is_dense or self.in_bfloat16 or not self.value_scale.is_cpu:
             return None
+        first = next(self.head.parameters())
         # Copying or flattening a network moves its parameters, and leaves the old views behind.
         if self._dense is None or self._dense.layers[-1][0].ctypes.data != first.data_ptr():
             parameters = *self.layers.parameters(), *self.head.parameters()
@@ -125,17 +136,18 @@ class Network(nn.Module):
                 list(zip(arrays[0::2], arrays[1::2], strict=True)),
                 sum(parameter.numel() for parameter in self.parameters()),
                 self.patterns,
+                self.head.scores_tokens,
             )
         return self._dense
 
-    def _trunk(self, x: Tensor, features: Tensor | None) -> Tensor:
+    def _pool(self, x: Tensor, tokens: Tensor | None) -> Tensor:
         if self.encoder is not None:
             size = math.prod(self.shape)
             with _rnn_kernels(self.encoder, x):
                 encoded = self.encoder(x[:, :size].reshape(-1, *self.shape))
             x = torch.cat([encoded.flatten(1), x[:, size:]], dim=1)
-        if features is not None:
-            x = torch.cat([features.relu(), x], dim=1)
+        if tokens is not None:
+            x = torch.cat([tokens.flatten(1).relu(), x], dim=1)
         for layer in self.layers:
             x = functional.relu(layer(x), inplace=True)
         return x

@@ -41,7 +41,7 @@ class Patterns(nn.Module):
     last `seats` inputs are one-hot, and each seat has its own tables: planes may be by colour.
     """
 
-    def __init__(self, board: Board | None, seats: int, actions: int) -> None:
+    def __init__(self, board: Board | None, seats: int) -> None:
         super().__init__()
         if board is None or not (shapes := windows(board.kinds)):
             raise UsageError(
@@ -49,8 +49,6 @@ class Patterns(nn.Module):
                 "numbers within narrow bounds. Set it to false."
             )
         self.board, self.size = board, board.cells * CHANNELS
-        self.scores_cells = actions - board.cells in (0, 1)
-        """Whether there is an action for each cell, whose logit then gains its first feature."""
         self._views = seats if 1 < seats <= _MOST_VIEWS else 1
 
         # The board is laid out flat with a margin, so that a window is a set of fixed offsets.
@@ -63,13 +61,14 @@ class Patterns(nn.Module):
         sizes = self._views, len(shapes), (board.kinds + 1) ** length, length, CHANNELS
         self.table = nn.Parameter(torch.zeros(sizes))
 
-    def initialise(self) -> None:
+    def initialise(self, scores_cells: bool) -> None:
+        """A first feature that is added to a cell's logit starts small."""
         nn.init.normal_(self.table, std=0.05)
-        if self.scores_cells:
+        if scores_cells:
             self.table.detach()[..., 0] /= 10
 
     def forward(self, inputs: Tensor) -> Tensor:
-        """[rows, cells * CHANNELS], before the ReLU."""
+        """[rows, cells, CHANNELS], before the ReLU."""
         views, shapes, patterns, length, _ = map(int, self.table.shape)  # Tensors, if traced.
         device, off_board = inputs.device, self.board.kinds
         sources = np.full(2 * self._span, self.board.cells)
@@ -87,7 +86,7 @@ class Patterns(nn.Module):
             view = (inputs[:, -views:] * torch.arange(views, device=device)).sum(1)
             entries = entries + view[:, None, None, None] * shapes * patterns * length
         found = functional.embedding(entries.long().flatten(1, 2), self.table.view(-1, CHANNELS))
-        return found.sum(1).flatten(1)
+        return found.sum(1)
 
     def look_up(self, inputs: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
         """`forward` without torch, added to the first columns of `out`."""

@@ -4,6 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from leaguectl.core.errors import LeagueError
+
 LIMIT = 10.0
 
 
@@ -41,6 +43,11 @@ class RunningNorm(nn.Module):
             gap, spread = mean - self.mean, rows.sub_(mean).square_().mean(0)
             self.variance.lerp_(spread, share).add_(share * (1 - share) * gap**2)
             self.mean += share * gap
+        if not self.variance.sum().isfinite():
+            raise LeagueError(
+                "An observation is NaN, infinite, or too large to square in float32. The last "
+                "commit is intact. Make the game give ordinary numbers."
+            )
         deviation = self.variance.sqrt() + 1e-5 * self.mean.abs() + 1e-12
         self.shift.copy_(torch.where(self.binary, 0, self.mean))
         self.scale.copy_(torch.where(self.binary, 1, 1 / deviation))

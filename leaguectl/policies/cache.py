@@ -14,7 +14,7 @@ from leaguectl.networks.model import Model
 from leaguectl.networks.model_file import decode_model
 from leaguectl.policies.bots import load_bot
 from leaguectl.policies.foreign import ONNX, load_snapshot
-from leaguectl.search import policy_of
+from leaguectl.policies.neural import policy_of
 from leaguectl.usercode.trust import check_file_trust, check_trust
 
 

@@ -46,9 +46,9 @@ class LoadedPlayer:
         """
         if not choices(self._seat(seat).action_space):
             raise UsageError("Continuous actions have no table of probabilities. Use act().")
-        turn, policy = self._turn(observations, masks, seat), NeuralPolicy(self._model)
-        _, outputs, self._states[seat] = policy.forward(turn)
-        return policy.probabilities_of(outputs, turn)
+        turn = self._turn(observations, masks, seat)
+        _, outputs, self._states[seat] = self._model.predict(turn)
+        return self._model.probabilities(turn, outputs.logits, self._model.temperature)
 
     def act(
         self,
@@ -83,7 +83,8 @@ class LoadedPlayer:
         """
         game, stakes = self._positions.read(state, perfect_information)
         (turn,) = Lookahead(game, np.arange(1), self._rng).turns()
-        return NetworkSearch(self._model, simulations).choose(game, turn, stakes, self._rng).item()
+        searcher = NetworkSearch(self._model, simulations)
+        return searcher.search(game, turn, stakes, self._rng).actions.item()
 
     def _seat(self, seat: int) -> Seat:
         if not isinstance(seat, Integral) or seat not in range(len(self.seats)):

@@ -1,7 +1,7 @@
 """A learner's moves, and how they are linked to the rewards that follow them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Protocol, TypeVar
 
 import numpy as np
@@ -17,9 +17,11 @@ class _HasLinks(Protocol):
 Linked = TypeVar("Linked", bound=_HasLinks)
 
 
-@dataclass(frozen=True)
-class Trajectory:
-    """Moves by the seats of one network, a row each. A seat's later moves have later rows."""
+class Trajectory(SimpleNamespace):
+    """Moves by the seats of one network, a row each. A seat's later moves have later rows.
+
+    Any other columns that its actor has recorded are attributes too.
+    """
 
     inputs: np.ndarray
     moves: np.ndarray
@@ -40,7 +42,6 @@ class Trajectory:
     context: np.ndarray | None = None
     """The input of a critic that sees more than the player."""
     teacher_logits: np.ndarray | None = None
-    """The teacher's outputs."""
 
     def __len__(self) -> int:
         return len(self.inputs)
@@ -50,7 +51,7 @@ class Trajectory:
 
 
 def join(parts: Sequence[Linked]) -> Linked:
-    """Dataclasses of columns, one after another. Links in `next_row` keep to their own part."""
+    """Records of columns, one after another. Links in `next_row` keep to their own part."""
     if len(parts) == 1:
         return parts[0]
     columns = _concatenate([_columns(part) for part in parts])

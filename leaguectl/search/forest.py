@@ -75,6 +75,15 @@ class Forest:
         best = found["first"] + np.where(legal, scores, -np.inf).argmax(axis=1)
         return best, self._edges["action"][best]
 
+    def summary(self, nodes: np.ndarray, actions: int) -> tuple[np.ndarray, np.ndarray]:
+        """Each action's share of the visits at each node, and the mean value that they found."""
+        visits, totals = np.zeros((2, len(nodes), actions))
+        for row, (first, count, _) in enumerate(self._nodes.take(nodes)):
+            edges = self._edges[first : first + count]
+            visits[row, edges["action"]] = edges["visits"]
+            totals[row, edges["action"]] = edges["total"]
+        return visits / visits.sum(axis=1, keepdims=True), totals.sum(axis=1) / visits.sum(axis=1)
+
     def back_up(self, edges: np.ndarray, values: np.ndarray) -> None:
         """Counts a visit to each edge, of which none comes twice. `values` is [edges, sides]."""
         self._edges["visits"][edges] += 1

@@ -3,9 +3,8 @@
 import numpy as np
 
 from leaguectl.core.errors import UsageError
-from leaguectl.core.policy import Policy, Turn
+from leaguectl.core.policy import Turn
 from leaguectl.networks.model import Model
-from leaguectl.policies.neural import NeuralPolicy
 from leaguectl.search.forest import Options
 from leaguectl.search.lookahead import Lookahead, margins
 from leaguectl.search.suitability import Stakes
@@ -19,20 +18,13 @@ PRIOR_NOISE = 0.2
 """The deviation of a log prior, so that games between searchers differ."""
 
 
-def policy_of(model: Model, temperature: float = 1.0) -> Policy:
-    """A model as it is meant to play: with search, if it was stored so."""
-    if model.simulations:
-        return NetworkSearch(model, model.simulations)
-    return NeuralPolicy(model, temperature)
-
-
 class NetworkSearch(TreeSearch):
     """The policy gives the priors, and the value head judges the leaves."""
 
     def __init__(self, model: Model, simulations: int) -> None:
         super().__init__(simulations)
         _check_model(model)
-        self.model, self._policy = model, NeuralPolicy(model, PRIOR_TEMPERATURE)
+        self.model, self._temperature = model, PRIOR_TEMPERATURE * model.temperature
         self._scales = [network.value_scale.tolist() for network in model.networks]
         self._exploration = EXPLORATION * max(deviation for _, deviation in self._scales)
 
@@ -47,14 +39,15 @@ class NetworkSearch(TreeSearch):
         self, leaves: Turn, side: int, ahead: Lookahead, totals: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The network knows what the mover has yet to earn. The others share what is left."""
-        rows, outputs = np.asarray(leaves.episodes), self._policy.forward(leaves)[1]
+        rows, outputs = np.asarray(leaves.episodes), self.model.predict(leaves).outputs
         mean, deviation = self._scales[self.model.group_of[leaves.seat]]
-        own, earned = mean + deviation * outputs[:, -1:], ahead.returns[rows]
+        own, earned = mean + deviation * outputs.value[:, None], ahead.returns[rows]
         left = totals[rows, None] - earned.sum(axis=1, keepdims=True) - own
         sides = np.arange(earned.shape[1])
         ahead.stop(rows, np.where(sides == side, own, left / (len(sides) - 1)))
         values = margins(ahead.returns[rows])[:, side]
-        priors, masks = self._policy.probabilities_of(outputs, leaves), np.asarray(leaves.masks)
+        priors = self.model.probabilities(leaves, outputs.logits, self._temperature)
+        masks = np.asarray(leaves.masks)
         priors[masks] *= ahead.rng.lognormal(0, PRIOR_NOISE, np.count_nonzero(masks))
         return priors, values
 

@@ -11,7 +11,7 @@ from leaguectl.games.adapters.openspiel import OpenSpielGame
 from leaguectl.search.forest import Options
 from leaguectl.search.lookahead import Lookahead
 from leaguectl.search.suitability import Stakes
-from leaguectl.search.tree_search import TreeSearch
+from leaguectl.search.tree_search import SearchResult, TreeSearch
 
 EXPLORATION = 2.0
 _OPENSPIEL_MEGABYTES = 1000
@@ -50,18 +50,24 @@ class RolloutSearch(TreeSearch):
         masks = np.asarray(leaves.masks)
         return ahead.rng.random(masks.shape), np.zeros(len(masks))
 
-    def choose(
+    def search(
         self, roots: Game, turn: Turn, stakes: Stakes, rng: np.random.Generator
-    ) -> np.ndarray:
-        if isinstance(roots, OpenSpielGame) and not roots.pays_early:
-            return np.array([self._openspiel_move(roots.spiel, s, rng) for s in roots.states])
-        return super().choose(roots, turn, stakes, rng)
+    ) -> SearchResult:
+        if not isinstance(roots, OpenSpielGame) or roots.pays_early:
+            return super().search(roots, turn, stakes, rng)
+        trees = [self._openspiel_tree(roots.spiel, state, rng) for state in roots.states]
+        visits, totals = np.zeros((2, *np.asarray(turn.masks).shape))
+        for row, tree in enumerate(trees):
+            for child in tree.children:
+                visits[row, child.action] = child.explore_count
+                totals[row, child.action] = child.total_reward
+        actions, counts = np.array([tree.best_child().action for tree in trees]), visits.sum(axis=1)
+        return SearchResult(actions, visits / counts[:, None], totals.sum(axis=1) / counts)
 
-    def _openspiel_move(self, spiel: Any, state: Any, rng: np.random.Generator) -> int:
+    def _openspiel_tree(self, spiel: Any, state: Any, rng: np.random.Generator) -> Any:
         pyspiel, seeds = require("pyspiel", "openspiel"), rng.integers(2**31, size=2).tolist()
         rollouts = pyspiel.RandomRolloutEvaluator(1, seeds[0])
         # Its first simulation only visits the root, and would leave no move to choose.
         budget = max(self.simulations, 2), _OPENSPIEL_MEGABYTES
-        return pyspiel.MCTSBot(spiel, rollouts, EXPLORATION, *budget, True, seeds[1], False).step(
-            state
-        )
+        bot = pyspiel.MCTSBot(spiel, rollouts, EXPLORATION, *budget, True, seeds[1], False)
+        return bot.mcts_search(state)

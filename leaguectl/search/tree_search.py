@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from itertools import compress
 from numbers import Integral
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,13 +13,23 @@ from leaguectl.core.errors import UsageError
 from leaguectl.core.game import Game
 from leaguectl.core.planner import Planner
 from leaguectl.core.policy import Turn
-from leaguectl.core.spaces import first_values
+from leaguectl.core.spaces import first_values, mask_size
 from leaguectl.search.forest import Forest, Options, Rule
 from leaguectl.search.lookahead import Lookahead, copy_of, margins, some_rows
 from leaguectl.search.suitability import Stakes, examine
 
 MAX_SIMULATIONS = 100_000
 _MAX_EDGES = 2**22
+
+
+class SearchResult(NamedTuple):
+    """What a search found, with a row for each episode."""
+
+    actions: np.ndarray
+    action_weights: np.ndarray
+    """[rows, actions]: each action's share of the simulations."""
+    value: np.ndarray
+    """The mean margin of the side to move, over the simulations."""
 
 
 class TreeSearch(Planner):
@@ -52,21 +63,21 @@ class TreeSearch(Planner):
         assert turn.episodes is not None
         stakes = examine(game, int(turn.episodes[0]))
         roots = copy_of(game, turn.episodes, rng.integers(2**31, size=len(turn.episodes)))
-        return self.choose(roots, turn, stakes, rng)
+        return self.search(roots, turn, stakes, rng).actions
 
-    def choose(
+    def search(
         self, roots: Game, turn: Turn, stakes: Stakes, rng: np.random.Generator
-    ) -> np.ndarray:
-        """An action for each episode of `roots`, so many at a time as fit in memory."""
+    ) -> SearchResult:
+        """Searches each episode of `roots`, as many at a time as fit in memory."""
         widths = np.asarray(turn.masks).sum(axis=1)
         count = min(len(widths), 1 + widths.sum() * self.simulations // _MAX_EDGES)
         groups = np.array_split(np.arange(len(widths)), count)
-        columns = np.concatenate([self._search(roots, each, stakes, rng) for each in groups])
-        return columns + first_values(roots.seats[turn.seat].action_space)
+        results = [self._search(roots, each, stakes, rng) for each in groups]
+        return SearchResult(*map(np.concatenate, zip(*results, strict=True)))
 
     def _search(
         self, game: Game, episodes: np.ndarray, stakes: Stakes, rng: np.random.Generator
-    ) -> np.ndarray:
+    ) -> SearchResult:
         forest, totals = Forest(), np.zeros(len(episodes))
         if not stakes.is_zero_sum:
             totals = Lookahead(game, episodes, rng).play_out().sum(axis=1)
@@ -77,10 +88,13 @@ class TreeSearch(Planner):
             return forest.add(side, np.asarray(leaves.masks), priors, values)
 
         start = Lookahead(game, episodes, rng)
-        roots, rule = expand(start.turns()[0], start), partial(self.score, stakes=stakes)
+        turn = start.turns()[0]
+        roots, rule = expand(turn, start), partial(self.score, stakes=stakes)
         for _ in range(self.simulations):
             _simulate(forest, roots, Lookahead(game, episodes, rng), rule, expand)
-        return forest.select(roots, partial(lower_bound, stakes=stakes))[1]
+        columns = forest.select(roots, partial(lower_bound, stakes=stakes))[1]
+        space = game.seats[turn.seat].action_space
+        return SearchResult(columns + first_values(space), *forest.summary(roots, mask_size(space)))
 
 
 def _simulate(

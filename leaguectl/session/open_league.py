@@ -25,11 +25,11 @@ from leaguectl.learning.device import playing_device, usual_threads
 from leaguectl.networks.model import Model
 from leaguectl.policies.bots import is_bot, load_bot
 from leaguectl.policies.cache import PolicyCache
-from leaguectl.policies.neural import NeuralPolicy
+from leaguectl.policies.neural import NeuralPolicy, policy_of
 from leaguectl.policies.sources import absolute, is_source, open_model, read_model
 from leaguectl.rollout.episodes import Observer
 from leaguectl.rollout.play import play
-from leaguectl.search import NetworkSearch, examine, policy_of
+from leaguectl.search import NetworkSearch, examine
 from leaguectl.store.database import Checkpoint
 from leaguectl.store.folder import Folder
 from leaguectl.store.writer import BusyError, Writer

@@ -14,8 +14,9 @@ from leaguectl.league.roster import Player
 from leaguectl.league.state import LeagueState
 from leaguectl.networks.model_file import encode_model
 from leaguectl.policies.bots import is_bot, load_bot
+from leaguectl.policies.neural import policy_of
 from leaguectl.policies.sources import open_model, read_model
-from leaguectl.search import examine, is_mcts, policy_of
+from leaguectl.search import examine, is_mcts
 from leaguectl.store import inbox
 from leaguectl.store.folder import key_of
 from leaguectl.store.inbox import PendingReference

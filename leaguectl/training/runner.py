@@ -15,6 +15,7 @@ from leaguectl.core.records import Job, Match, Outcomes
 from leaguectl.core.retry import retry
 from leaguectl.core.stopwatch import Stopwatch
 from leaguectl.games.wrappers.workers import WorkerGame
+from leaguectl.learning.algorithm import make_actor
 from leaguectl.learning.learner import Learner
 from leaguectl.learning.ppo.actor_critic import privileged_sizes
 from leaguectl.networks.model import Model
@@ -108,12 +109,11 @@ class LocalRunner(Runner):
         context, rules = self._context, self._context.settings.game
         if max_moves is not None:
             rules = rules.model_copy(update={"max_moves": max_moves})
-        policies = self._policies(job) | {job.player: NeuralPolicy(learner.online)}
         teacher = self._teachers.get(learner.settings.teacher or "")
+        actor = make_actor(NeuralPolicy(learner.online), learner.settings, teacher)
+        policies, unroll = self._policies(job) | {job.player: actor}, learner.settings.unroll
         self.stopwatch.charge("bookkeeping")
-        return Rollout(
-            context.game, rules, job, policies, learner.settings, teacher, self.stopwatch, observers
-        )
+        return Rollout(context.game, rules, job, policies, unroll, self.stopwatch, observers)
 
     def test(self, job: Job, observers: Sequence[Observer] = ()) -> Outcomes:
         game, rules = self._context.game, self._context.settings.game

@@ -135,7 +135,7 @@ def test_requests_wait_for_a_full_batch_or_for_the_longest_wait(fetched, batch, 
     actor, weights, seen = inference_actor.InferenceActor(settings), weights_of(settings, 0), []
     network = actor._models.model(weights).networks[0]
     inputs = np.random.default_rng(0).random((4, 2, 13), np.float32)
-    expected = [network(network.tensor(rows))[0].detach().numpy() for rows in inputs]
+    expected = [network.infer(rows)[0] for rows in inputs]
     network.register_forward_hook(lambda _, given, __: seen.append(len(given[0])))
 
     async def ask_together():
@@ -146,7 +146,8 @@ def test_requests_wait_for_a_full_batch_or_for_the_longest_wait(fetched, batch, 
 
     answers = asyncio.run(ask_together())
     assert seen == passes
-    np.testing.assert_allclose([outputs for outputs, _ in answers], expected, atol=1e-7)
+    for (outputs, _), wanted in zip(answers, expected, strict=True):
+        np.testing.assert_allclose(np.column_stack(outputs), np.column_stack(wanted), atol=1e-7)
 
 
 def test_code_travels_with_its_neighbours_and_only_the_data_that_is_named(tmp_path, monkeypatch):

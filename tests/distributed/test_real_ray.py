@@ -251,7 +251,6 @@ def test_inference_actors_answer_in_batches_and_a_late_answer_is_asked_for_again
     from leaguectl.distributed.inference_actor import Client, RemotePolicy
     from leaguectl.distributed.object_store import Weights
     from leaguectl.networks.model_file import encode_model
-    from leaguectl.policies.neural import NeuralPolicy
 
     own = {"actors": 1, "inference_actors": 2, "inference_timeout": 120}
     config = QUIET | {
@@ -273,15 +272,18 @@ def test_inference_actors_answer_in_batches_and_a_late_answer_is_asked_for_again
         turn = Turn(1, rng.random((5, 11), np.float32), None, rng.random((5, 16), np.float32))
         hasty = trainer.context.settings.ray.model_copy(update={"inference_timeout": 0.3})
 
+        def arrays(prediction):
+            return prediction.inputs, *prediction.outputs, prediction.state
+
         def forward(servers, retries):
             settings = hasty.model_copy(update={"inference_retries": retries})
             client = Client([server.actor for server in servers], settings)
-            return RemotePolicy(model, client, weights, False).forward(turn)
+            return arrays(RemotePolicy(model, client, weights, False).forward(turn))
 
         stuck = psutil.Process(process_of(actors.servers[0]))
         stuck.suspend()
         for remote, local in zip(
-            forward(actors.servers, 100), NeuralPolicy(model).forward(turn), strict=True
+            forward(actors.servers, 100), arrays(model.predict(turn)), strict=True
         ):
             np.testing.assert_allclose(remote, local, atol=1e-6)
         with pytest.raises(LeagueError, match="No inference actor answered in 2 tries"):

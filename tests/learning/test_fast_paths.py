@@ -19,6 +19,7 @@ from leaguectl.learning.ppo.losses import LossInputs, TorchLoss
 from leaguectl.learning.ppo.schedules import tune
 from leaguectl.learning.ppo.update import PPO
 from leaguectl.networks.distributions import Categorical
+from leaguectl.networks.heads import Outputs
 from leaguectl.networks.network import Network
 from tests.scripted import (
     Quiz,
@@ -40,12 +41,12 @@ def test_the_fused_loss_has_autograds_gradient(choices, spread):
     def noise(*shape):
         return rng.standard_normal(shape, np.float32)
 
-    outputs = spread * noise(rows, distribution.size + 1)
+    logits, values = spread * noise(rows, distribution.size), spread * noise(rows)
     masks = rng.random((rows, distribution.size)) < np.linspace(0, 1, rows)[:, None]
     masks[:, distribution.bounds[1:] - 2] = True
-    moves, log_probs = distribution.sample(outputs, masks, rng, 1.0)
+    moves, log_probs = distribution.sample(logits, masks, rng, 1.0)
     assert np.take_along_axis(masks, moves + distribution.bounds[:-1], 1).all()
-    magnet, teacher = noise(*outputs.shape), noise(*outputs.shape)
+    magnet, teacher = noise(*logits.shape), noise(*logits.shape)
     before = log_probs + noise(rows) / 3
     weights = {
         losses.policy_loss: 1,
@@ -60,11 +61,11 @@ def test_the_fused_loss_has_autograds_gradient(choices, spread):
     )
 
     order = rng.permutation(rows)
-    arguments = torch.from_numpy(outputs[order]), order, 0.5
+    arguments = Outputs(torch.tensor(logits[order]), torch.tensor(values[order])), order, 0.5
     network = new_model(Script([])).networks[0]
     plain, plain_sums = TorchLoss(inputs, distribution, network).gradient(*arguments)
     fused, fused_sums = FusedLoss(inputs, distribution).gradient(*arguments)
-    assert plain.isfinite().all() and 0 < plain_sums[-1] < rows
+    assert plain.logits.isfinite().all() and 0 < plain_sums[-1] < rows
     torch.testing.assert_close(fused, plain, atol=1e-4, rtol=1e-3)
     torch.testing.assert_close(fused_sums, plain_sums, atol=1e-3, rtol=1e-3)
 
@@ -96,8 +97,10 @@ def test_numpy_gives_torchs_outputs_and_gradient(name, critic, threads):
             ppo.backpropagate(data, batch, loss)
             gradients.append(ppo.optimizer.gradient.clone())
             ppo.optimizer.gradient.zero_()
-    expected = ppo.module.actor(torch.from_numpy(data.inputs))[0].detach()
-    torch.testing.assert_close(torch.from_numpy(outputs), expected, atol=1e-5, rtol=1e-4)
+    expected = ppo.module.actor(torch.from_numpy(data.inputs))[0]
+    torch.testing.assert_close(
+        Outputs(*map(torch.from_numpy, outputs)), expected, atol=1e-5, rtol=1e-4
+    )
     assert gradients[1].norm() > 0.01
     torch.testing.assert_close(*gradients, atol=1e-6, rtol=1e-3)
 
@@ -120,7 +123,7 @@ def test_a_new_term_takes_effect_on_the_cpu(monkeypatch):
 def test_a_discrete_game_trains_end_to_end_through_autograd(cli, monkeypatch):
     """With no fast path, as on a GPU."""
     monkeypatch.setattr(FusedLoss, "supports", lambda inputs: False)
-    monkeypatch.setattr(FusedLoss, "write_gradient", None)
+    monkeypatch.setattr(FusedLoss, "array_gradient", None)
     monkeypatch.setattr(Network, "dense", lambda network: None)
     sizes = "--set=learner.batch=2048", "--set=learner.minibatch=512"
     assert cli("train", "kuhn_poker", "--preset=selfplay", "--steps=200000", *sizes).status == 0
@@ -149,6 +152,6 @@ def test_bfloat16_barely_changes_the_probabilities():
     learner = new_learner(game, {"hidden": [64, 64]}, bfloat16=True)
     self_play(game, learner, jobs=3, episodes=32)
     inputs = torch.from_numpy(collect(game, learner.online, 32)[0][0][0].inputs)
-    half, full = (m.networks[0](inputs)[0][:, :7].softmax(1) for m in (learner.online, learner.ema))
+    half, full = (m.networks[0](inputs)[0].logits.softmax(1) for m in (learner.online, learner.ema))
     assert full.max() > 0.2
     assert 0 < (half - full).abs().max() < 0.02

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import torch
@@ -205,8 +203,9 @@ def test_a_saved_learner_goes_on_exactly():
 def test_a_nan_loss_stops_training():
     game = recall_game()
     learner, data = new_learner(game), collect(game, new_learner(game).online)[0][0][0]
+    data.values *= np.nan
     with pytest.raises(LeagueError, match="turned NaN"):
-        learner.update({0: replace(data, values=data.values * np.nan)}, 0, np.random.default_rng(0))
+        learner.update({0: data}, 0, np.random.default_rng(0))
 
 
 def test_a_nan_observation_is_named():
@@ -245,7 +244,7 @@ def test_a_gaussian_samples_with_the_density_that_it_learns_by():
         Gaussian(Box(-1, np.float32([1, np.inf, 2]))),
         np.random.default_rng(0),
     )
-    outputs = np.tile(rng.standard_normal(gaussian.size + 1, np.float32), (20_000, 1))
+    outputs = np.tile(rng.standard_normal(gaussian.size, np.float32), (20_000, 1))
     moves, log_probs = gaussian.sample(outputs, None, rng, 1.0)
     policy = gaussian.parameters(torch.from_numpy(outputs), None)
     assert log_probs == pytest.approx(gaussian.log_prob(policy, torch.from_numpy(moves)), abs=1e-4)

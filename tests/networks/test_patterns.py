@@ -9,6 +9,7 @@ from leaguectl import Seat
 from leaguectl.config.settings import NetworkSettings
 from leaguectl.core.errors import UsageError
 from leaguectl.networks.fast import sparse_head
+from leaguectl.networks.heads import Outputs
 from leaguectl.networks.model import Model
 from leaguectl.networks.patterns import CHANNELS, windows
 
@@ -54,15 +55,15 @@ def test_a_cell_sums_an_entry_for_each_window_over_it(name):
 @pytest.mark.parametrize("name", BOARDS)
 def test_the_kernels_equal_autograd(name, hidden):
     network, inputs = network_and_inputs(name, hidden)
-    outputs = network(torch.from_numpy(inputs))[0]
+    outputs = torch.column_stack(network(torch.from_numpy(inputs))[0])
     pull = torch.randn(outputs.shape, generator=torch.Generator().manual_seed(0))
     outputs.backward(pull)
     expected = torch.cat([parameter.grad.flatten() for parameter in network.parameters()])
 
     dense = network.dense()
     forward, gradient = dense.forward(inputs, np.arange(len(inputs))), np.ones_like(expected)
-    dense.backward(forward, pull.numpy(), gradient)
-    np.testing.assert_allclose(forward.outputs, outputs.detach(), atol=1e-5)
+    dense.backward(forward, Outputs(pull[:, :-1].numpy(), pull[:, -1].numpy()), gradient)
+    np.testing.assert_allclose(forward.columns, outputs.detach(), atol=1e-5)
     np.testing.assert_allclose(gradient, expected, atol=1e-4)
 
 
@@ -73,15 +74,15 @@ def test_the_head_for_legal_actions_alone_agrees_with_the_whole_head(name, hidde
     network, inputs = network_and_inputs(name, hidden)
     dense, rng = network.dense(), np.random.default_rng(0)
     rows = rng.integers(len(inputs), size=len(inputs))
-    masks = rng.random((len(inputs), network.head.out_features - 1)) < 0.05
+    masks = rng.random((len(inputs), len(network.head.bias) - 1)) < 0.05
     counts = np.column_stack([masks[rows], np.ones(len(rows), bool)])
     pull = rng.standard_normal(counts.shape, np.float32) * counts
     passes = dense.forward(inputs, rows, masks), dense.forward(inputs, rows)
     assert [each.masks is None for each in passes] == [False, True]
-    np.testing.assert_allclose(*(each.outputs[counts] for each in passes), atol=1e-5)
+    np.testing.assert_allclose(*(each.columns[counts] for each in passes), atol=1e-5)
     gradients = np.ones((2, dense.size), np.float32)
     for each, gradient in zip(passes, gradients, strict=True):
-        dense.backward(each, pull, gradient)
+        dense.backward(each, Outputs(pull[:, :-1], pull[:, -1]), gradient)
     np.testing.assert_allclose(*gradients, atol=1e-4)
 
 
@@ -92,8 +93,8 @@ def test_scaling_the_logits_leaves_the_value(name, hidden):
     before = network.dense().infer(inputs)
     network.scale_logits(0.25)
     after = network.dense().infer(inputs)
-    np.testing.assert_allclose(after[:, :-1], before[:, :-1] / 4, atol=1e-6)
-    np.testing.assert_allclose(after[:, -1], before[:, -1], atol=1e-6)
+    np.testing.assert_allclose(after.logits, before.logits / 4, atol=1e-6)
+    np.testing.assert_allclose(after.value, before.value, atol=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from pettingzoo.classic.connect_four import connect_four
 import leaguectl
 from leaguectl.config.settings import GameSettings, NetworkSettings
 from leaguectl.core.errors import UsageError
+from leaguectl.core.policy import Turn
 from leaguectl.core.records import Job, Match
 from leaguectl.games.loading import make_game
 from leaguectl.games.tree import played_from, tree_of
@@ -46,6 +47,21 @@ def blind_model(game, mean=0.0, deviation=1.0):
 def searcher(kind, game, simulations):
     network = kind == "network"
     return NetworkSearch(blind_model(game), simulations) if network else RolloutSearch(simulations)
+
+
+@pytest.mark.parametrize("kind", ["network", "rollouts"])
+@pytest.mark.parametrize("name", ["tic_tac_toe", "openspiel:tic_tac_toe"])
+def test_a_search_gives_its_action_weights_and_value(name, kind):
+    game, rng = make_game(settings(name)), np.random.default_rng(0)
+    stakes = examine(game)
+    game.reset(np.arange(1))
+    for move in (0, 3, 1, 4):  # Whoever fills a row first wins.
+        game.step([np.array([move])] * 2)
+    turn = Turn(0, *game.observe(0, np.arange(1)))
+    actions, weights, value = searcher(kind, game, 400).search(game, turn, stakes, rng)
+    assert actions == 2 and weights[0, 2] > 0.1 and weights.sum() == pytest.approx(1)
+    assert not weights[0, [0, 1, 3, 4]].any()
+    assert 0 < value <= 1
 
 
 class Moves(Observer):

@@ -9,12 +9,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from leaguectl.config.settings import LearnerSettings
 from leaguectl.core.errors import UserCodeError
 from leaguectl.core.records import Job, Match
 from leaguectl.games.uniform import Uniform
 from leaguectl.policies.neural import NeuralPolicy
-from leaguectl.rollout.collector import Rollout
+from leaguectl.rollout.collector import Actor, Rollout
 from leaguectl.usercode import watchdog
 from leaguectl.usercode.code import load_code
 from tests.games.adapters.habits import HERE
@@ -33,9 +32,9 @@ def duel(cli, habit, every, *flags, **options):
 
 
 def roll_out(game, episodes, **settings):
-    policies = {"me": NeuralPolicy(opinionated(game.seats)), "you": Uniform(game.seats)}
+    policies = {"me": Actor(NeuralPolicy(opinionated(game.seats)), 1), "you": Uniform(game.seats)}
     job = Job(0, "me", (Match("you", episodes),), 0, side=0)
-    rollout = Rollout(game, rules(**settings), job, policies, LearnerSettings(gamma=1))
+    rollout = Rollout(game, rules(**settings), job, policies)
     ((data,),) = (unroll.values() for unroll in rollout)
     return data, rollout.outcomes
 

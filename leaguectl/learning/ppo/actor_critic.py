@@ -11,6 +11,7 @@ from leaguectl.core.spaces import flat_size
 from leaguectl.core.threads import map_shards
 from leaguectl.learning.minibatches import Minibatch, minibatches
 from leaguectl.learning.ppo.fused import FusedLoss
+from leaguectl.networks.heads import Outputs
 from leaguectl.networks.model import Model
 from leaguectl.networks.network import Network
 from leaguectl.rollout.trajectory import Trajectory
@@ -23,11 +24,11 @@ class ActorCritic(nn.Module):
         super().__init__()
         self.actor, self.critic = actor, critic
 
-    def forward(self, data: Trajectory, batch: Minibatch) -> Tensor:
+    def forward(self, data: Trajectory, batch: Minibatch) -> Outputs[Tensor]:
         outputs = _outputs(self.actor, data.inputs, data.states, batch)
         if self.critic is None or data.context is None:
             return outputs
-        return torch.cat([outputs[:, :-1], _outputs(self.critic, data.context, None, batch)], dim=1)
+        return outputs._replace(value=_outputs(self.critic, data.context, None, batch).value)
 
     def dense_gradient(
         self, data: Trajectory, rows: np.ndarray, loss: FusedLoss, out: np.ndarray
@@ -42,15 +43,17 @@ class ActorCritic(nn.Module):
         def shard(span: slice) -> tuple[np.ndarray, np.ndarray]:
             mine, part = rows[span], np.empty_like(out) if span.start else out
             actor_pass = actor.forward(data.inputs, mine, data.masks)
-            outputs, gradient = actor_pass.outputs, np.empty_like(actor_pass.outputs)
+            outputs = actor_pass.outputs
             if critic and data.context is not None:
                 critic_pass = critic.forward(data.context, mine)
-                outputs[:, -1:] = critic_pass.outputs
-            sums = loss.write_gradient(outputs, mine, 1 / len(rows), gradient)
+                outputs = outputs._replace(value=critic_pass.outputs.value)
+            by, sums = loss.array_gradient(outputs, mine, 1 / len(rows))
             if critic:
-                critic.backward(critic_pass, gradient[:, -1:].copy(), part[actor.size :])
-                gradient[:, -1] = 0
-            actor.backward(actor_pass, gradient, part)
+                critic.backward(
+                    critic_pass, by._replace(logits=by.logits[:, :0]), part[actor.size :]
+                )
+                by.value[:] = 0
+            actor.backward(actor_pass, by, part)
             return part, sums
 
         (_, sums), *others = map_shards(shard, len(rows), 3 * len(out))
@@ -62,20 +65,21 @@ class ActorCritic(nn.Module):
 
 def infer(
     network: Network, inputs: np.ndarray, data: Trajectory, size: int, sequence: int
-) -> np.ndarray:
+) -> Outputs[np.ndarray]:
     """The outputs for every row of `inputs`, a column of `data`, `size` rows at a time."""
     if dense := network.dense():
         return dense.infer(inputs, data.masks)
     length = sequence if network.state_size else None
     batches = list(minibatches(np.ones(len(data), bool), data.next_row, size, length))
     with torch.inference_mode():
-        outputs = torch.cat([_outputs(network, inputs, data.states, batch) for batch in batches])
-    return outputs.cpu().numpy()[np.argsort(np.concatenate([batch.rows for batch in batches]))]
+        parts = [_outputs(network, inputs, data.states, batch) for batch in batches]
+    order = np.argsort(np.concatenate([batch.rows for batch in batches]))
+    return Outputs(*(torch.cat(each).cpu().numpy()[order] for each in zip(*parts, strict=True)))
 
 
 def _outputs(
     network: Network, inputs: np.ndarray, states: np.ndarray | None, batch: Minibatch
-) -> Tensor:
+) -> Outputs[Tensor]:
     return network(network.tensor(inputs.take(batch.rows, 0)), *batch.memory(network, states))[0]
 
 
@@ -96,8 +100,8 @@ def make_critic(model: Model, group: int, privileged: int, seed: int) -> Network
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed + group + 1)
         critic = Network(
-            NetworkSettings(hidden=model.settings.hidden), Box(-np.inf, np.inf, (width,)), 0, 1
+            NetworkSettings(hidden=model.settings.hidden), Box(-np.inf, np.inf, (width,)), 0, 0
         )
         critic.initialise()
     critic.in_bfloat16 = actor.in_bfloat16
-    return critic.to(actor.head.weight.device)
+    return critic.to(actor.device)

@@ -23,6 +23,7 @@ from leaguectl.learning.ppo.losses import (
     value_loss,
 )
 from leaguectl.networks.distributions import Categorical, list_legal
+from leaguectl.networks.heads import Outputs
 
 _KNOWN_TERMS = {policy_loss, value_loss, entropy_loss, barrier_loss, magnet_loss, teacher_loss}
 
@@ -58,26 +59,31 @@ class FusedLoss:
         value_weight, barrier = weights.get(value_loss, 0), weights.get(barrier_loss, 0)
         self._weights = inputs.clip, value_weight, reg_weight, barrier
 
-    def gradient(self, outputs: Tensor, rows: np.ndarray, scale: float) -> tuple[Tensor, Tensor]:
-        gradient = torch.empty_like(outputs)
-        sums = self.write_gradient(outputs.detach().numpy(), rows, scale, gradient.numpy())
-        return gradient, torch.from_numpy(sums)
+    def gradient(
+        self, outputs: Outputs[Tensor], rows: np.ndarray, scale: float
+    ) -> tuple[Outputs[Tensor], Tensor]:
+        arrays = Outputs(*(each.detach().numpy() for each in outputs))
+        gradient, sums = self.array_gradient(arrays, rows, scale)
+        return Outputs(*map(torch.from_numpy, gradient)), torch.from_numpy(sums)
 
-    def write_gradient(
-        self, outputs: np.ndarray, rows: np.ndarray, scale: float, out: np.ndarray
-    ) -> np.ndarray:
+    def array_gradient(
+        self, outputs: Outputs[np.ndarray], rows: np.ndarray, scale: float
+    ) -> tuple[Outputs[np.ndarray], np.ndarray]:
         weights = np.array([*self._weights, scale], np.float32)
-        return _gradient(outputs, rows, self._columns, self._bounds, weights, out)
+        by = Outputs(*(np.zeros(each.shape, np.float32) for each in outputs))
+        return by, _gradient(*outputs, rows, self._columns, self._bounds, weights, *by)
 
 
 @kernel
 def _gradient(
-    outputs: np.ndarray,
+    logits: np.ndarray,
+    values: np.ndarray,
     rows: np.ndarray,
     columns: tuple[np.ndarray, ...],
     bounds: np.ndarray,
     weights: np.ndarray,
-    gradient: np.ndarray,
+    by_logits: np.ndarray,
+    by_values: np.ndarray,
 ) -> np.ndarray:
     moves, legal, log_probs, advantages, targets, anchors = columns
     clip, value_weight, reg_weight, barrier, scale = weights
@@ -91,9 +97,9 @@ def _gradient(
             end += list_legal(legal[row], bounds[part], bounds[part + 1], actions[start:])
             top, total, mean_logit, mean_g = np.float32(-np.inf), zero, zero, zero
             for k in range(start, end):
-                top = max(top, outputs[i, actions[k]])
+                top = max(top, logits[i, actions[k]])
             for k in range(start, end):
-                logit = outputs[i, actions[k]] - top
+                logit = logits[i, actions[k]] - top
                 p[k] = math.exp(logit)
                 g[k] = reg_weight * logit - (anchors[row, actions[k]] if len(anchors) else zero)
                 total += p[k]
@@ -103,20 +109,19 @@ def _gradient(
             for k in range(start, end):
                 p[k] *= share
                 g[k] = p[k] * (g[k] - mean_g * share + barrier) - lift
-            log_ratio += outputs[i, bounds[part] + moves[row, part]] - top - log_total
+            log_ratio += logits[i, bounds[part] + moves[row, part]] - top - log_total
             sums[2] += log_total - mean_logit * share
 
         log_ratio = min(log_ratio, np.float32(20))
         ratio, advantage = math.exp(log_ratio), advantages[row]
         clipped = min(max(ratio, one - clip), one + clip)
         push = ratio * advantage if ratio * advantage <= clipped * advantage else zero
-        gradient[i] = 0
         for k in range(end):
-            gradient[i, actions[k]] = scale * (g[k] + p[k] * push)
+            by_logits[i, actions[k]] = scale * (g[k] + p[k] * push)
         for part in range(len(bounds) - 1):
-            gradient[i, bounds[part] + moves[row, part]] -= scale * push
-        error = outputs[i, -1] - targets[row]
-        gradient[i, -1] = scale * 2 * value_weight * error
+            by_logits[i, bounds[part] + moves[row, part]] -= scale * push
+        error = values[i] - targets[row]
+        by_values[i] = scale * 2 * value_weight * error
 
         sums[0] -= min(ratio * advantage, clipped * advantage)
         sums[1] += error * error

@@ -13,11 +13,12 @@ import torch
 from torch import Tensor
 
 from leaguectl.networks.distributions import Categorical, Distribution
+from leaguectl.networks.heads import Outputs
 from leaguectl.networks.network import Network
 
 STATISTICS = ("policy_loss", "value_loss", "entropy", "kl", "clip_fraction")
 
-Term = Callable[["Prediction"], Tensor]
+Term = Callable[["Estimate"], Tensor]
 
 
 @dataclass(frozen=True)
@@ -39,15 +40,15 @@ class LossInputs:
     teacher_logits: np.ndarray | None = None
 
 
-class Prediction:
+class Estimate:
     """The network's `outputs` for some `rows` of the inputs, as the terms need them."""
 
-    def __init__(self, loss: "TorchLoss", outputs: Tensor, rows: np.ndarray) -> None:
+    def __init__(self, loss: "TorchLoss", outputs: Outputs[Tensor], rows: np.ndarray) -> None:
         self.inputs, self.distribution = loss.inputs, loss.distribution
         self._rows, self._tensor = rows, loss.tensor
         self.masks = None if self.inputs.masks is None else self.column(self.inputs.masks)
-        self.policy = self.distribution.parameters(outputs, self.masks)
-        self.value = outputs[:, -1]
+        self.policy = self.distribution.parameters(outputs.logits, self.masks)
+        self.value = outputs.value
 
     def column(self, array: np.ndarray | None) -> Tensor:
         """These rows of one of the inputs' arrays."""
@@ -65,24 +66,24 @@ class Prediction:
         return (log_probs - self.column(self.inputs.log_probs)).clamp(max=20)
 
 
-def policy_loss(p: Prediction) -> Tensor:
+def policy_loss(p: Estimate) -> Tensor:
     """-min(ratio A, clip(ratio) A): PPO's clipped surrogate (Schulman et al. 2017)."""
     ratio, advantages = p.log_ratio.exp(), p.column(p.inputs.advantages)
     clipped = ratio.clamp(1 - p.inputs.clip, 1 + p.inputs.clip)
     return -torch.minimum(ratio * advantages, clipped * advantages)
 
 
-def value_loss(p: Prediction) -> Tensor:
+def value_loss(p: Estimate) -> Tensor:
     """(V - target)^2."""
     return (p.value - p.column(p.inputs.targets)) ** 2
 
 
-def entropy_loss(p: Prediction) -> Tensor:
+def entropy_loss(p: Estimate) -> Tensor:
     """-H(policy)."""
     return -p.distribution.entropy(p.policy)
 
 
-def barrier_loss(p: Prediction) -> Tensor:
+def barrier_loss(p: Estimate) -> Tensor:
     """-mean of log policy(a) over the legal actions: the log barrier (Agarwal et al. 2021).
 
     The entropy's gradient vanishes with an action's probability, and this one does not.
@@ -91,12 +92,12 @@ def barrier_loss(p: Prediction) -> Tensor:
     return p.distribution.cross_entropy_from_uniform(p.policy, p.masks)
 
 
-def magnet_loss(p: Prediction) -> Tensor:
+def magnet_loss(p: Estimate) -> Tensor:
     """KL(policy || magnet), as in magnetic mirror descent (Sokota et al. 2023)."""
     return p.kl_to(p.inputs.magnet_logits)
 
 
-def teacher_loss(p: Prediction) -> Tensor:
+def teacher_loss(p: Estimate) -> Tensor:
     """KL(policy || teacher)."""
     return p.kl_to(p.inputs.teacher_logits)
 
@@ -107,23 +108,26 @@ class TorchLoss:
     def __init__(self, inputs: LossInputs, distribution: Distribution, network: Network) -> None:
         self.inputs, self.distribution, self.tensor = inputs, distribution, network.tensor
 
-    def gradient(self, outputs: Tensor, rows: np.ndarray, scale: float) -> tuple[Tensor, Tensor]:
+    def gradient(
+        self, outputs: Outputs[Tensor], rows: np.ndarray, scale: float
+    ) -> tuple[Outputs[Tensor], Tensor]:
         """`scale` times the summed loss's gradient by `outputs`, and the sums of STATISTICS."""
-        outputs = outputs.detach().requires_grad_()
-        prediction = Prediction(self, outputs, rows)
-        values = {term: term(prediction) for term in self.inputs.weights}
+        outputs = Outputs(*(each.detach().requires_grad_() for each in outputs))
+        estimate = Estimate(self, outputs, rows)
+        values = {term: term(estimate) for term in self.inputs.weights}
         losses = [weight * values[term].sum() for term, weight in self.inputs.weights.items()]
-        (gradient,) = torch.autograd.grad(scale * torch.stack(losses).sum(), outputs)
+        total = scale * torch.stack(losses).sum()
+        gradient = Outputs(*torch.autograd.grad(total, outputs, materialize_grads=True))
 
         with torch.no_grad():
             for term in {policy_loss, value_loss, entropy_loss} - values.keys():
-                values[term] = term(prediction)
-            change = prediction.log_ratio.exp() - 1
+                values[term] = term(estimate)
+            change = estimate.log_ratio.exp() - 1
             statistics = (
                 values[policy_loss],
                 values[value_loss],
                 -values[entropy_loss],
-                change - prediction.log_ratio,
+                change - estimate.log_ratio,
                 change.abs() > self.inputs.clip,
             )
             return gradient, torch.stack(statistics).sum(1)

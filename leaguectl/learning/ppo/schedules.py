@@ -44,8 +44,3 @@ def tune(settings: LearnerSettings, progress: float, staleness: int = 0) -> Tuni
 
 def linear(schedule: tuple[float, float], progress: float) -> float:
     return schedule[0] + (schedule[1] - schedule[0]) * progress
-
-
-def averaging_rate(kept: float, updates: int) -> float:
-    """The step of the EMA, so that it spans the last 1.2 sqrt(updates), or 1 / (1 - kept)."""
-    return max(1 - kept, 1 / (1.2 * math.sqrt(updates)))

@@ -2,53 +2,55 @@
 
 from collections import deque
 from functools import partial
+from itertools import count, takewhile
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from leaguectl.config.settings import LearnerSettings
-from leaguectl.core.errors import LeagueError
 from leaguectl.core.metrics import UpdateMetrics
+from leaguectl.learning.algorithm import Trainee, under
 from leaguectl.learning.minibatches import Minibatch, minibatches
-from leaguectl.learning.optimizer import AdamW, flatten_parameters
+from leaguectl.learning.optimizer import AdamW
 from leaguectl.learning.ppo import losses
-from leaguectl.learning.ppo.actor_critic import ActorCritic, infer
+from leaguectl.learning.ppo.actor import PPOActor
+from leaguectl.learning.ppo.actor_critic import ActorCritic, infer, make_critic
 from leaguectl.learning.ppo.fused import FusedLoss
 from leaguectl.learning.ppo.losses import STATISTICS, LossInputs, TorchLoss
-from leaguectl.learning.ppo.schedules import Tuning, averaging_rate, tune
+from leaguectl.learning.ppo.schedules import Tuning, tune
 from leaguectl.learning.returns import ReturnScale, vtrace
-from leaguectl.networks.distributions import Categorical, Distribution
-from leaguectl.networks.network import Network
+from leaguectl.networks.distributions import Categorical
+from leaguectl.policies.neural import NeuralPolicy
 from leaguectl.rollout.trajectory import Trajectory, join
+
+_STORED_COLUMNS = {"next_row": "following", "loss_mask": "trained", "teacher_logits": "advice"}
+"""The columns of a Trajectory that have another name in a saved state."""
+_COLUMNS = {key: name for name, key in _STORED_COLUMNS.items()}
 
 
 class PPO:
-    """Trains `module`, and keeps in `ema` an exponential moving average of its actor's weights.
+    """The Algorithm of most games. The EMA is the magnet towards which the policy is pulled."""
 
-    The EMA is the player that others see, and the magnet towards which the policy is pulled.
-    """
-
-    def __init__(
-        self,
-        module: ActorCritic,
-        ema: Network,
-        distribution: Distribution,
-        settings: LearnerSettings,
-    ) -> None:
-        self.module, self.ema = module, ema
-        self.distribution, self.settings = distribution, settings
+    def __init__(self, trainee: Trainee) -> None:
+        critic = make_critic(trainee.online, trainee.group, trainee.privileged, trainee.seed)
+        self.module = module = ActorCritic(trainee.network, critic)
+        self.ema, self.distribution = trainee.ema, trainee.online.distributions[trainee.group]
+        self.settings = settings = trainee.settings
         self.optimizer = AdamW(module, settings.max_grad_norm, settings.weight_decay)
         self.scale = ReturnScale()
         self.replay: deque[Trajectory] = deque(maxlen=settings.replay)
-        self.updates = 0
-        self._ema_weights = flatten_parameters(ema)
         self._sequence = settings.sequence if module.actor.state_size else None
+
+    @staticmethod
+    def make_actor(
+        policy: NeuralPolicy, settings: LearnerSettings, teacher: NeuralPolicy | None
+    ) -> PPOActor:
+        return PPOActor(policy, settings.gamma, teacher)
 
     def update(
         self, fresh: Trajectory, progress: float, rng: np.random.Generator, staleness: int = 0
     ) -> UpdateMetrics:
-        """Learns from one unroll, which was played `staleness` updates ago."""
         settings, data = self.settings, join([*self.replay, fresh])
         self._update_return_scale(fresh)
         # A move that was carried over a cut is one update old, like replayed ones.
@@ -66,15 +68,10 @@ class PPO:
                 sums += self.backpropagate(data, batch, loss)
                 self.optimizer.step(tuning.learning_rate)
 
-        self._update_normalisers(fresh)
-        means = (sums / (settings.epochs * int(data.loss_mask.sum()))).tolist()
-        if not np.isfinite([*means, float(self.optimizer.weights.sum())]).all():
-            raise LeagueError(
-                "The loss or the weights turned NaN. The last commit is intact: continue from it "
-                "with a lower learner.learning_rate (an exploiter's is under players.NAME.learner)."
-            )
+        if self.module.critic is not None and fresh.context is not None:
+            self.module.critic.scaler.update(fresh.context)
         self.replay.append(fresh)
-        self._update_ema()
+        means = (sums / (settings.epochs * int(data.loss_mask.sum()))).tolist()
         explained = 1 - inputs.advantages.var() / max(inputs.targets.var(), 1e-12)
         return UpdateMetrics(
             **dict(zip(STATISTICS, means, strict=True)),
@@ -85,6 +82,31 @@ class PPO:
             trace=tuning.trace,
         )
 
+    def save(self) -> dict[str, Tensor]:
+        saved = self.module.state_dict(prefix="module.") | self.optimizer.state("optimizer.")
+        saved["returns"] = torch.from_numpy(self.scale.moments)
+        for index, data in enumerate(self.replay):
+            for name, column in data.columns().items():
+                saved[f"replay.{index}.{_STORED_COLUMNS.get(name, name)}"] = torch.from_numpy(
+                    column
+                )
+        return saved
+
+    def load(self, saved: dict[str, Tensor]) -> None:
+        self.module.load_state_dict(under("module.", saved))
+        for name, tensor in self.optimizer.state("optimizer.").items():
+            tensor.copy_(saved[name])
+        self.scale.moments = saved["returns"].numpy()
+        self.replay.clear()
+        for index in takewhile(lambda i: f"replay.{i}.inputs" in saved, count()):
+            columns = under(f"replay.{index}.", saved).items()
+            data = Trajectory(**{_COLUMNS.get(key, key): c.numpy() for key, c in columns})
+            if data.teacher_logits is not None:  # Older leagues stored the teacher's value too.
+                data.teacher_logits = data.teacher_logits[:, : self.distribution.size]
+            # An unroll from before a teacher came or went cannot join the new ones.
+            if (data.teacher_logits is None) == (self.settings.teacher is None):
+                self.replay.append(data)
+
     def backpropagate(
         self, data: Trajectory, batch: Minibatch, loss: TorchLoss | FusedLoss
     ) -> Tensor:
@@ -94,7 +116,7 @@ class PPO:
             return torch.from_numpy(self.module.dense_gradient(data, batch.rows, loss, out))
         outputs = self.module(data, batch)
         gradient, sums = loss.gradient(outputs, batch.rows, 1 / len(batch.rows))
-        outputs.backward(gradient)
+        torch.autograd.backward(outputs, gradient)
         return sums
 
     def loss_inputs(self, data: Trajectory, tuning: Tuning, off_policy: bool) -> LossInputs:
@@ -103,11 +125,11 @@ class PPO:
         values, log_probs, ratios = data.values, data.log_probs, np.ones_like(data.log_probs)
         infer_all = partial(infer, data=data, size=settings.minibatch, sequence=settings.sequence)
         if off_policy:
-            outputs = infer_all(self.module.actor, data.inputs)
-            values, log_probs = outputs[:, -1], self._log_probs(outputs, data)
+            logits, values = infer_all(self.module.actor, data.inputs)
+            log_probs = self._log_probs(logits, data)
             ratios = np.exp(np.minimum(log_probs - data.log_probs, 0))
         if self.module.critic is not None and data.context is not None:
-            values = infer_all(self.module.critic, data.context)[:, 0]
+            values = infer_all(self.module.critic, data.context).value
         mean, deviation = self.scale.mean, self.scale.deviation
         links = data.rewards, data.discounts, data.next_row, data.loss_mask
         advantages, targets = vtrace(*links, mean + deviation * values, ratios, tuning.trace)
@@ -128,7 +150,7 @@ class PPO:
             log_probs=log_probs,
             advantages=advantages / deviation,
             targets=(targets - mean) / deviation,
-            magnet_logits=infer_all(self.ema, data.inputs) if tuning.magnet else None,
+            magnet_logits=infer_all(self.ema, data.inputs).logits if tuning.magnet else None,
             teacher_logits=data.teacher_logits,
         )
 
@@ -138,9 +160,9 @@ class PPO:
             return FusedLoss(inputs, self.distribution)
         return TorchLoss(inputs, self.distribution, self.module.actor)
 
-    def _log_probs(self, outputs: np.ndarray, data: Trajectory) -> np.ndarray:
+    def _log_probs(self, logits: np.ndarray, data: Trajectory) -> np.ndarray:
         masks = None if data.masks is None else torch.from_numpy(data.masks)
-        policy = self.distribution.parameters(torch.from_numpy(outputs), masks)
+        policy = self.distribution.parameters(torch.from_numpy(logits), masks)
         return self.distribution.log_prob(policy, torch.from_numpy(data.moves)).numpy()
 
     def _update_return_scale(self, data: Trajectory) -> None:
@@ -151,24 +173,3 @@ class PPO:
         if self.module.critic is None:
             scale = torch.tensor([self.scale.mean, self.scale.deviation])
             self.module.actor.value_scale.copy_(scale)
-
-    def _update_normalisers(self, data: Trajectory) -> None:
-        """After the gradient steps, so that they see the inputs as the acting policy did."""
-        for network, inputs in (
-            (self.module.actor, data.inputs),
-            (self.module.critic, data.context),
-        ):
-            if network is not None and inputs is not None:
-                network.scaler.update(inputs)
-                if not np.isfinite(float(network.scaler.variance.sum())):
-                    raise LeagueError(
-                        "An observation is NaN, infinite, or too large to square in float32. The "
-                        "last commit is intact. Make the game give ordinary numbers."
-                    )
-
-    def _update_ema(self) -> None:
-        self.updates += 1
-        online = self.optimizer.weights[: len(self._ema_weights)]
-        self._ema_weights.lerp_(online, averaging_rate(self.settings.average, self.updates))
-        for mine, theirs in zip(self.ema.buffers(), self.module.actor.buffers(), strict=True):
-            mine.copy_(theirs)

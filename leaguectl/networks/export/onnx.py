@@ -77,13 +77,13 @@ class Portable(nn.Module):
             inputs = torch.cat([inputs, lines(inputs)], 1)
         if len(group) > 1:
             inputs = torch.cat([inputs, seated.float()], 1)
-        outputs, state = self.model.networks[index](inputs, state)
+        (logits, _), state = self.model.networks[index](inputs, state)
         width = mask_size(leader.action_space)
         legal = mask[:, :width] if mask is not None and width else None
         temperature = self.model.temperature
         if temperature != 1 and not isinstance(distribution, Gaussian):
-            outputs = outputs / max(temperature, 1e-6)
-        parameters = distribution.parameters(outputs, legal)
+            logits = logits / max(temperature, 1e-6)
+        parameters = distribution.parameters(logits, legal)
         if isinstance(distribution, Gaussian):
             mean, log_deviation = parameters.chunk(2, 1)
             centre, radius = (

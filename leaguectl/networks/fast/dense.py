@@ -12,6 +12,7 @@ from leaguectl.core.jit import kernel
 from leaguectl.core.threads import map_shards
 from leaguectl.networks.fast import sparse_head
 from leaguectl.networks.fast.distinct import distinct_rows
+from leaguectl.networks.heads import Outputs
 from leaguectl.networks.patterns import CHANNELS, Patterns
 from leaguectl.networks.running_norm import LIMIT
 
@@ -22,7 +23,8 @@ _NUMBERS_AT_ONCE = 2**20
 class Pass:
     """A forward pass, as `backward` needs it."""
 
-    outputs: np.ndarray
+    columns: np.ndarray
+    """The logits, then the value."""
     values: list[np.ndarray]
     """For the distinct rows: what went into each layer."""
     places: np.ndarray
@@ -31,6 +33,10 @@ class Pass:
     distinct: np.ndarray
     masks: np.ndarray | None
     """The rows' masks, if only their legal actions were computed."""
+
+    @property
+    def outputs(self) -> Outputs[np.ndarray]:
+        return _named(self.columns)
 
 
 @dataclass(frozen=True)
@@ -43,8 +49,9 @@ class Dense:
     """Its number of parameters."""
     patterns: Patterns | None
     """Its table comes before the other parameters, and its features before the other inputs."""
+    scores_cells: bool
 
-    def infer(self, inputs: np.ndarray, masks: np.ndarray | None = None) -> np.ndarray:
+    def infer(self, inputs: np.ndarray, masks: np.ndarray | None = None) -> Outputs[np.ndarray]:
         """With `masks`, the logits of illegal actions are finite, and mean nothing."""
         outputs = np.empty((len(inputs), len(self.layers[-1][1])), np.float32)
         block = max(256, _NUMBERS_AT_ONCE // max(max(weight.shape) for weight, _ in self.layers))
@@ -52,10 +59,10 @@ class Dense:
         def fill(span: slice) -> None:
             for start in range(span.start, span.stop, block):
                 rows = np.arange(start, min(start + block, span.stop))
-                outputs[start : start + len(rows)] = self.forward(inputs, rows, masks).outputs
+                outputs[start : start + len(rows)] = self.forward(inputs, rows, masks).columns
 
         map_shards(fill, len(inputs), self.size)
-        return outputs
+        return _named(outputs)
 
     def forward(
         self, inputs: np.ndarray, rows: np.ndarray, masks: np.ndarray | None = None
@@ -65,7 +72,7 @@ class Dense:
         values, scores = [_gather(inputs, distinct, self.shift, self.scale, start)], None
         if patterns:
             patterns.look_up(inputs, distinct, values[0])
-            scores = values[0][:, :start:CHANNELS].copy() if patterns.scores_cells else None
+            scores = values[0][:, :start:CHANNELS].copy() if self.scores_cells else None
             _add_bias(values[0], np.zeros(start, np.float32), 0.0)
         for weight, bias in self.layers[:-1]:
             values.append(values[-1] @ weight.T)
@@ -81,10 +88,10 @@ class Dense:
             outputs[:, : scores.shape[1]] += scores.take(places, 0)
         return Pass(outputs, values, places, inputs, distinct, masks)
 
-    def backward(self, forward: Pass, by_outputs: np.ndarray, out: np.ndarray) -> None:
+    def backward(self, forward: Pass, by: Outputs[np.ndarray], out: np.ndarray) -> None:
         """From the gradient by the outputs, writes that by the parameters, in their order."""
         values, places, patterns, end = forward.values, forward.places, self.patterns, self.size
-        gradient, first_columns = by_outputs, patterns.size if patterns else 0
+        gradient, first_columns = np.column_stack(by), patterns.size if patterns else 0
         for index in reversed(range(len(self.layers))):
             weight, bias = self.layers[index]
             middle, start = end - bias.size, end - bias.size - weight.size
@@ -106,10 +113,14 @@ class Dense:
             gradient = gradient @ (weight if index else weight[:, :first_columns])
         if patterns:
             _through_relu(gradient, values[0], np.empty(patterns.size, np.float32))
-            if patterns.scores_cells:
-                by_scores = _sum_by_place(by_outputs, places, len(gradient), patterns.board.cells)
+            if self.scores_cells:
+                by_scores = _sum_by_place(by.logits, places, len(gradient), patterns.board.cells)
                 gradient[:, : patterns.size : CHANNELS] += by_scores
             patterns.backward(forward.inputs, forward.distinct, gradient, out[:end])
+
+
+def _named(columns: np.ndarray) -> Outputs[np.ndarray]:
+    return Outputs(columns[:, :-1], columns[:, -1])
 
 
 @kernel
