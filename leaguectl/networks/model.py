@@ -125,7 +125,11 @@ class Model(nn.Module):
         settings, total = self.settings, 0
         for group, distribution in zip(self.groups, self.distributions, strict=True):
             first = self._sizes[group[0]] if settings.encoder == "none" else 1
-            widths = [first, *settings.hidden, distribution.size]
+            widths = [
+                first,
+                *settings.hidden,
+                distribution.size if settings.head == "linear" else 1,
+            ]
             total += sum(map(math.prod, pairwise(widths)))
             total += 6 * widths[-2] ** 2 * (settings.memory != "none")
             total += 9 * settings.channels**2 * settings.blocks * (settings.encoder == "resnet")
