@@ -12,6 +12,8 @@ from leaguectl.core.policy import Policy, Turn
 class Planner(Policy):
     """A policy that looks ahead, and so needs the game as well as what its seat observes."""
 
+    is_planner = True
+
     @abstractmethod
     def plan(self, game: Game, turn: Turn, rng: np.random.Generator) -> np.ndarray:
         """An action for each row. It leaves the game's episodes as they are."""

@@ -29,6 +29,11 @@ class Turn:
 class Policy(ABC):
     """A way of playing. Its caller holds its memory, so one policy serves many episodes."""
 
+    is_planner = False
+    """Whether it moves by `Planner.plan`, which needs the game. A wrapper forwards both."""
+    is_seat_blind = False
+    """Whether it has no memory and ignores the seat, so that one call can serve several seats."""
+
     def initial_state(self, seat: int, episodes: int) -> np.ndarray | None:
         """The memory with which each episode starts, a row each; None for no memory."""
         return None
@@ -39,7 +44,9 @@ class Policy(ABC):
 
 
 class SeatBlind(Policy):
-    """A policy without memory that never looks at the seat, so one call can serve several."""
+    """A policy without memory that never looks at the seat."""
+
+    is_seat_blind = True
 
 
 class MixedStrategy(Policy):

@@ -1,8 +1,7 @@
 """What `leaguectl.open_league` returns."""
 
-from collections.abc import Mapping
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -11,8 +10,6 @@ from typing import TYPE_CHECKING, Any, Self
 from leaguectl.config.settings import Budget, Settings
 from leaguectl.core.errors import UsageError, require
 from leaguectl.core.game import Game
-from leaguectl.core.policy import Policy
-from leaguectl.core.records import Job, Outcomes
 from leaguectl.core.remarks import remarks_to
 from leaguectl.core.seats import count_sides
 from leaguectl.external.session import Session
@@ -31,8 +28,6 @@ if TYPE_CHECKING:
     from leaguectl.external.sb3_env import Sb3Env
 
 _DEFAULTS = {"loader": AUTO, "preset": "window", "eval": {"games": 100}}
-_EPISODES_A_JOB = 4
-"""For each environment. So at most two jobs' opponents play at once."""
 _MOST_ENVIRONMENTS = 65_536
 
 
@@ -76,14 +71,13 @@ class OwnLeague:
         if workers:
             game.max_episodes = count
             game = StaggeredWorkers(game, rules, workers)
-        jobs = _Jobs(session, _EPISODES_A_JOB * max(count, 16))
-        stream = EpisodeStream(game, rules, count, jobs, session.stopwatch)
-        env = LeagueEnv(stream, game, session.stopwatch, session.count_steps)
+        stream = EpisodeStream(game, rules, count, session, session.stopwatch)
+        env = LeagueEnv(stream, session.count_steps)
         self._stack.callback(env.close)
         return env
 
     def sb3_env(self, count: int, workers: int = 0) -> "Sb3Env":
-        """The same as a Stable-Baselines3 VecEnv, with the masks that MaskablePPO asks for."""
+        """`vector_env` as a Stable-Baselines3 VecEnv, with the masks that MaskablePPO asks for."""
         require("stable_baselines3", "sb3")
         from leaguectl.external.sb3_env import Sb3Env
 
@@ -112,20 +106,8 @@ class OwnLeague:
         return self._session
 
 
-@dataclass(frozen=True)
-class _Jobs:
-    session: Session
-    episodes: int
-
-    def next_job(self) -> tuple[Job, Mapping[str, Policy]]:
-        return self.session.next_job(self.episodes)
-
-    def finish_job(self, job: Job, outcomes: Outcomes) -> None:
-        self.session.finish_job(job, outcomes)
-
-
 def _with_one_learner(settings: Settings, game: Game) -> Settings:
-    """The roster's first main. Among three or more sides it is always the lone one."""
+    """Keeps only the first main. Among three or more sides it always plays the lone one."""
     name, main = next((n, p) for n, p in settings.players.items() if p.role == "main" and p.share)
     if count_sides(game.seats) > 2:
         if settings.game.paired:

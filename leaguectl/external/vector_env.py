@@ -8,10 +8,8 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space, create_empty_array
 
-from leaguectl.core.errors import UsageError
-from leaguectl.core.game import Game
+from leaguectl.core.errors import UsageError, UserCodeError
 from leaguectl.core.spaces import Batch, illegal_rows, map_batch, mask_size, write
-from leaguectl.core.stopwatch import Stopwatch
 from leaguectl.policies.foreign.shared_spaces import SharedSpaces
 from leaguectl.rollout.stream import Endings, EpisodeStream
 
@@ -23,15 +21,9 @@ class LeagueEnv(VectorEnv):
     is in `info["final_obs"]`. `info["seat"]` and `info["action_mask"]` go with the observation.
     """
 
-    def __init__(
-        self,
-        stream: EpisodeStream,
-        game: Game,
-        stopwatch: Stopwatch,
-        count_steps: Callable[[int], None],
-    ) -> None:
-        self._stream, self._game, self._stopwatch = stream, game, stopwatch
-        self._shared, self._count_steps = SharedSpaces(game.seats), count_steps
+    def __init__(self, stream: EpisodeStream, count_steps: Callable[[int], None]) -> None:
+        self._stream, self._stopwatch = stream, stream.stopwatch
+        self._shared, self._count_steps = SharedSpaces(stream.game.seats), count_steps
         self.metadata = {"autoreset_mode": AutoresetMode.SAME_STEP, "render_modes": []}
         self.num_envs = len(stream.seats)
         self.single_observation_space = self._shared.observation_space
@@ -48,8 +40,7 @@ class LeagueEnv(VectorEnv):
             raise UsageError("These environments start again by themselves. Leave out reset_mask.")
         super().reset(seed=seed)
         self._stopwatch.charge("update")
-        self._stream.reset(seed)
-        return self._look()
+        return self._restart(seed)
 
     def step(
         self, actions: Any
@@ -60,11 +51,20 @@ class LeagueEnv(VectorEnv):
             self._stream.choose(seat, slots, self._shared.own_actions(seat, actions[slots]))
         self._count_steps(self.num_envs)
         self._slots_by_seat = {}  # After a fault, only a reset can go on.
-        rewards, endings = self._stream.advance()
         terminated, truncated = np.zeros((2, self.num_envs), bool)
+        try:
+            rewards, endings = self._stream.advance()
+            observations, info = self._look()
+        except UserCodeError as error:  # Every episode is truncated where the learner last saw it.
+            self._stream.drop(error)
+            truncated[:] = True
+            final = self._final_info([], truncated)
+            for slot in range(self.num_envs):
+                final["final_obs"][slot] = map_batch(itemgetter(slot), self._last_seen)
+            observations, info = self._restart(None)
+            return observations, np.zeros(self.num_envs), terminated, truncated, info | final
         for each in endings:
             terminated[each.slots], truncated[each.slots] = ~each.truncated, each.truncated
-        observations, info = self._look()
         if endings:
             info |= self._final_info(endings, terminated | truncated)
         return observations, rewards, terminated, truncated, info
@@ -74,22 +74,30 @@ class LeagueEnv(VectorEnv):
         return self._masks.copy()
 
     def close_extras(self, **kwargs: Any) -> None:
-        self._game.close()
+        self._stream.game.close()
+
+    def _restart(self, seed: int | None) -> tuple[Batch, dict[str, Any]]:
+        while True:
+            try:
+                self._stream.reset(seed)
+                return self._look()
+            except UserCodeError as error:
+                self._stream.drop(error)
+                seed = None
 
     def _look(self) -> tuple[Batch, dict[str, Any]]:
-        observations, seats = (
-            create_empty_array(self.single_observation_space, self.num_envs),
-            self._stream.seats,
-        )
+        observations = create_empty_array(self.single_observation_space, self.num_envs)
+        seats = self._stream.seats
         self._slots_by_seat = {seat: np.flatnonzero(seats == seat) for seat in set(seats.tolist())}
         for seat, slots in self._slots_by_seat.items():
-            turn = self._stream.observe(seat, slots)
+            turn = self._stream.turn(seat, slots)
             write(observations, slots, self._shared.observations(seat, turn.observations))
             if turn.masks is not None:
                 self._masks[slots] = self._shared.masks(turn.masks)
         info = {"seat": seats.copy()} | (
             {"action_mask": self._masks.copy()} if self._masks.size else {}
         )
+        self._last_seen = observations
         self._stopwatch.charge("game")
         return observations, info | {f"_{key}": np.ones(self.num_envs, bool) for key in info}
 

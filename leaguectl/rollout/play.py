@@ -1,9 +1,8 @@
-"""The one environment loop, for training, evaluation and play."""
+"""The environment loop for training, evaluation and people. An own trainer's is in stream.py."""
 
 import math
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -12,15 +11,15 @@ from leaguectl.core.errors import UserCodeError
 from leaguectl.core.game import Game
 from leaguectl.core.policy import Policy
 from leaguectl.core.records import Job, Outcomes
-from leaguectl.core.remarks import remark
-from leaguectl.core.seats import by_side, count_sides
+from leaguectl.core.seats import count_sides
 from leaguectl.core.stopwatch import Stopwatch
 from leaguectl.games.protocol import episodes_at_once, remark_on_outliers
 from leaguectl.rollout.episodes import EpisodeBatch, Observer
+from leaguectl.rollout.slots import JobTally
 
 
 class EnvironmentLoop:
-    """Plays every episode of `job` to its end. Iterating makes one move in all that still run.
+    """Plays every episode of `job` to its end. Each iteration makes one move in a batch.
 
     `policies` has one for each name in the job. `outcomes` is None until the last move is made.
     """
@@ -43,8 +42,7 @@ class EnvironmentLoop:
 
     def __iter__(self) -> Iterator[EpisodeBatch]:
         job, owners, rng = self._job, self._owners(), np.random.default_rng(self._job.seed)
-        seeds, steps, truncated, dropped = self._seeds(job.episodes, rng), 0, 0, 0
-        returns, places = np.empty((2, job.episodes, len(self._game.seats)))
+        seeds, tally = self._seeds(job.episodes, rng), JobTally(job, self._game)
         waves = deque(self._split(np.arange(job.episodes), episodes_at_once(self._game)))
         while waves:
             wave = waves.popleft()
@@ -64,19 +62,18 @@ class EnvironmentLoop:
                     batch.move(rng)
                     yield batch
             except UserCodeError as error:
-                dropped += 1
-                self._drop(batch, error, dropped)
+                tally.dropped += 1
+                batch.tolerate(error, tally.dropped, job.episodes)
+                for observer in self._observers:
+                    observer.dropped(batch)
                 # A game that has raised cannot be trusted to go on. Smaller waves lose less.
                 seeds[wave] = self._seeds(len(wave), rng)
                 waves.extendleft(reversed(self._split(wave, math.ceil(len(wave) / 4))))
             else:
                 remark_on_outliers(self._settings.name, batch.returns, batch.seeds)
-                rows = slice(wave[0], wave[-1] + 1)
-                returns[rows], places[rows] = batch.returns, batch.places
-                steps, truncated = steps + batch.steps, truncated + int(batch.truncated.sum())
-        returns, places = (by_side(self._game.seats, values) for values in (returns, places))
-        outcomes = Outcomes.of_sides(job, returns, places, steps)
-        self.outcomes = replace(outcomes, truncated=truncated, dropped=dropped)
+                tally.add(slice(wave[0], wave[-1] + 1), batch, slice(None))
+                tally.steps += batch.steps
+        self.outcomes = tally.outcomes()
 
     def _seeds(self, episodes: int, rng: np.random.Generator) -> np.ndarray:
         seeds = rng.integers(2**31, size=episodes)
@@ -85,28 +82,11 @@ class EnvironmentLoop:
         return seeds
 
     def _split(self, episodes: np.ndarray, most: int) -> list[np.ndarray]:
-        """Nearly equal waves. Paired episodes stay together, if two can run at once."""
+        """Cuts `episodes` into nearly equal waves. A pair stays together if the game can run it."""
         unit = 2 if self._is_paired and self._game.max_episodes > 1 else 1
         units = math.ceil(len(episodes) / unit)
         count = math.ceil(units / max(1, most // unit))
         return np.split(episodes, [unit * (units * i // count) for i in range(1, count)])
-
-    def _drop(self, batch: EpisodeBatch, error: UserCodeError, count: int) -> None:
-        """Raises unless `count` faults in this job are plausible at `game.max_fault_rate`."""
-        rate = self._settings.max_fault_rate
-        expected = rate * self._job.episodes
-        if not rate or count > expected + 3 * math.sqrt(expected) + 3:
-            error = batch.explain(error)
-            advice = (
-                f"That is fault {count} in a job of {self._job.episodes:,} episodes, which is more "
-                f"than game.max_fault_rate = {rate:g} allows."
-                if rate
-                else "If it is rare, game.max_fault_rate = 0.001 in training drops such episodes."
-            )
-            raise UserCodeError(f"{error.message}\n{advice}", error.trace) from None
-        remark("dropped", f"An episode is dropped, and more may follow: {error.message}")
-        for observer in self._observers:
-            observer.dropped(batch)
 
     def _owners(self) -> np.ndarray:
         """[sides, episodes]: who plays each, as an index into the players. The job's own is 0."""

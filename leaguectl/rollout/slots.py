@@ -1,0 +1,148 @@
+"""What both environment loops share: asking a policy for moves, and accounting for a step."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from leaguectl.config.settings import GameSettings
+from leaguectl.core.errors import CODE_FAULTS, LeagueError, UserCodeError
+from leaguectl.core.game import Game, Step
+from leaguectl.core.planner import Planner
+from leaguectl.core.policy import Policy, Turn
+from leaguectl.core.records import Job, Outcomes
+from leaguectl.core.remarks import remark
+from leaguectl.core.seats import by_side
+from leaguectl.core.stopwatch import Stopwatch
+from leaguectl.games import protocol
+from leaguectl.policies.neural import NeuralPolicy
+
+
+class Slots(ABC):
+    """The episodes under way in a game, one in each slot. A subclass decides when each moves.
+
+    A UserCodeError from here has the slot as its `row`, where that is known.
+    """
+
+    def __init__(
+        self, game: Game, settings: GameSettings, seeds: np.ndarray, stopwatch: Stopwatch
+    ) -> None:
+        self.game, self.seeds, self.stopwatch, self._settings = game, seeds, stopwatch, settings
+        self.truncated = np.zeros(len(seeds), bool)
+        self.returns = np.zeros((len(seeds), len(game.seats)))
+        self.places = np.full_like(self.returns, np.nan)
+        """[slots, seats]: the finishing places that the game has stated, or NaN."""
+        spaces = (seat.action_space for seat in game.seats)
+        self._actions = [np.zeros((len(seeds), *(s.shape or ())), s.dtype) for s in spaces]
+
+    @abstractmethod
+    def explain(self, error: UserCodeError) -> UserCodeError:
+        """Returns `error` with what is known about how to reproduce it."""
+
+    def observe(self, seat: int, slots: np.ndarray) -> tuple[Any, np.ndarray | None]:
+        return self._call(self.game.observe, seat, slots)
+
+    def tolerate(self, error: UserCodeError, faults: int, episodes: int) -> None:
+        """Raises unless that many faults in `episodes` are plausible at `game.max_fault_rate`."""
+        rate = self._settings.max_fault_rate
+        expected = rate * episodes
+        if not rate or faults > expected + 3 * math.sqrt(expected) + 3:
+            error = self.explain(error)
+            advice = (
+                f"That is fault {faults} in {episodes:,} episodes, which is more than "
+                f"game.max_fault_rate = {rate:g} allows."
+                if rate
+                else "If it is rare, game.max_fault_rate = 0.001 in training drops such episodes."
+            )
+            raise UserCodeError(f"{error.message}\n{advice}", error.trace) from None
+        remark("dropped", f"An episode is dropped, and more may follow: {error.message}")
+
+    def _turn(self, seat: int, slots: np.ndarray, state: np.ndarray | None = None) -> Turn:
+        observations, masks = self.observe(seat, slots)
+        masks = protocol.full_masks(self.game.seats[seat], masks, len(slots))
+        return Turn(seat, observations, masks, state, slots)
+
+    def _check_masks(self, turn: Turn) -> None:
+        try:
+            protocol.check_masks(self._where(turn.seat), self.game.seats[turn.seat], turn.masks)
+        except UserCodeError as error:
+            raise _in_its_slot(error, turn) from None
+
+    def _ask(
+        self, name: str, policy: Policy, turn: Turn, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        """Returns the policy's legal actions, and its memory after them."""
+        if isinstance(policy, NeuralPolicy):  # It samples within the masks, so it needs no check.
+            return policy.act(turn, rng)
+        if policy.is_planner:
+            try:
+                return self._call(self._plan, policy, turn, rng), None
+            except UserCodeError as error:  # No moves of these episodes would reproduce it.
+                message = f"{error}\nThat was in a copy of the game, made for search."
+                raise LeagueError(message) from None
+        try:
+            actions, state = policy.act(turn, rng)
+            where, seat = self._where(turn.seat), self.game.seats[turn.seat]
+            return protocol.checked_actions(name, where, seat, turn, actions), state
+        except UserCodeError as error:
+            raise _in_its_slot(error, turn) from None
+
+    def _plan(self, planner: Planner, turn: Turn, rng: np.random.Generator) -> np.ndarray:
+        return planner.plan(self.game, turn, rng)
+
+    def _account(self, step: Step, moved: np.ndarray, at_limit: np.ndarray | bool) -> Step:
+        """Adds a step to the returns and places, and returns it with zeros where nothing `moved`.
+
+        Episodes `at_limit` have made `game.max_moves` moves, and are truncated unless they end.
+        """
+        rewards = protocol.checked_rewards(self._where(), step.rewards, moved)
+        self.returns += rewards
+        terminated = moved & np.asarray(step.terminated, bool)
+        is_cut = at_limit if step.truncated is None else at_limit | np.asarray(step.truncated, bool)
+        truncated = moved & ~terminated & is_cut
+        self.truncated |= truncated
+        if (places := protocol.stated_places(self.game.seats, step)) is not None:
+            np.copyto(self.places, places, where=(terminated | truncated)[:, None])
+        return Step(rewards, terminated, truncated, step.left)
+
+    def _where(self, seat: int | None = None) -> str:
+        """Names the game, and perhaps a seat, for an error message."""
+        name = self._settings.name
+        return name if seat is None else f"{name}, seat {self.game.seats[seat].name}"
+
+    def _call(self, method: Any, *arguments: Any) -> Any:
+        """Calls the game, and blames it for any exception."""
+        try:
+            return method(*arguments)
+        except LeagueError:
+            raise
+        except CODE_FAULTS as error:
+            raise UserCodeError.wrap(self._settings.name, error) from None
+
+
+class JobTally:
+    """Collects a job's episodes as they end, in any order."""
+
+    def __init__(self, job: Job, game: Game) -> None:
+        self.job, self._seats = job, game.seats
+        self._returns, self._places = np.empty((2, job.episodes, len(game.seats)))
+        self.finished = self.steps = self.truncated = self.dropped = 0
+
+    def add(self, episodes: int | slice, source: Slots, slots: int | slice) -> None:
+        """Takes these `episodes` of the job from the `slots` in which they have ended."""
+        self._returns[episodes] = source.returns[slots]
+        self._places[episodes] = source.places[slots]
+        self.finished += source.truncated[slots].size
+        self.truncated += int(np.count_nonzero(source.truncated[slots]))
+
+    def outcomes(self) -> Outcomes:
+        returns, places = (by_side(self._seats, each) for each in (self._returns, self._places))
+        outcomes = Outcomes.of_sides(self.job, returns, places, self.steps)
+        return replace(outcomes, truncated=self.truncated, dropped=self.dropped)
+
+
+def _in_its_slot(error: UserCodeError, turn: Turn) -> UserCodeError:
+    assert turn.episodes is not None
+    return error.at(int(turn.episodes[error.row or 0]))
