@@ -38,24 +38,24 @@ class CheckReport:
     faults: tuple[Finding, ...]
     """The first fault of each kind. A sound game has none."""
     remarks: tuple[Finding, ...]
-    """What is odd, and may well be meant."""
+    """Findings that are unusual, but may be intended."""
     repeatable: bool | None
     """The same seeds gave the same episodes; None if a fault prevented the test."""
     episodes: int
-    """Fewer than were asked for if the time ran out."""
+    """The episodes played, which are fewer than were asked for if the time ran out."""
     truncated: int
     min_length: int | None
     mean_length: float | None
     max_length: int | None
     wins: int
-    """Of side 0, like `draws`, `losses` and `score`; among more than two, against the next."""
+    """Like `draws`, `losses` and `score`, this is side 0's result against side 1."""
     draws: int
     losses: int
     score: float | None
     score_interval: tuple[float, float] | None
-    """95%. If it leaves out 0.5, one side has the advantage in random play."""
+    """The 95% interval. If it leaves out 0.5, one side has the advantage in random play."""
     moves_per_second: float | None
-    """Of the game alone, in the largest batch that was played."""
+    """The speed of the game alone, in the largest batch that was played."""
 
 
 def check_game(

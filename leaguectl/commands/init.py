@@ -44,7 +44,7 @@ def init(request: Request) -> Founded:
 
 
 def players_layer(players: Sequence[str]) -> Layer:
-    """From `NAME=SOURCE`, or from a bare source, which is named after its function or its file."""
+    """Turns each `NAME=SOURCE` into a reference. A bare source is named after its code or file."""
     references: dict[str, str] = {}
     for text in players:
         name, equals, source = text.partition("=")

@@ -25,7 +25,7 @@ _YOU = "@you"  # No player can have this name.
 
 @dataclass(frozen=True)
 class Tally:
-    """Of the games that were finished, from the person's view. Only first place is a win."""
+    """The person's results in the finished games. Only first place is a win."""
 
     player: str
     games: int
@@ -67,7 +67,7 @@ class HumanSession:
         return Tally(self._name, len(self._results), wins, draws, losses, self._return)
 
     def play(self, games: int, rng: np.random.Generator) -> None:
-        """Returns early if the person quits. The game under way then does not count."""
+        """Plays the games. If the person quits, the one under way does not count."""
         seats = self._league.game.seats
         for number in range(games):
             seat = self._seat

@@ -31,7 +31,7 @@ def prune(league: Path, keep: int, dry_run: bool = False) -> Pruning:
 
 
 def _drop(folder: Folder, checkpoint: Checkpoint, keep: int, dry_run: bool) -> Pruning:
-    """Changes `checkpoint` in memory. A file that another player shares is not freed."""
+    """Prunes `checkpoint` in memory. A file that another player shares is not freed."""
     roster, reasons, before = checkpoint.state.roster, _spared(checkpoint, keep), checkpoint.keys()
     snapshots = [p.name for p in roster if p.kind == "historical" and p.parent and p.weights]
     pruned = [name for name in snapshots if name not in reasons]

@@ -16,7 +16,7 @@ from leaguectl.store.recording import Header, write_recording
 from leaguectl.training.job_size import JobSizer
 
 DEFAULT_GAMES, DEFAULT_MOVES = 20_000, 100_000
-"""Without a number of games, a recording ends at about the first of these."""
+"""By default, a recording ends at about whichever of these limits it reaches first."""
 _JOB_MOVES, _JOB_NUMBERS = 8192, 8_000_000
 
 
@@ -47,7 +47,7 @@ class Demonstrator:
         self._sizer = JobSizer(min(_JOB_MOVES, _JOB_NUMBERS / width), unit=2 * len(opponents))
 
     def play(self, games: float = np.inf, moves: float = np.inf) -> Recorder:
-        """One job of at most `games` episodes, and of not much over `moves` by the player."""
+        """Records one job of at most `games` episodes, and about `moves` moves at most."""
         pairs = np.arange(int(min(games, self._sizer.episodes(moves)))) // 2
         shares = np.bincount(pairs % len(self._opponents)).tolist()
         matches = tuple(map(Match, self._opponents, shares))
@@ -67,7 +67,7 @@ def record(
     seed: int,
     search: int = 0,
 ) -> Recorded:
-    """By default the player meets itself and `uniform`.
+    """Writes a player's moves to `file`. By default it meets itself and `uniform`.
 
     A good player never leads itself into a blunder, so self-play alone would not show an imitator
     how to punish one, or how to answer an odd opening.

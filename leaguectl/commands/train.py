@@ -31,7 +31,10 @@ _LOOKS_BEFORE_DROPPING = 20
 def open_trainer(
     request: Request, notify: Callable[[str], None] = lambda _: None, choose_workers: bool = False
 ) -> Iterator[Trainer]:
-    """`choose_workers` is not for a user's program, which may have changed the game's modules."""
+    """Opens a league for training. With `choose_workers`, a slow game gets worker processes.
+
+    A user's program should not set that, since it may have changed the game's modules.
+    """
     with ExitStack() as stack:
         store = stack.enter_context(Writer(request.league))
         stored = store.checkpoint.settings if store.checkpoint else {}
@@ -91,7 +94,7 @@ def _make_runner(
 
 @contextmanager
 def _interruptible(trainer: Trainer, notify: Callable[[str], None]) -> Iterator[None]:
-    """The first Ctrl-C or SIGTERM asks the trainer to stop. A second one, or a wait, makes it."""
+    """The first Ctrl-C or SIGTERM asks the trainer to stop. A second, or a timeout, forces it."""
     main = threading.main_thread()
     numbers = [signal.SIGINT, signal.SIGTERM] if threading.current_thread() is main else []
     looks = 0

@@ -47,7 +47,7 @@ class Job:
 
     @cached_property
     def spans(self) -> list[tuple[str, slice]]:
-        """Each opponent with its episodes."""
+        """Each opponent's name, with the slice of the episodes that it plays."""
         ends = np.cumsum([match.episodes for match in self.matches]).tolist()
         return [
             (match.opponent, slice(end - match.episodes, end))
@@ -173,7 +173,7 @@ def _by_pair(values: np.ndarray, paired: bool) -> np.ndarray:
 
 
 def join_outcomes(parts: Sequence[Outcomes]) -> Outcomes:
-    """Of a job that was played in parts, each of which has `stated` and `steps`."""
+    """Joins the outcomes of a job that was played in parts. Each part must have `stated`."""
     placings = [vars(part.placings).values() for part in parts if part.placings]
     return Outcomes(
         returns=np.concatenate([part.returns for part in parts]),

@@ -13,7 +13,7 @@ _SEARCH_SECONDS = 3
 
 
 class MoveLog:
-    """The first moves of a batch of episodes. The bound keeps memory flat in long ones."""
+    """Keeps the first moves of a batch of episodes, up to a limit that bounds its memory."""
 
     def __init__(self, game: Game, seeds: np.ndarray) -> None:
         self._game, self._seeds = game, seeds
@@ -26,7 +26,7 @@ class MoveLog:
             self._entries.append((tick, seat, episodes, actions))
 
     def explain(self, error: UserCodeError, episode: int | None) -> UserCodeError:
-        """`error`, with the seed and the moves that led to it."""
+        """Returns `error` with the seed and the moves that led to it."""
         if episode is None:
             how = (
                 f"It happened in a batch of {len(self._seeds)} episodes whose seeds begin "
@@ -43,7 +43,7 @@ class MoveLog:
         return UserCodeError(f"{error.message}\n{how}", error.trace)
 
     def find_culprit(self, episodes: np.ndarray) -> int | None:
-        """An episode that makes a batched game raise when it is played again, alone."""
+        """Plays the episodes again one by one, and returns the first that makes the game raise."""
         deadline = time.monotonic() + _SEARCH_SECONDS
         for episode in episodes.tolist():
             try:

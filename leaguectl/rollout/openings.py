@@ -13,7 +13,7 @@ OPENING = "the opening"
 
 
 class OpeningMove(Policy):
-    """Move number `tick` of each episode, from its seed alone: equal seeds open alike."""
+    """Plays a random move that depends only on the seed and `tick`, so equal seeds open alike."""
 
     def __init__(self, seats: Sequence[Seat], seeds: np.ndarray, tick: int) -> None:
         self._uniform, self._seeds, self._tick = Uniform(seats), seeds, tick

@@ -23,7 +23,7 @@ class Recorder(Observer):
 
     @property
     def returns(self) -> np.ndarray:
-        """[episodes, seats]."""
+        """[episodes, seats]: the returns of the recorded episodes."""
         return np.concatenate(self._waves)
 
     def started(self, batch: EpisodeBatch) -> None:

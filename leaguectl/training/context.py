@@ -26,4 +26,4 @@ class TrainingContext:
     """What the next commit stores. Its `state` is the league's own."""
     store: Writer
     policies: PolicyCache
-    """Of the frozen players."""
+    """Loads and caches the frozen players' policies."""

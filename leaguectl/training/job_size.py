@@ -1,4 +1,4 @@
-"""Sizing the jobs that a command plays outside a league's own schedule."""
+"""Sizes the jobs that `record`, `distill` and `exploit` play outside a league's schedule."""
 
 import math
 

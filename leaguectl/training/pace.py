@@ -1,4 +1,4 @@
-"""Under a budget in time: how many episodes fit, at the speed that the game and its bots show.
+"""Cuts jobs down to fit a time budget, by the measured speed of the game and its bots.
 
 Under any other budget nothing is ever shrunk, so that the run repeats exactly.
 """
@@ -16,14 +16,14 @@ from leaguectl.core.records import Job, Match
 from leaguectl.league.state import LeagueState
 from leaguectl.rollout.episodes import EpisodeBatch, Observer
 
-# All as shares of the budget.
+# Shares of the time budget. The last job and the last evaluation may run over it.
 _JOB = 1 / 16
 _LAST_JOB_ENDS, _RUN_ENDS = 1.1, 1.22
 _TESTS_AT_FIRST, _TESTS_ON_THE_WAY, _TESTS_IN_ALL = 0.04, 0.12, 0.23
 _LEARNING_TO_PLAYING = 3
 
 Kind = tuple[bool, str | None]
-"""Whether the job learns, and the outsider that plays, if any. Our own all cost about the same."""
+"""Whether a job learns, and the reference in it, if any. Our networks all cost about the same."""
 
 
 class OutOfTimeError(Exception):
@@ -31,7 +31,7 @@ class OutOfTimeError(Exception):
 
 
 class Pace(Observer):
-    """Keeps the seconds that an episode of each kind takes. As an observer, it ends late jobs."""
+    """Estimates the seconds that each kind of episode takes. As an observer, it ends late jobs."""
 
     def __init__(self, settings: Settings, state: LeagueState) -> None:
         self.budget = settings.budget.time or math.inf
@@ -47,11 +47,11 @@ class Pace(Observer):
 
     @property
     def seconds(self) -> float:
-        """The league's training time, by now."""
+        """The league's total training time so far."""
         return self._before + perf_counter() - self._start
 
     def allowance(self, is_last: bool) -> float:
-        """The seconds that are free for games that only measure."""
+        """The seconds that evaluation and rating games may take now."""
         if self.budget == math.inf:
             return math.inf
         if is_last:
@@ -61,14 +61,14 @@ class Pace(Observer):
         return _TESTS_AT_FIRST * self.budget + earned - self._tested
 
     def episode_cost(self, player: str, opponent: str, learn: bool) -> float:
-        """In seconds: as measured, or guessed from the other kind of job, or else infinite."""
+        """Seconds per episode: measured, or guessed from the other kind of job, or infinite."""
         bot = self._bot(player, opponent)
         other = self._costs.get((not learn, bot), math.inf)
         guess = other * (_LEARNING_TO_PLAYING if learn and bot is None else 1)
         return self._costs.get((learn, bot), guess)
 
     def fit(self, job: Job, seconds: float | None = None) -> Job:
-        """`job`, with each match cut to its share of `seconds`, or of a training job's time."""
+        """Shrinks a job's matches to take about `seconds`, by default a training job's time."""
         if self.budget == math.inf:
             return job
         seconds = _JOB * self.budget if seconds is None else seconds
@@ -81,14 +81,14 @@ class Pace(Observer):
 
     @contextmanager
     def training(self, jobs: Sequence[Job]) -> Iterator[None]:
-        """Times `jobs`, which may be filled in within the block."""
+        """Times a block that trains on `jobs`. The block may add to the list."""
         self.activity = "training"
         with self._timing(jobs, _LAST_JOB_ENDS * self.budget - self.seconds):
             yield
 
     @contextmanager
     def testing(self, jobs: Sequence[Job] = (), seconds: float = math.inf) -> Iterator[None]:
-        """Likewise, within `seconds`, and charges the allowance."""
+        """Times a block of evaluation, ends it after `seconds`, and charges the allowance."""
         self.activity, start = "evaluating", perf_counter()
         try:
             with self._timing(jobs, seconds):
@@ -98,12 +98,12 @@ class Pace(Observer):
 
     @contextmanager
     def warming_up(self) -> Iterator[None]:
-        """Ends a job after one move, at no charge: compiling or loading is not a player's speed."""
+        """Ends a job after one move, untimed, so that compiling does not count as slow play."""
         with suppress(OutOfTimeError), self._timing((), 0):
             yield
 
     def assume(self, bot: str, seconds: float) -> None:
-        """The cost of a bot whose games could not be waited for."""
+        """Sets the seconds per episode of a bot that was too slow to finish its trial games."""
         if self._bot(bot):
             self._costs[False, bot] = seconds
 
@@ -121,7 +121,7 @@ class Pace(Observer):
             self._learn(jobs, perf_counter() - start)
 
     def _learn(self, jobs: Sequence[Job], seconds: float) -> None:
-        """Each kind's cost takes the blame for a wrong forecast by its share of that forecast."""
+        """Updates each estimate of seconds per episode, by its share of the predicted time."""
         episodes: Counter[Kind] = Counter()
         costs: dict[Kind, float] = {}
         mean = seconds / sum(job.episodes for job in jobs)

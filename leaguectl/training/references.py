@@ -58,7 +58,7 @@ def validate_reference(
 def register_reference(
     pending: PendingReference, members: Members, state: LeagueState, store: Writer
 ) -> bool:
-    """Adds it, or a new version of it. False if the league has that very player already."""
+    """Adds a reference, or a new version of it. Returns False if the league has it already."""
     name, source, roster = pending.name, pending.source, state.roster
     weights = store.put(pending.model) if pending.model else None
     flags = {"matchable": pending.train, "watch": pending.watch}
@@ -73,13 +73,13 @@ def register_reference(
 
 
 def has_changed(state: LeagueState, player: Player) -> bool:
-    """Whether it is a bot whose file is no longer the one that joined."""
+    """Whether `player` is a bot whose file has changed since it joined."""
     known = state.matches.digests.get(str(player.id))
     return known is not None and _digest(player.source or "") not in (known, None)
 
 
 def warn_of_changed_bots(state: LeagueState) -> None:
-    """One that has yet to play is simply known by its new content."""
+    """Warns of each bot whose file has changed, unless it has played no games yet."""
     for bot in (p for p in state.roster if p.parent is None and has_changed(state, p)):
         if not state.payoff.has_met(bot.id):
             state.matches.digests[str(bot.id)] = _digest(bot.source or "") or ""
@@ -98,7 +98,7 @@ def _digest(source: str) -> str | None:
 
 
 def advice_on_fixed(game: Game) -> str:
-    """For a game without a fixed policy."""
+    """Tells the user how to set a fixed policy, for a game that has none."""
     if game.perfect_information:
         return "For a yardstick, set game.fixed=mcts:100, or name a bot there."
     return "game.fixed can name a bot."
@@ -120,7 +120,7 @@ class ReferenceLoader:
         warn_of_changed_bots(context.league.state)
 
     def poll(self) -> bool:
-        """Whether anyone joined."""
+        """Takes in the inbox and changed watched files. Returns whether anyone joined."""
         before = len(self._roster)
         for file in inbox.waiting(self._context.store):
             if self._taken.get(file) != (posted := file.stat().st_mtime_ns):
@@ -134,7 +134,7 @@ class ReferenceLoader:
         return len(self._roster) > before
 
     def committed(self) -> None:
-        """Only now may the inbox forget what it held."""
+        """Deletes the inbox files whose players a commit has now stored."""
         for file, stamp in self._taken.items():
             if file.exists() and file.stat().st_mtime_ns == stamp:
                 file.unlink()
@@ -193,7 +193,7 @@ class ReferenceLoader:
             self.notices.append(f"Warning: {player.name} keeps its old weights. {error}")
 
     def _origin(self, player: Player) -> tuple[str, int]:
-        """Its source, and the simulations that it searches with."""
+        """A reference's source, and the number of simulations that it searches with."""
         search = self._context.policies.model(player).simulations if player.weights else 0
         return player.source or "", search
 

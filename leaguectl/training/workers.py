@@ -20,7 +20,7 @@ _MOST_WORKERS = 8
 
 
 def paying_workers(settings: Settings, game: Game, seconds_trained: float) -> int:
-    """Only under a budget in time, since the answer depends on a clock."""
+    """How many workers are worth starting. It is 0 without a time budget, as it uses a clock."""
     cores = min(usable_cores(), game.max_episodes, _MOST_WORKERS)
     is_long = (settings.budget.time or 0) - seconds_trained >= _LEAST_BUDGET
     if cores < 2 or not is_long or settings.game.name.startswith("__main__:"):
