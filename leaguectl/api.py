@@ -58,19 +58,9 @@ def train(
         device=device,
         init=None if init is None else str(init),
     )
-    request = make_request(
-        config if config is None or isinstance(config, Mapping) else Path(config),
-        flags,
-        None if league is None else Path(league),
-        trust,
-        ray,
-    )
+    request = make_request(config, flags, None if league is None else Path(league), trust, ray)
     with open_trainer(request) as trainer:
-        listeners: list[Listener] = [
-            TensorBoard(trainer.context.store),
-            *([callback] if callback else []),
-        ]
-        summary = trainer.run(listeners)
+        summary = trainer.run([TensorBoard(trainer.context.store), *filter(None, [callback])])
         return asdict(summary) | {"verdict": asdict(verdict_of(trainer.context.store))}
 
 
@@ -121,5 +111,4 @@ def open_league(
         check_loader(loader)
         check_trust([loader := absolute(loader, Path())], trust=True)
     flags = flag_layer(game=game, preset=preset, loader=loader)
-    given = config if config is None or isinstance(config, Mapping) else Path(config)
-    return OwnLeague(make_request(given, flags, Path(league), trust))
+    return OwnLeague(make_request(config, flags, Path(league), trust))

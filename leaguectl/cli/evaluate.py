@@ -12,7 +12,7 @@ from leaguectl.core.errors import UsageError
 
 if TYPE_CHECKING:
     from leaguectl.commands.evaluate import Evaluation
-    from leaguectl.matches.match_result import MatchResult
+    from leaguectl.matches.summary import MatchResult
 
 
 def evaluate(

@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from leaguectl.commands.evaluate import play_match
 from leaguectl.config.settings import ReferenceSettings, check_name
 from leaguectl.core.errors import UsageError
 from leaguectl.league.members import Members
 from leaguectl.league.state import LeagueState
+from leaguectl.matches.summary import play_match
 from leaguectl.networks.model_file import at_temperature
 from leaguectl.policies.bots import load_bot
 from leaguectl.policies.sources import absolute, is_source
@@ -40,7 +40,7 @@ def add(
     trust: bool = False,
     temperature: float | None = None,
 ) -> Added:
-    """Code that `reference` names is trusted; `trust` is for code that a model or league names."""
+    """Adds or queues a player. Its source is trusted; `trust` is for code that a file names."""
     folder = Folder(league)
     checkpoint = folder.read()
     _check_free(name, checkpoint.state)
@@ -72,7 +72,7 @@ def add(
 
 
 def _check_free(name: str, state: LeagueState) -> None:
-    """A bot whose file has changed gives up its name, and keeps its results as `name@v1`."""
+    """Raises if the name is invalid or taken. A bot whose file has changed gives its name up."""
     try:
         check_name(name)
     except ValueError as error:
@@ -92,7 +92,7 @@ def _commit(league: Path, pending: PendingReference) -> None:
 
 
 def _try_out(league: Path, pending: PendingReference, trust: bool) -> None:
-    """A bot's fault, or a search that the game refuses, would stop training."""
+    """Tests the player first, since a faulty bot or an impossible search would stop training."""
     with open_league(league, trust) as opened:
         if pending.model is not None or is_mcts(pending.source):
             examine(opened.game)

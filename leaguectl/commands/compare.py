@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from leaguectl.commands.evaluate import play_match
 from leaguectl.config.layers import resolve
 from leaguectl.core.errors import UsageError
 from leaguectl.core.seats import seats_to_json
 from leaguectl.league.fitting import has_varying_stakes
+from leaguectl.matches.summary import play_match
 from leaguectl.rating.intervals import Z95, Interval, verdict
 from leaguectl.rating.runs import crossed_interval, difference_interval
 from leaguectl.session.open_league import OpenLeague, open_league
@@ -23,7 +23,7 @@ from leaguectl.store.folder import key_of
 from leaguectl.usercode.code import code_file
 
 _NOT_SETTINGS = ("seed", "game.name", "learner.moves", "machine.threads", "machine.workers")
-"""They do not make a run another kind of run. The name may be a path that has moved."""
+"""Runs that differ only in these are one group. The game's name may be a path that moved."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Run:
     player: str
     steps: int
     score: float
-    """Its mean against all the other runs, like `margin`."""
+    """Like `margin`, this is the mean against all the other runs."""
     margin: float
     nash_conv: float | None
 
@@ -44,7 +44,7 @@ class Group:
     name: str
     leagues: list[str]
     settings: dict[str, Any]
-    """Those in which the groups differ."""
+    """The settings in which the groups differ."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Contest:
     """The first's `score`, its `margin` where stakes vary, or its `nash_conv` less the second's."""
     value: float
     interval: Interval | None
-    """95%, over seeds. None unless both groups have two."""
+    """The 95% interval over seeds, or None unless both groups have at least two runs."""
     better: str | None
 
 
@@ -65,7 +65,7 @@ class Comparison:
     groups: list[Group]
     contests: list[Contest]
     games: int
-    """Between each pair of runs."""
+    """The number of games between each pair of runs."""
 
 
 def compare(
@@ -76,7 +76,7 @@ def compare(
     trust: bool = False,
     notify: Callable[[str], None] = lambda _: None,
 ) -> Comparison:
-    """`player` is the one that each league sends: by default its `best`, or else its main."""
+    """Plays each league's `player` against the others'. By default that is `best`, or the main."""
     if len({league.resolve() for league in leagues}) < max(2, len(leagues)):
         raise UsageError("Name two or more leagues, each once.")
     with ExitStack() as stack:
@@ -195,7 +195,7 @@ def _contests(
     results: np.ndarray,
     errors: np.ndarray,
 ) -> list[Contest]:
-    """`rows` has the runs of each of two groups."""
+    """Compares two groups, whose runs' indices are the two lists in `rows`."""
     first, second = (runs[own[0]].group for own in rows)
     block = np.ix_(*rows)
     interval = crossed_interval(
@@ -219,7 +219,7 @@ def _weights(league: OpenLeague, run: Run) -> str | None:
 
 
 def _nash_conv(league: OpenLeague, name: str) -> float | None:
-    """Where training has measured it."""
+    """The player's exact NashConv, if training has measured it."""
     counters = league.state.counters
     if name == counters.best and counters.best_value is not None:
         return -counters.best_value

@@ -8,12 +8,11 @@ import numpy as np
 
 from leaguectl.core.errors import UsageError
 from leaguectl.core.limits import MAX_EPISODES
-from leaguectl.core.policy import Policy
 from leaguectl.core.records import Job, Match, pair_means
 from leaguectl.core.remarks import remark
 from leaguectl.league.league import League
 from leaguectl.league.match_history import MatchHistory
-from leaguectl.matches.games_played import (
+from leaguectl.matches.play import (
     NOTABLE_REPLAYS,
     REPLAYS,
     GamesPlayed,
@@ -21,14 +20,12 @@ from leaguectl.matches.games_played import (
     play_games,
     record,
 )
-from leaguectl.matches.match_result import MatchResult, summarise
+from leaguectl.matches.summary import MatchResult, Named, play_match, rival_name, summarise
 from leaguectl.rating.sprt import sprt
 from leaguectl.session.open_league import OpenLeague
 
-Named = tuple[str, Policy]
-
 _LEAST_PAIRS = 16
-"""Between two looks of a sequential test. Later there is an eighth of those played."""
+"""The fewest pairs of games between two checks of the SPRT. Later it is an eighth of all."""
 
 
 @dataclass(frozen=True)
@@ -40,10 +37,10 @@ class Plan:
     greedy: bool = False
     """Every network plays its likeliest move."""
     search: int = 0
-    """For the player alone, like `temperature`."""
+    """Simulations for each move. Like `temperature`, it applies only to the evaluated player."""
     openings: int = 0
     sprt: tuple[float, float] | None = None
-    """Two leads in Elo. The match ends once it tells them apart."""
+    """The SPRT's two hypotheses, as leads in Elo. The match ends once one is accepted."""
     temperature: float | None = None
 
 
@@ -60,13 +57,12 @@ def evaluate(
     plan: Plan,
     notify: Callable[[str], None] = lambda _: None,
 ) -> Evaluation:
-    """By default, against all references. A league that can `commit` keeps the games."""
+    """Plays each opponent, by default every reference. It records if the league can `commit`."""
     if not 1 <= plan.games <= MAX_EPISODES or plan.seed < 0:
         raise UsageError(f"Games must be from 1 to {MAX_EPISODES:,}, and the seed 0 or more.")
     name, temperature = league.name_of(player), 0.0 if plan.greedy else 1.0
     if not against:
-        current = [p.name for p in league.state.roster if p.kind == "reference" and not p.parent]
-        against = sorted(current, key=lambda other: other != "fixed")
+        against = sorted(league.state.roster.references(), key=lambda other: other != "fixed")
         against = [other for other in against if other != name] or against
     if league.commit:
         _check_recordable(league, name, against, plan)
@@ -85,38 +81,17 @@ def evaluate(
     return Evaluation(player or name, results)
 
 
-def play_match(
-    league: OpenLeague,
-    player: Named,
-    opponent: Named,
-    games: int,
-    seed: int,
-    side: int | None = None,
-    openings: int = 0,
-) -> MatchResult:
-    """Plays two named policies against each other, from `side` or else from both in turn."""
-    paired = league.settings.game.paired
-    rival = _apart(player[0], opponent[0])
-    matches = (Match(rival, 2 * games if paired else games),)
-    job = Job(0, player[0], matches, seed, side, learn=False, lone=0, openings=openings)
-    played = play_games(league, job, {player[0]: player[1], rival: opponent[1]})
-    check_openings(played)
-    return summarise(played, opponent[0], paired)
-
-
 class _Series:
-    """A match in parts. After each it may be recorded, and a sequential test may end it."""
+    """A match that is played in parts. After each part it may be recorded, or end by SPRT."""
 
     def __init__(self, opened: OpenLeague, player: Named, opponent: Named, plan: Plan) -> None:
         self._opened, self._plan, self._paired = opened, plan, opened.settings.game.paired
         self._player, self._opponent = player[0], opponent[0]
-        self._rival = _apart(player[0], opponent[0])
+        self._rival = rival_name(player[0], opponent[0])
         self._league, self._history, self._key = None, MatchHistory(), ""
         if opened.commit:
-            self._league, self._history = (
-                League(opened.settings, opened.state),
-                opened.state.matches,
-            )
+            self._league = League(opened.settings, opened.state)
+            self._history = opened.state.matches
             pair = opened.state.find(player[0]), opened.state.find(opponent[0])
             self._key = ",".join([*(f"{p.id}@{p.steps}" for p in pair), str(plan.openings)])
             self._rival = pair[1].name
@@ -125,15 +100,16 @@ class _Series:
     def play(self, notify: Callable[[str], None]) -> MatchResult:
         plan, whole, test = self._plan, None, None
         most = plan.games if self._paired else -(-plan.games // 2)
-        # The count of jobs gives a match that goes on games of its own.
+        # The number of jobs is in the seed, so that a continued match gets new games.
         rng = np.random.default_rng(
             [plan.seed, self._league.state.counters.jobs if self._league else 0]
         )
         pairs, is_fresh = 0, True
         while pairs < most and is_fresh and not (test and test.accepted):
             count = min(max(_LEAST_PAIRS, pairs // 8) if plan.sprt else most, most - pairs)
-            job = replace(self._job(count), seed=int(rng.integers(2**63)), lone=pairs)
-            played = play_games(self._opened, replace(job, openings=plan.openings), self._policies)
+            seed = int(rng.integers(2**63))
+            job = replace(self._job(count), seed=seed, lone=pairs, openings=plan.openings)
+            played = play_games(self._opened, job, self._policies)
             is_fresh = self._take(played)
             whole, pairs = played if whole is None else whole + played, pairs + count
             if plan.sprt:
@@ -141,7 +117,7 @@ class _Series:
                 test = sprt({float(score): n for score, n in scores.items()}, *plan.sprt)
                 notify(f"{test.pairs:,} pairs: LLR {test.llr:+.2f} of ±{test.bound:.2f}")
         assert whole is not None
-        return replace(summarise(whole, self._opponent, self._paired), sprt=test)
+        return replace(summarise(whole, self._opponent), sprt=test)
 
     def _job(self, pairs: int) -> Job:
         if self._league is None:
@@ -163,11 +139,6 @@ class _Series:
         if (~fresh).mean() > NOTABLE_REPLAYS:
             remark("replays", REPLAYS)
         return bool(fresh.any())
-
-
-def _apart(player: str, opponent: str) -> str:
-    """A job takes equal names for self-play, which has one policy."""
-    return opponent if opponent != player else f"{opponent} (as the opponent)"
 
 
 def _check_recordable(league: OpenLeague, player: str, against: Sequence[str], plan: Plan) -> None:

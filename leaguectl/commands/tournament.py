@@ -16,7 +16,7 @@ from leaguectl.core.records import Job
 from leaguectl.core.remarks import remark
 from leaguectl.league.fitting import fit_frozen
 from leaguectl.league.league import League
-from leaguectl.matches.games_played import (
+from leaguectl.matches.play import (
     NOTABLE_REPLAYS,
     REPLAYS,
     GamesPlayed,
@@ -46,7 +46,7 @@ class Schedule:
 
     games: int = 4000
     players: Sequence[str] = ()
-    """Names or globs. Everyone who is frozen, if there are none."""
+    """Names or globs of those who play. If it is empty, every frozen player does."""
     round_robin: bool = False
     gauntlet: str | None = None
     """One player, who meets each of the others."""
@@ -67,7 +67,7 @@ class MatchRecord:
 
 @dataclass(frozen=True)
 class Forfeits:
-    """One bot's, with the first of them."""
+    """How many games one bot forfeited, with the seed and the reason of the first."""
 
     player: str
     games: int
@@ -83,9 +83,9 @@ class TournamentResult:
     """Frozen players who could not play, and why."""
     sigma_before: float
     sigma_after: float
-    """The mean fitted sigma of those who could."""
+    """The mean fitted sigma of the players that took part."""
     replays: int
-    """Those of the games that repeated an earlier one, and so add nothing."""
+    """How many games repeated an earlier one, and so add nothing."""
     forfeits: list[Forfeits]
 
 
@@ -118,18 +118,19 @@ class Tournament:
         self._skipped: dict[str, str] = {}
         self._exhausted: set[frozenset[int]] = set()
         self._barren: Counter[str] = Counter()
-        """By pair: its replays since its last new game."""
+        """For each pair, the number of replays since its last new game."""
         self._matches: list[MatchRecord] = []
         self._forfeits: dict[str, Forfeits] = {}
         self._played = self._replays = 0
+        self._unit = 1 + opened.settings.game.paired
+        """The episodes in a game."""
         self._enter_players()
 
     def run(self, pool: MatchPool, notify: Callable[[str], None]) -> TournamentResult:
         first = fit = self._fit()
-        unit = 2 if self._opened.settings.game.paired else 1
         while self._played < self._schedule.games and (jobs := self._next_round(fit)):
             games = self._schedule.games
-            for played in pool.play(jobs, unit * (games - self._played)):
+            for played in pool.play(jobs, self._unit * (games - self._played)):
                 self._record(played)
             assert self._opened.commit is not None
             self._opened.commit()
@@ -171,7 +172,7 @@ class Tournament:
                 self._skip(player.id, "Its file has changed since.")
 
     def _next_round(self, fit: Fit) -> list[Job]:
-        """Empty if there is nothing left to learn."""
+        """The next round's jobs, or none if no pair has new games left."""
         is_fixed = self._schedule.round_robin or self._challenger is not None
         matches = self._all_pairs() if is_fixed else self._informative_pairs(fit)
         jobs, schedule, left = [], self._schedule, self._schedule.games - self._played
@@ -180,7 +181,7 @@ class Tournament:
                 names = self._roster[a].name, [self._roster[b].name]
                 job = self._league.test_job(*names, min(games, left))
                 jobs.append(replace(job, openings=schedule.openings))
-                left -= job.episodes // (2 if self._opened.settings.game.paired else 1)
+                left -= job.episodes // self._unit
         return jobs
 
     def _informative_pairs(self, fit: Fit) -> list[tuple[Pair, int]]:
@@ -209,18 +210,16 @@ class Tournament:
         return _in_parts(pairs, min(each, share))
 
     def _record(self, played: GamesPlayed) -> None:
-        paired, job = self._opened.settings.game.paired, played.job
-        unit, names = 2 if paired else 1, (job.player, job.matches[0].opponent)
+        names = played.job.player, played.job.matches[0].opponent
         check_openings(played)
         fresh, pair = record(self._league, played), self._opened.state.pair_key(*names)
         self._barren[pair] = 0 if fresh.any() else self._barren[pair] + len(fresh)
         if self._barren[pair] > _PATIENCE * len(self._opened.state.matches.games[pair] or ()):
             self._exhausted.add(frozenset(self._roster[name].id for name in names))
-        self._played += job.episodes // unit
-        self._replays += int((~fresh).sum()) // unit
-        self._matches.append(
-            MatchRecord(*names, job.episodes // unit, *played.outcomes.counts(paired))
-        )
+        self._played += played.games
+        self._replays += int((~fresh).sum()) // self._unit
+        counts = played.outcomes.counts(played.paired)
+        self._matches.append(MatchRecord(*names, played.games, *counts))
         for forfeit in played.forfeits:
             known = self._forfeits.get(forfeit.player) or Forfeits(
                 forfeit.player, 0, forfeit.seed, forfeit.reason
@@ -247,7 +246,7 @@ class Tournament:
 
 
 def _in_parts(pairs: list[Pair], games: int) -> list[tuple[Pair, int]]:
-    """Each pair with its games. A lone match is cut up, so that several cores can share it."""
+    """Gives each pair its games. A lone match is cut up, so that several cores can share it."""
     if len(pairs) != 1:
         return [(pair, games) for pair in pairs]
     parts = np.array_split(np.arange(math.ceil(games / 2)), _PARTS)

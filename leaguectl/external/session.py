@@ -2,31 +2,22 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
-from time import perf_counter
 
 from leaguectl.core.errors import UsageError
 from leaguectl.core.metrics import Metrics
 from leaguectl.core.policy import Policy
-from leaguectl.core.records import Job, Match, Outcomes
+from leaguectl.core.records import Job, Outcomes
 from leaguectl.core.remarks import remark
 from leaguectl.core.stopwatch import Stopwatch
 from leaguectl.league.roster import Player
-from leaguectl.matches.games_played import fresh_games, games_of
+from leaguectl.matches.play import play_games, weigh
+from leaguectl.matches.summary import play_match
 from leaguectl.policies.foreign import load_snapshot, loader_for
 from leaguectl.report.tensorboard import TensorBoard
 from leaguectl.rollout.episodes import Observer
-from leaguectl.rollout.fingerprints import Fingerprints
-from leaguectl.rollout.play import play
-from leaguectl.store.database import Entry
-from leaguectl.store.tags import to_tags
+from leaguectl.training.bookkeeper import Bookkeeper
 from leaguectl.training.context import TrainingContext
-from leaguectl.training.evaluator import Evaluator
-from leaguectl.training.events import Event, Kind
-from leaguectl.training.ladder import Ladder
-from leaguectl.training.matches import Matches
-from leaguectl.training.metrics import MetricsAccumulator
 from leaguectl.training.pace import Pace
 from leaguectl.training.references import ReferenceLoader
 from leaguectl.training.runner import JobResult
@@ -34,7 +25,7 @@ from leaguectl.usercode.trust import check_file_trust
 
 
 class Session:
-    """Does for an outside learner what `Trainer` does between iterations, with the same parts."""
+    """Hands out jobs to a user's own trainer, and takes in its results and snapshots."""
 
     def __init__(self, context: TrainingContext, trust: bool) -> None:
         self.context, self._trust = context, trust
@@ -43,14 +34,11 @@ class Session:
         self.live: Policy | None = None
         """The learner's own policy, if it may be used for self-play."""
         self.stopwatch, self._pace = Stopwatch(), Pace(context.settings, self._state)
-        self._matches = Matches(context, self.test, self._pace)
-        self._evaluator = Evaluator(context, None, self._matches)
-        self._ladder = Ladder(context, self._matches)
-        self._metrics = MetricsAccumulator(self._state, self.stopwatch)
-        self._tensorboard = TensorBoard(context.store)
-        self._history: list[Entry] = []
-        self.commit()
-        context.store.publish_config(context.checkpoint.settings)
+        listeners = [TensorBoard(context.store)]
+        self._books = Bookkeeper(
+            context, self.test, self.stopwatch, self._references, self._pace, listeners
+        )
+        self.commit(publish=True)
 
     def next_job(self, episodes: int) -> tuple[Job, Mapping[str, Policy]]:
         self._references.poll()
@@ -64,9 +52,8 @@ class Session:
         return job, self._policies(*frozen) | ({job.player: self.live} if self.live else {})
 
     def finish_job(self, job: Job, outcomes: Outcomes) -> None:
-        self._league.finish_job(job, outcomes)
-        self._metrics.add(JobResult(job, outcomes, []))
-        if perf_counter() - self._committed >= self.context.settings.machine.commit_every:
+        self._books.finish_job(JobResult(job, outcomes, []))
+        if self._books.commit_is_due():
             self.commit()
 
     def count_steps(self, steps: int) -> None:
@@ -75,15 +62,12 @@ class Session:
         self._state.roster.update(main.id, steps=main.steps + steps)
 
     def test(self, job: Job, observers: Sequence[Observer] = ()) -> Outcomes:
-        """A user's snapshots may never vary their moves, so replays count once."""
+        """Plays a job without learning. Replays count once, as a user's snapshot may never vary."""
         policies = self._policies(job.player, *(match.opponent for match in job.matches))
-        game, rules = self.context.game, self.context.settings.game
-        outcomes = play(game, rules, job, policies, [*observers, prints := Fingerprints()])
-        fresh = fresh_games(self._state, games_of(game, job, outcomes, prints))
-        return replace(outcomes, weights=fresh.astype(float))
+        return weigh(self._state, play_games(self.context, job, policies, observers))[0]
 
     def snapshot(self, file: Path) -> str:
-        """Nothing changes unless the file loads and plays."""
+        """Stores and rates a saved model. Nothing changes unless the file loads and plays."""
         self.stopwatch.charge("update")
         try:
             data = file.read_bytes()
@@ -95,36 +79,24 @@ class Session:
         suffix = (
             file.suffix.lower() if re.fullmatch(r"\.\w{1,16}", file.suffix, re.ASCII) else ".bin"
         )
-        self._try_out(
-            load_snapshot(data, suffix, loader, file.name, self.context.game.seats, self._trust),
-            file.name,
+        policy = load_snapshot(
+            data, suffix, loader, file.name, self.context.game.seats, self._trust
         )
+        uniform = "uniform", self._policies("uniform")["uniform"]
+        play_match(self.context, (file.name, policy), uniform, games=4, seed=0)
         key = self.context.store.put(data, suffix)
         check_file_trust(key, file.name, trust=True)
         snapshot = self._freeze(key, loader)
-        self._place(snapshot)
+        self._evaluate(snapshot)
         self.stopwatch.charge("bookkeeping")
         self.commit()
         return snapshot.name
 
-    def commit(self) -> None:
+    def commit(self, publish: bool = False) -> None:
         self._state.counters.seconds = self._pace.seconds
-        if self._metrics.is_due(last_chance=True):
-            self._ladder.refit()
-            self._log("progress", self._metrics.read(self._ladder.ratings(), None))
-        self.context.store.commit(self.context.checkpoint, self._history)
-        self._history, self._committed = [], perf_counter()
-        self._references.committed()
-        self._log("commit", Metrics())
-
-    def _try_out(self, policy: Policy, name: str) -> None:
-        job = Job(0, name, (Match("uniform", 4),), seed=0, learn=False)
-        play(
-            self.context.game,
-            self.context.settings.game,
-            job,
-            self._policies("uniform") | {name: policy},
-        )
+        self._books.ladder.refit()
+        self._books.log_progress(is_last=True, cluster=lambda: None)
+        self._books.commit(publish)
 
     def _freeze(self, key: str, loader: str) -> Player:
         main = self._state.roster.update(self._state.main.id, weights=key, source=loader)
@@ -132,21 +104,15 @@ class Session:
             self._state.counters.iterations += 1  # No job has ended since the last one.
         return self._state.roster.update(snapshot.id, weights=key, source=loader)
 
-    def _place(self, snapshot: Player) -> None:
-        counters = self._state.counters
-        counters.latest = self._evaluator.against_references(snapshot.name)
-        self._ladder.refit()
-        self._ladder.rate_new_players()
-        if self._evaluator.main_is_best():
-            counters.best = snapshot.name
-        self._log("evaluation", Metrics(evaluation=counters.latest))
+    def _evaluate(self, snapshot: Player) -> None:
+        counters, books = self._state.counters, self._books
+        counters.latest = books.evaluator.against_references(snapshot.name)
+        books.ladder.refit()
+        books.ladder.rate_new_players()
+        if books.evaluator.main_is_best():
+            books.evaluator.make_best(snapshot.name)
+        counters.seconds = self._pace.seconds
+        books.log("evaluation", Metrics(evaluation=counters.latest))
 
     def _policies(self, *names: str) -> dict[str, Policy]:
         return {name: self.context.policies.policy(self._state.roster[name]) for name in names}
-
-    def _log(self, kind: Kind, metrics: Metrics) -> None:
-        counters, figures = self._state.counters, to_tags(metrics)
-        moment = counters.iterations, counters.steps, self._pace.seconds
-        self._tensorboard(Event(kind, *moment, 0.0, figures, "", metrics))
-        if figures:
-            self._history.append(Entry(*moment, figures))

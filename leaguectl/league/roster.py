@@ -101,6 +101,13 @@ class Roster:
         """The ids of the matchable players of a kind, of one parent if given, oldest first."""
         return self._pools[kind, parent]
 
+    def active(self) -> list[Player]:
+        return [self[i] for i in self.pool("active")]
+
+    def references(self) -> list[str]:
+        """The names of the reference players that have not been retired."""
+        return [p.name for p in self if p.kind == "reference" and p.parent is None]
+
     def add(self, name: str, kind: Kind, **fields: Any) -> Player:
         if name in self:
             raise UsageError(f"The league already has a player named {name!r}. Use another name.")

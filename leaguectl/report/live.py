@@ -96,7 +96,6 @@ class LiveView:
 
     def _panel(self, event: Event) -> Group:
         roster, rated = self._state.roster, event.metrics.ratings
-        active = (roster[i] for i in roster.pool("active"))
         ratings = Sheet(
             [
                 Column("player"),
@@ -104,7 +103,7 @@ class LiveView:
                 Column("sigma", ".1f"),
                 Column("steps", ","),
             ],
-            [(p.name, rated[p.name].mu, rated[p.name].sigma, p.steps) for p in active],
+            [(p.name, rated[p.name].mu, rated[p.name].sigma, p.steps) for p in roster.active()],
         )
         tables = Table.grid(padding=(0, 4))
         tables.add_row(ratings.table(), evaluation_sheet(self._state.counters.latest).table())

@@ -50,7 +50,7 @@ def of_the_best(folder: Folder, count: int, trust: bool) -> list[dict[str, Any]]
     """For the page: games of `best` or else of the leader, against itself and the references."""
     with open_league(folder.path, trust) as league:
         state, seats = league.state, len(league.game.seats)
-        references = [p.name for p in state.roster if p.kind == "reference" and not p.parent]
+        references = state.roster.references()
         ranked = standings(state, league.settings.rating.model_dump()).players
         name = state.counters.best or next(p.name for p in ranked if p.name in references)
         rivals = sorted(

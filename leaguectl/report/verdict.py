@@ -10,13 +10,13 @@ from leaguectl.core.metrics import EvalMetrics
 from leaguectl.league.fitting import standings
 from leaguectl.league.payoff import Tally
 from leaguectl.league.roster import Player
+from leaguectl.matches.results import ENOUGH_GAMES, exploiter_gains, logged_interval
 from leaguectl.rating.intervals import Z95, Interval, score_interval
 from leaguectl.rating.standings import Standing, Standings
 from leaguectl.store.database import Checkpoint, Entry
 from leaguectl.store.folder import Folder
 from leaguectl.store.tags import evaluation_from_tags
 
-_ENOUGH_GAMES = 20
 _ENOUGH_ITERATIONS = 20
 _LATE = 0.7
 """The share of a run after which a clear rise means that it was cut off."""
@@ -118,18 +118,18 @@ class _Judge:
                 f"{evaluation.nash_conv:.3g}, from {self._nash_convs[0]:.3g} untrained."
             )
         against = evaluation.against if evaluation else {}
-        name = next((name for name in ("fixed", "uniform") if name in against), None)
-        if name is None or (games := against[name].games or 0) < _ENOUGH_GAMES:
+        ample = {name for name, match in against.items() if (match.games or 0) >= ENOUGH_GAMES}
+        if (name := next((name for name in ("fixed", "uniform") if name in ample), None)) is None:
             return None, (
                 f"There are too few games to tell how good best ({best.name}) is. "
                 "`eval best` plays more."
             )
-        match = against[name]
+        match, games = against[name], against[name].games or 0
         if self._by_return:
             half = Z95 * (match.return_error or 0)
             result = f"earns {match.mean_return:+z.3g} ± {half:.2g} a game"
         else:
-            low, high = score_interval(match.score * games, 0, (1 - match.score) * games)
+            low, high = logged_interval(match.score, games)
             result = f"scores {match.score:.2f} ({low:.2f} to {high:.2f})"
         rival = None if self._by_return else self._clearly_above(best.name, self._snapshots)
         why = (
@@ -141,7 +141,7 @@ class _Judge:
 
     def _choose_a_reference(self) -> tuple[str | None, str]:
         rows = [row for row in self._rated.values() if not self._state.roster[row.name].parent]
-        if len(rows) < 2 or rows[0].games < _ENOUGH_GAMES or len({row.group for row in rows}) > 1:
+        if len(rows) < 2 or rows[0].games < ENOUGH_GAMES or len({row.group for row in rows}) > 1:
             return None, "There are too few games to tell. `tournament` plays more."
         if self._by_return:
             return self._choose_by_margin([self._state.roster[row.name] for row in rows])
@@ -154,15 +154,11 @@ class _Judge:
         payoff = self._state.payoff
         for player in players:
             others = np.array([other.id for other in players if other != player])
-            tally, errors = (
-                payoff.against(player.id, others),
-                payoff.margin_errors(player.id, others),
-            )
-            if (tally.margin > Z95 * errors).all() and tally.games.min() >= _ENOUGH_GAMES:
-                return (
-                    player.name,
-                    f"Take {player.name}: it clearly earns more than each other player.",
-                )
+            tally = payoff.against(player.id, others)
+            errors = payoff.margin_errors(player.id, others)
+            if (tally.margin > Z95 * errors).all() and tally.games.min() >= ENOUGH_GAMES:
+                name = player.name
+                return name, f"Take {name}: it clearly earns more than each other player."
         return None, (
             "Stakes vary, and no player has yet clearly earned more than each of the others. "
             "`tournament --round-robin` plays more."
@@ -175,10 +171,10 @@ class _Judge:
                 min(self._nash_convs) < 0.8 * self._nash_convs[0] or self._nash_convs[0] < 0.01
             )
         elif evaluation and (match := evaluation.against.get("uniform")) and match.games:
-            if match.games < _ENOUGH_GAMES:
+            if match.games < ENOUGH_GAMES:
                 return
-            wins, first = match.score * match.games, next(iter(self._evaluations.values())).against
-            has_learned = score_interval(wins, 0, match.games - wins)[0] > 0.5
+            first = next(iter(self._evaluations.values())).against
+            has_learned = logged_interval(match.score, match.games)[0] > 0.5
             if self._by_return and "uniform" in first:
                 errors = (each.return_error or 0 for each in (match, first["uniform"]))
                 has_learned |= match.mean_return - first["uniform"].mean_return > Z95 * math.hypot(
@@ -200,19 +196,13 @@ class _Judge:
 
     def _holes(self) -> Iterator[str]:
         state = self._state
-        exploiters = [p for p in state.roster if p.kind == "active" and p.role != "main"]
-        ids = np.array([player.id for player in exploiters], int)
-        tally, errors = (
-            state.payoff.against(state.main.id, ids),
-            state.payoff.margin_errors(state.main.id, ids),
-        )
-        for player, games, margin, stakes, error in zip(
-            exploiters, tally.games, tally.margin, tally.stakes, errors, strict=True
-        ):
-            if games >= _ENOUGH_GAMES and -margin - Z95 * error > _NOTABLE_GAIN * stakes:
+        for name, found in exploiter_gains(state).items():
+            stakes = state.payoff.against(state.main.id, np.array([state.roster[name].id])).stakes
+            if 2 * found.low > _NOTABLE_GAIN * stakes[0]:
                 yield (
-                    f"{player.name} has found a hole: it gains {-margin / 2:.2g} ± "
-                    f"{Z95 * error / 2:.1g} a game against the main. Training on may close it."
+                    f"{name} has found a hole: it gains {found.gain:.2g} ± "
+                    f"{found.high - found.gain:.1g} a game against the main. "
+                    "Training on may close it."
                 )
 
     def _too_short(self) -> Iterator[str]:
@@ -233,7 +223,7 @@ class _Judge:
         """Each pair has had both seatings, so their difference in skill cancels."""
         ids = np.unique([player.id for player in players]).astype(int)
         tally = Tally(self._state.payoff.among(ids, recent=True, side=0)[2].sums.sum(axis=0))
-        if self._checkpoint.sides > 2 or (games := float(tally.games)) < _ENOUGH_GAMES:
+        if self._checkpoint.sides > 2 or (games := float(tally.games)) < ENOUGH_GAMES:
             return None
         if not (self._by_return or self._checkpoint.settings["game"].get("paired")):
             interval = score_interval(float(tally.wins), float(tally.draws), float(tally.losses))

@@ -13,17 +13,17 @@ from leaguectl.core.records import Job
 from leaguectl.core.remarks import remarks_to
 from leaguectl.core.threads import usable_cores, use_threads
 from leaguectl.games.wrappers.workers.lifetime import live_with_parent
-from leaguectl.matches.games_played import GamesPlayed, play_games
+from leaguectl.matches.play import GamesPlayed, play_games
 from leaguectl.session.open_league import OpenLeague, open_league
 from leaguectl.usercode.imports import installed_paths
 
 _SECONDS_TO_PAY = 15
-"""Of play still to come. A process takes a few to start."""
+"""Workers start only if this much play remains, since each takes a few seconds to start."""
 _MOST_WORKERS = 8
 
 
 class MatchPool:
-    """Each job has its seed, so the results do not depend on who plays it."""
+    """Plays jobs here or in workers. Each job has its own seed, so the results are the same."""
 
     def __init__(
         self, opened: OpenLeague, league: Path, move_time: float, workers: int | None
@@ -35,7 +35,7 @@ class MatchPool:
         self._seconds, self._episodes = 0.0, 0
 
     def play(self, jobs: Sequence[Job], episodes_left: int) -> Iterator[GamesPlayed]:
-        """In order. `episodes_left` counts these and all that are to follow."""
+        """Yields the jobs' games in order. `episodes_left` counts these and all later jobs."""
         for index, job in enumerate(jobs):
             if executor := self._start_if_it_pays(episodes_left):
                 try:
@@ -74,7 +74,7 @@ class MatchPool:
 
 def _play(opened: OpenLeague, job: Job, move_time: float) -> GamesPlayed:
     policies = {name: opened.policy(name) for name in (job.player, job.matches[0].opponent)}
-    return play_games(opened, job, policies, move_time)
+    return play_games(opened, job, policies, move_time=move_time)
 
 
 _lifetime = ExitStack()
@@ -82,7 +82,7 @@ _worker: list[tuple[OpenLeague, float]] = []
 
 
 def _open_in_worker(league: Path, move_time: float, paths: list[str]) -> None:
-    """The parent has checked the code's trust, and has made the remarks."""
+    """Opens the league in a worker. The parent has checked trust and shown any warnings."""
     live_with_parent()
     sys.path[:] = paths
     _lifetime.enter_context(remarks_to(lambda _: None))

@@ -11,7 +11,6 @@ import numpy as np
 from leaguectl.config.settings import Settings
 from leaguectl.core.errors import UsageError
 from leaguectl.core.game import Game
-from leaguectl.core.planner import Planner
 from leaguectl.core.policy import MixedStrategy, Policy, Turn
 from leaguectl.core.records import Job, Match, Outcomes
 from leaguectl.core.seats import count_sides, mismatch
@@ -56,14 +55,14 @@ class OpenLeague:
     """Stores `state`, if the league is open for recording."""
 
     def policy(self, name: str | None, temperature: float = 1.0, search: int = 0) -> Policy:
-        """With `search`, a network plays each move by that many simulations."""
+        """Loads a player. With `search`, its network runs that many simulations for each move."""
         if name == "fixed" and name not in self.state.roster:
             raise UsageError(f"This game has no fixed policy. {advice_on_fixed(self.game)}")
         if name is not None and self._is_outsider(name):
             policy = self._outsider(name, temperature)
         else:
             policy = self.policies.policy(self._playable(name, temperature), temperature)
-        if search or isinstance(policy, Planner):
+        if search or policy.is_planner:
             examine(self.game)
         if not search:
             return policy
@@ -74,7 +73,7 @@ class OpenLeague:
     def player(
         self, name: str | None, greedy: bool, temperature: float | None, search: int
     ) -> Policy:
-        """The policy of a command's player, as its options have it."""
+        """Loads a player as --greedy, --temperature and --search ask."""
         if temperature is None:
             return self.policy(name, 0.0 if greedy else 1.0, search)
         policy = self.policy(name)
@@ -97,7 +96,7 @@ class OpenLeague:
     def play_once(
         self, policies: Mapping[str, Policy], side: int, seed: int, observers: Sequence[Observer]
     ) -> Outcomes:
-        """One episode. The first of the two `policies` has `side`, and the second all others."""
+        """Plays one episode. The first of two `policies` has `side`, and the second the rest."""
         player, opponent = policies
         seating = side if count_sides(self.game.seats) == 2 else 0
         job = Job(0, player, (Match(opponent, 1),), seed, seating, learn=False, lone=side)
@@ -116,7 +115,7 @@ class OpenLeague:
         return name not in self.state.roster and name != "best" and is_source(name)
 
     def _outsider(self, name: str, temperature: float) -> Policy:
-        """Code that the user names is trusted."""
+        """Loads a bot or model that is not in the league. Code that the user names is trusted."""
         source = absolute(name, Path())
         if is_bot(source):
             return load_bot(source, name, self.game.seats)
@@ -125,7 +124,7 @@ class OpenLeague:
 
 
 def probabilities_of(policy: Policy) -> Callable[[Turn], np.ndarray] | None:
-    """The policy as a function of one observation; None if it has memory, or only shows moves."""
+    """The policy as a function of one observation; None if it has memory or no probabilities."""
     if isinstance(policy, NeuralPolicy):
         return policy.probabilities if policy.model.settings.memory == "none" else None
     return policy.probabilities if isinstance(policy, MixedStrategy | Uniform) else None

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -45,15 +46,16 @@ def flag_layer(assignments: Sequence[str] = (), **flags: Any) -> Layer:
 
 
 def make_request(
-    config: Path | Mapping[str, Any] | None,
+    config: str | PathLike[str] | Mapping[str, Any] | None,
     overrides: Layer,
     league: Path | None,
     trust: bool,
     ray: str | None = None,
 ) -> Request:
-    """Paths in a config file are relative to it. Code that the user names here is trusted."""
-    given = read_config(config) if isinstance(config, Path) else dict(config or {})
-    first = _anchored(given, config.parent if isinstance(config, Path) else Path())
+    """Reads the config, whose paths are relative to its file, and trusts the code it names."""
+    file = None if config is None or isinstance(config, Mapping) else Path(config)
+    given = dict(config) if isinstance(config, Mapping) else read_config(file) if file else {}
+    first = _anchored(given, file.parent if file else Path())
     last = Adjustment(_anchored(overrides, Path()))
     check_trust(sources_in(first) + sources_in(last), trust=True)
     game = merge(expand(given), expand(overrides)).get("game")

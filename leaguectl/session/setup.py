@@ -15,7 +15,7 @@ from leaguectl.games.builtin import BUILT_IN
 from leaguectl.games.checking import rules
 from leaguectl.games.checking.inspection import quick_check
 from leaguectl.games.loading import game_slug
-from leaguectl.games.tree import played_from, tree_of
+from leaguectl.games.tree import Tree, played_from, tree_of
 from leaguectl.games.wrappers.workers import local_game
 from leaguectl.league.league import League
 from leaguectl.league.members import Members
@@ -40,7 +40,7 @@ WITHOUT_LEARNERS = "game", "references", "rating", "payoff", "eval", "seed"
 
 
 def settings_for(request: Request, checkpoint: Checkpoint | None) -> Settings:
-    """Refuses to continue a league as something else, or with code that is not trusted."""
+    """Resolves the settings. Refuses untrusted code, and changes that a league cannot survive."""
     if checkpoint is None:
         return resolve(request.layers)
     stored = Folder(request.league).settings(checkpoint)
@@ -76,22 +76,17 @@ def prepare(request: Request, settings: Settings, game: Game, store: Writer) -> 
             checkpoint.device_config = {}
         initial = checkpoint.state.roster["initial"].model_key
     known = len(checkpoint.state.roster)
-    league = League(settings, checkpoint.state)
-    device_config = choose_device_config(
-        settings, checkpoint.device_config, request.ray is not None
-    )
+    context = _context(request, settings, game, checkpoint, store, tree)
     for player in list(checkpoint.state.roster)[known:]:
         if player.source != "uniform":
             checkpoint.state.roster.update(player.id, weights=initial)
-    checkpoint.settings, checkpoint.device_config = dump(settings), asdict(device_config)
+    checkpoint.device_config = asdict(context.device_config)
     _copy_teachers(settings, game, checkpoint, store, request.trust)
-    megabytes = settings.machine.cache_megabytes
-    policies = PolicyCache(game, store.weights, megabytes, device_config.device, request.trust)
-    return TrainingContext(settings, device_config, game, tree, league, checkpoint, store, policies)
+    return context
 
 
 def checkpoint_for(request: Request, settings: Settings, game: Game, store: Writer) -> Checkpoint:
-    """A new league's, once its game has had a quick check; or the stored one, if the game fits."""
+    """Checks the game, and returns the stored checkpoint, or an empty one for a new league."""
     seats = seats_to_json(game.seats)
     if (checkpoint := store.checkpoint) is None:
         if settings.game.name not in BUILT_IN:
@@ -110,11 +105,22 @@ def prepare_for_play(
     request: Request, settings: Settings, game: Game, store: Writer
 ) -> TrainingContext:
     """Like `prepare`, for a league in which no learner of ours trains."""
-    checkpoint = checkpoint_for(request, settings, game, store)
+    return _context(request, settings, game, checkpoint_for(request, settings, game, store), store)
+
+
+def _context(
+    request: Request,
+    settings: Settings,
+    game: Game,
+    checkpoint: Checkpoint,
+    store: Writer,
+    tree: Tree | None = None,
+) -> TrainingContext:
     league, checkpoint.settings = League(settings, checkpoint.state), dump(settings)
-    config, megabytes = choose_device_config(settings, {}, False), settings.machine.cache_megabytes
+    config = choose_device_config(settings, checkpoint.device_config, request.ray is not None)
+    megabytes = settings.machine.cache_megabytes
     policies = PolicyCache(game, store.weights, megabytes, config.device, request.trust)
-    return TrainingContext(settings, config, game, None, league, checkpoint, store, policies)
+    return TrainingContext(settings, config, game, tree, league, checkpoint, store, policies)
 
 
 def dump(settings: Settings) -> dict[str, Any]:
@@ -169,14 +175,14 @@ def _measured(request: Request, stored: Settings, settings: Settings, game: Game
 
 
 def _profile(game: Game, settings: Settings) -> Profile:
-    """Not by the league's seed, so that runs which differ in that alone get the same settings."""
+    """Profiles the game with a fixed seed, so that every league seed gets the same settings."""
     return retry(partial(profile, game, settings.game, 0, settings.budget.time))
 
 
 def _copy_teachers(
     settings: Settings, game: Game, checkpoint: Checkpoint, store: Writer, trust: bool
 ) -> None:
-    """The league keeps its own copy, so that it does not depend on the file."""
+    """Copies each teacher's model into the league, which then no longer needs the file."""
     wanted = {settings.learner_of(name).teacher for name in settings.players}
     checkpoint.teachers = {
         source: key for source, key in checkpoint.teachers.items() if source in wanted
@@ -192,7 +198,7 @@ def _with_network(settings: Settings, **changes: Any) -> Settings:
 
 
 def _identity(settings: Settings) -> dict[str, Any]:
-    """What makes a league the same league. A file that it names may move to another folder."""
+    """The settings that cannot change in a league. A file that they name may still move."""
     return (
         game_identity(settings)
         | {f"network.{key}": value for key, value in settings.network}

@@ -1,29 +1,28 @@
 """Periodic evaluation of the mains, and the choice of `best`."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from leaguectl.core.metrics import EvalMetrics, MatchMetrics, Metrics
-from leaguectl.core.records import pair_means
+from leaguectl.core.metrics import EvalMetrics, Metrics
 from leaguectl.core.remarks import remark
 from leaguectl.league.fitting import has_varying_stakes
 from leaguectl.league.roster import Player
+from leaguectl.networks.model import Model
 from leaguectl.policies.neural import NeuralPolicy
 from leaguectl.rating.intervals import Z95
 from leaguectl.training.context import TrainingContext
 from leaguectl.training.matches import Matches
-from leaguectl.training.runner import Runner
 
 _ENOUGH_DRAWS = 8
 
 
 class Evaluator:
-    """Plays the games that evaluate the mains."""
+    """Evaluates the mains, and decides whether the first of them is the best so far."""
 
-    def __init__(self, context: TrainingContext, runner: Runner | None, matches: Matches) -> None:
-        self._runner, self._matches, self._settings = runner, matches, context.settings
+    def __init__(self, context: TrainingContext, matches: Matches) -> None:
+        self._matches, self._settings = matches, context.settings
         self._state, self._roster = context.league.state, context.league.state.roster
         self._tree = context.tree if context.settings.network.memory == "none" else None
 
@@ -33,17 +32,17 @@ class Evaluator:
         early = now < every and now in (4, 16, 64, 256)
         return now != counters.evaluated and (last_chance or early or now % every == 0)
 
-    def evaluate(self) -> Metrics:
-        """Plays each main against the references, and renews its stalest cells of the payoff."""
-        mains = [p for p in self._roster if p.kind == "active" and p.role == "main"]
-        evaluations = {main.name: self._evaluate(main) for main in mains}
+    def evaluate(self, model_of: Callable[[str], Model]) -> Metrics:
+        """Plays each main against the references, and against the snapshots it has met least."""
+        mains = [p for p in self._roster.active() if p.role == "main"]
+        evaluations = {main.name: self._evaluate(main, model_of) for main in mains}
         self._remark_on_draws()
         counters = self._state.counters
         counters.latest = evaluations.pop(self._state.main.name)
         return Metrics(evaluation=counters.latest, other_evaluations=evaluations)
 
     def main_is_best(self) -> bool:
-        """By the latest NashConv where that is exact. Else it is, unless it is clearly worse."""
+        """Compares NashConv. Without it, the main replaces `best` unless significantly worse."""
         counters = self._state.counters
         assert counters.latest is not None
         if counters.latest.nash_conv is not None:
@@ -53,6 +52,12 @@ class Evaluator:
         lead, error = self._lead_over(counters.best)
         return lead >= -Z95 * error
 
+    def make_best(self, snapshot: str) -> None:
+        """Names as `best` the snapshot of the main that the latest evaluation was of."""
+        counters = self._state.counters
+        nash_conv = counters.latest.nash_conv if counters.latest else None
+        counters.best, counters.best_value = snapshot, None if nash_conv is None else -nash_conv
+
     def stop_rule_met(self) -> bool:
         latest = self._state.counters.latest
         goals = self._settings.stop.model_dump(exclude_none=True)
@@ -61,35 +66,24 @@ class Evaluator:
         return all(latest.against[name].mean_return >= goal for name, goal in goals.items())
 
     def against_references(self, player: str, others: Sequence[str] = ()) -> EvalMetrics:
-        """It plays `others` too, for the payoff alone."""
-        references = [p.name for p in self._roster if p.kind == "reference" and p.parent is None]
-        against = {}
-        if played := self._matches.play(player, [*references, *others]):
-            job, outcomes = played
-            scores = (outcomes.results(self._settings.game.paired) + 1) / 2
-            for name, span in job.spans:
-                if name in references:
-                    returns = outcomes.returns[span, 0]
-                    pairs = pair_means(returns)
-                    games = len(pairs) * (1 if self._settings.game.paired else 2)
-                    error = pairs.std() / math.sqrt(max(1, len(pairs) - 1))
-                    figures = scores[span].mean(), returns.mean(), games, error
-                    against[name] = MatchMetrics(*map(float, figures))
-        return EvalMetrics(against)
+        """Evaluates `player`. Its games against `others` go only into the payoff."""
+        references = self._roster.references()
+        results = self._matches.play(player, [*references, *others])
+        against = results.by_opponent() if results else {}
+        return EvalMetrics({name: against[name] for name in against if name in references})
 
-    def _evaluate(self, main: Player) -> EvalMetrics:
+    def _evaluate(self, main: Player, model_of: Callable[[str], Model]) -> EvalMetrics:
         # A main exploiter meets the main in training, and a league exploiter only here.
-        active = (self._roster[i] for i in self._roster.pool("active"))
-        exploiters = [p.name for p in active if p.role == "league_exploiter"]
+        exploiters = [p.name for p in self._roster.active() if p.role == "league_exploiter"]
         against = self.against_references(main.name, exploiters + self._stalest(main)).against
-        if self._tree is None or self._runner is None:
+        if self._tree is None:
             return EvalMetrics(against)
-        policy = NeuralPolicy(self._runner.model(main.name))
+        policy = NeuralPolicy(model_of(main.name))
         with self._matches.pace.testing():
             return EvalMetrics(against, self._tree.nash_conv(policy.probabilities))
 
     def _remark_on_draws(self) -> None:
-        """A new league's quick check sees too few episodes of a slow game to tell."""
+        """Warns if all games were draws, which the quick check can miss in a slow game."""
         tally, name = self._state.payoff.pairs()[2], self._settings.game.name
         if (games := tally.games.sum()) >= _ENOUGH_DRAWS and tally.draws.sum() == games:
             remark(
@@ -113,23 +107,16 @@ class Evaluator:
         main, roster = self._state.main.name, self._roster
         earlier = [i for i in roster.pool("historical") if i < roster[best].id]
         ids = roster.pool("reference") + earlier[::-1][: self._settings.eval.peers]
-        estimates = [self._mean_result(main, [best])]
+        estimates = [self._lead(main, [best])]
         if league := [roster[i].name for i in ids]:
-            mine, theirs = (
-                self._mean_result(name, league, 1 / len(league)) for name in (main, best)
-            )
+            mine, theirs = (self._lead(name, league, 1 / len(league)) for name in (main, best))
             estimates += [mine, (-theirs[0], theirs[1])]
         means, errors = zip(*estimates, strict=True)
         return sum(means), math.hypot(*errors)
 
-    def _mean_result(self, player: str, others: list[str], share: float = 1) -> tuple[float, float]:
-        """Of the margin where stakes vary, else of wins less losses; and its standard error."""
-        played = self._matches.play(player, others, share)
-        if played is None or len(played[0].matches) < len(others):
+    def _lead(self, player: str, others: list[str], share: float = 1) -> tuple[float, float]:
+        """The player's mean lead over `others`, and its error: infinite if any was skipped."""
+        results = self._matches.play(player, others, share)
+        if results is None or len(results.job.matches) < len(others):
             return 0.0, math.inf
-        outcomes = played[1]
-        results, margins = outcomes.results(), outcomes.returns[:, 0] - outcomes.returns[:, 1]
-        by_margin = has_varying_stakes(self._state.payoff) and outcomes.follow_returns()
-        pairs = pair_means(margins if by_margin else results)
-        error = pairs.std(ddof=1) / math.sqrt(len(pairs)) if len(pairs) > 1 else math.inf
-        return float(pairs.mean()), float(error)
+        return results.lead(has_varying_stakes(self._state.payoff))

@@ -2,7 +2,7 @@
 
 A player that wins every game could be any distance ahead. So the main's snapshots are kept close
 enough to one another to form a ladder, and rating games go to pairs whose result is in doubt.
-A fit takes in the whole history, so the larger the league, the more snapshots share one.
+A fit covers the whole history, so in a large league several new snapshots wait for one refit.
 """
 
 from time import perf_counter
@@ -29,12 +29,12 @@ class Ladder:
         self._settings, self._matches = context.settings, matches
         self._state, self._roster = context.league.state, context.league.state.roster
         self._fit: Fit | None = None
-        """Of the frozen players. None after they have played."""
+        """The frozen players' fit, or None if they have played since it was made."""
         self._ratings: dict[str, RatingMetrics] = {}
         self._is_stale, self._affordable_at = True, 0.0
 
     def ratings(self, may_lag: bool = False) -> dict[str, RatingMetrics]:
-        """Of the active players and `initial`, as `ratings` had them at the last check.
+        """The fitted ratings of the active players and `initial`, as of the last rating games.
 
         If they `may_lag`, they are renewed only as often as a small share of the time allows.
         """
@@ -51,24 +51,24 @@ class Ladder:
         return self._ratings
 
     def refit(self) -> None:
-        """Takes in games that were played elsewhere."""
+        """Discards the fit, so that the next one includes the games played since."""
         self._fit, self._is_stale = None, True
 
     def needs_a_rung(self) -> bool:
-        """Every few iterations the main plays its last snapshot. A lopsided score asks for one."""
+        """Whether a new snapshot is due, because the main's score against its last is lopsided."""
         iterations, main = self._state.counters.iterations, self._state.main
         longest = self._settings.eval.every // _CHECKS_PER_EVALUATION
         stride = max(2, min(2 ** iterations.bit_length() // 8, longest))
         if iterations % stride or not (top := self._last_snapshot(len(self._roster))):
             return False
-        if (played := self._matches.play(main.name, [top.name], share=0.5)) is None:
+        if (results := self._matches.play(main.name, [top.name], share=0.5)) is None:
             return False
         self._is_stale = True
-        score = (played[1].results(self._settings.game.paired).mean() + 1) / 2
-        return bool(max(score, 1 - score) >= _RUNG_SCORE)
+        score = results.by_opponent()[top.name].score
+        return max(score, 1 - score) >= _RUNG_SCORE
 
     def rate_new_players(self, is_last: bool = False) -> None:
-        """Each meets its predecessor, and then the pairs play that teach the fit most."""
+        """Plays each new frozen player against its predecessor, then the most informative pairs."""
         counters, arrivals = self._state.counters, 0
         while counters.placed < len(self._roster):
             player = self._roster[counters.placed]
@@ -89,7 +89,7 @@ class Ladder:
         fit, roster = self._frozen_fit(), self._roster
         eligible = fit.rated & [p.kind != "active" and self._matches.can_play(p) for p in roster]
         for first, second in informative_pairs(fit, count, _TYPICAL_GAMES, eligible):
-            # Two outsiders might replay one game. `tournament` notices that, and so it rates them.
+            # Two added players may never vary. Only `tournament` detects that, so it rates them.
             pair = roster[first], roster[second]
             if any(p.kind != "reference" or p.name in ("uniform", "initial") for p in pair):
                 self._matches.play(roster[first].name, [roster[second].name])
@@ -103,7 +103,7 @@ class Ladder:
         return [below.name]
 
     def _last_snapshot(self, before: int) -> Player | None:
-        """Of the main, that has been rated, among the players with a lower id."""
+        """The main's newest rated snapshot whose id is below `before`."""
         for index in reversed(range(min(before, self._state.counters.placed))):
             player = self._roster[index]
             if (
@@ -121,7 +121,7 @@ class Ladder:
 
 
 def _round_closed_by(player: Player, is_last: bool) -> int:
-    """How many arrivals get their close pairs now. The last of a run never waits."""
+    """How many new players get their close pairs now. In a large league they wait for a group."""
     if not player.iteration:
         return 0
     if player.id < _LARGE_LEAGUE:

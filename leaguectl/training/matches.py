@@ -1,4 +1,4 @@
-"""Games that only measure. Their results go into the league like any others."""
+"""Schedules the evaluation and rating games of a run, and records them in the league."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -8,6 +8,7 @@ import numpy as np
 
 from leaguectl.core.records import Job, Match, Outcomes
 from leaguectl.league.roster import Player
+from leaguectl.matches.results import Results
 from leaguectl.rollout.episodes import Observer
 from leaguectl.training.context import TrainingContext
 from leaguectl.training.pace import OutOfTimeError, Pace
@@ -21,7 +22,7 @@ _LAST_SHARE, _LAST_GAMES = 1 / 200, 200
 
 
 class Matches:
-    """Plays test jobs, each a small part of a batch, as far as a budget in time allows."""
+    """Plays jobs without learning, as far as the time budget allows."""
 
     def __init__(self, context: TrainingContext, play: Test, pace: Pace) -> None:
         self._league, self._play, self._settings = context.league, play, context.settings
@@ -33,15 +34,16 @@ class Matches:
         self._probed: set[str] = set()
 
     def can_play(self, player: Player) -> bool:
-        """Not if it has been pruned or replaced, or its file is damaged."""
+        """A player cannot play if it has been pruned or replaced, or its file is damaged."""
         if player.kind == "reference":
             return player.parent is None
         return player.weights is not None and player.weights not in self.damaged
 
-    def play(
-        self, player: str, opponents: list[str], share: float = 1
-    ) -> tuple[Job, Outcomes] | None:
-        """That `share` of `eval.games` against each opponent. Short of time, the first go first."""
+    def play(self, player: str, opponents: list[str], share: float = 1) -> Results | None:
+        """Plays a `share` of `eval.games` against each opponent, and records the results.
+
+        If time is short, the later opponents are skipped. Returns None if no games were finished.
+        """
         seconds = self.pace.allowance(self.is_last)
         if not (opponents := self._affordable(player, opponents, seconds)):
             return None
@@ -50,10 +52,10 @@ class Matches:
         if (outcomes := self._test(job, seconds)) is None:
             return None
         self._league.finish_job(job, outcomes)
-        return job, outcomes
+        return Results(job, outcomes, self._settings.game.paired)
 
     def probe(self) -> None:
-        """Under a budget in time, finds out how slow the game is, and each bot that is new."""
+        """Under a time budget, measures how long an episode takes against each new reference."""
         state, pace = self._league.state, self.pace
         for player in state.roster if pace.budget < math.inf else ():
             is_ours = player.kind != "reference" or player.name == "initial"

@@ -2,26 +2,17 @@
 
 from collections import Counter, defaultdict
 
-import numpy as np
-
-from leaguectl.core.metrics import (
-    ClusterMetrics,
-    GainMetrics,
-    Metrics,
-    RatingMetrics,
-    UpdateMetrics,
-)
+from leaguectl.core.metrics import ClusterMetrics, Metrics, RatingMetrics, UpdateMetrics
 from leaguectl.core.stopwatch import Stopwatch
 from leaguectl.league.state import LeagueState
-from leaguectl.rating.intervals import Z95
+from leaguectl.matches.results import exploiter_gains
 from leaguectl.training.runner import JobResult
 
-_LEAST_GAMES = 20
 _TIME_ACCOUNTS = ("game", "learner_inference", "opponent_inference", "update", "bookkeeping")
 
 
 class MetricsAccumulator:
-    """Collects the jobs since the last `read`. Readings get rarer as a run gets long."""
+    """Collects the jobs since the last `read`. A longer run is logged less often."""
 
     def __init__(self, state: LeagueState, stopwatch: Stopwatch) -> None:
         self._state, self._stopwatch = state, stopwatch
@@ -46,7 +37,7 @@ class MetricsAccumulator:
         seconds = max(counters.seconds - self._seconds, 1e-9)
         metrics = Metrics(
             ratings=ratings,
-            gains=self._gains(),
+            gains=exploiter_gains(self._state),
             updates={name: UpdateMetrics.mean(jobs) for name, jobs in self._updates.items()},
             opponent_shares={name: _shares(met) for name, met in self._episodes.items()},
             time_shares={name: spent[name] / sum(spent.values()) for name in _TIME_ACCOUNTS},
@@ -55,20 +46,6 @@ class MetricsAccumulator:
         )
         self._start_period()
         return metrics
-
-    def _gains(self) -> dict[str, GainMetrics]:
-        """From training's own games. They are played before they are learned from, so are fair."""
-        payoff, main = self._state.payoff, self._state.main.id
-        active = (self._state.roster[i] for i in self._state.roster.pool("active"))
-        exploiters = [player for player in active if player.role != "main"]
-        ids = np.array([player.id for player in exploiters], int)
-        tally, errors = payoff.against(main, ids), payoff.margin_errors(main, ids)
-        columns = (-tally.margin / 2).tolist(), (Z95 * errors / 2).tolist(), tally.games
-        return {
-            player.name: GainMetrics(gain, gain - half, gain + half)
-            for player, gain, half, games in zip(exploiters, *columns, strict=True)
-            if games >= _LEAST_GAMES
-        }
 
     def _start_period(self) -> None:
         self._updates: dict[str, list[UpdateMetrics]] = defaultdict(list)

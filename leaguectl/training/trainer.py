@@ -14,25 +14,18 @@ from time import perf_counter
 import numpy as np
 
 from leaguectl.core.errors import DamagedError, is_interrupt
-from leaguectl.core.metrics import Metrics
 from leaguectl.core.records import Job
 from leaguectl.core.retry import retry
 from leaguectl.networks.model_file import encode_model
-from leaguectl.store.database import Entry
-from leaguectl.store.tags import to_tags
 from leaguectl.training import budget
+from leaguectl.training.bookkeeper import Bookkeeper
 from leaguectl.training.context import TrainingContext
-from leaguectl.training.evaluator import Evaluator
-from leaguectl.training.events import Event, Kind, Listener, StopReason, Summary
-from leaguectl.training.ladder import Ladder
-from leaguectl.training.matches import Matches
-from leaguectl.training.metrics import MetricsAccumulator
+from leaguectl.training.events import Listener, StopReason, Summary
 from leaguectl.training.pace import OutOfTimeError, Pace
 from leaguectl.training.references import ReferenceLoader, advice_on_fixed
 from leaguectl.training.runner import JobResult, LocalRunner, PipelinedRunner
 
 _POLL_SECONDS = 0.25
-_MOST_BYTES_UNCOMMITTED = 16_000_000
 
 
 class Trainer:
@@ -51,8 +44,6 @@ class Trainer:
         self.context, self.runner, self._references = context, runner, references
         self._notices = references.notices
         self.league, self.state = context.league, context.league.state
-        self._listeners: Sequence[Listener] = ()
-        self._history: list[Entry] = []
         self.is_running = self.is_interrupted = False
         self.pace = Pace(context.settings, self.state)
 
@@ -76,7 +67,7 @@ class Trainer:
         return self._stop(reason)
 
     def _train_iteration(self) -> None:
-        """One job for each active player that is due."""
+        """Trains on one job for each active player that is due."""
         progress = budget.progress(self.context.settings.budget, self.state.counters)
         if isinstance(self.runner, LocalRunner):
             for job in map(self.pace.fit, self.league.next_iteration()):
@@ -88,7 +79,7 @@ class Trainer:
                 for result in self.runner.train(progress, self.pace.fit):
                     jobs.append(result.job)
                     self._finish_job(result)
-        if self._ladder.needs_a_rung():
+        if self._books.ladder.needs_a_rung():
             self._freeze_main()
 
     def _train_job(self, runner: LocalRunner, job: Job, progress: float) -> JobResult:
@@ -101,8 +92,7 @@ class Trainer:
 
     def _finish_job(self, result: JobResult) -> None:
         """The league records the outcomes, and may ask for a snapshot and a reset."""
-        changes = self.league.finish_job(result.job, result.outcomes)
-        self._metrics.add(result)
+        changes = self._books.finish_job(result)
         if changes.snapshot:
             self._save_snapshot(result.job.player, changes.snapshot)
         if changes.reset:
@@ -110,22 +100,21 @@ class Trainer:
 
     def _between_iterations(self) -> StopReason | None:
         """Evaluates, logs and commits when they are due. Returns the reason to stop, if any."""
+        books = self._books
         self.state.counters.seconds = self.pace.seconds
-        spent = self._spent() >= 1
+        spent = books.spent >= 1
         someone_joined = self._poll_references()
-        self._matches.probe()
-        self._ladder.rate_new_players(is_last=spent)
-        if self._evaluator.is_due(last_chance=spent):
-            self._matches.is_last = spent
+        books.matches.probe()
+        books.ladder.rate_new_players(is_last=spent)
+        if books.evaluator.is_due(last_chance=spent):
+            books.matches.is_last = spent
             self._evaluate(is_last=spent)
         reason = self._stop_reason(spent)
         self.runner.stopwatch.charge("bookkeeping")
-        if self._metrics.is_due(last_chance=reason is not None):
-            ratings = self._ladder.ratings(may_lag=reason is None)
-            self._log("progress", self._metrics.read(ratings, self.runner.metrics()))
+        books.log_progress(is_last=reason is not None, cluster=self.runner.metrics)
         while self._notices:
-            self._emit("notice", text=self._notices.pop(0))
-        if reason is None and (someone_joined or self._commit_is_due()):
+            books.emit("notice", text=self._notices.pop(0))
+        if reason is None and (someone_joined or books.commit_is_due()):
             self._commit()
         return reason
 
@@ -137,44 +126,45 @@ class Trainer:
         self.is_interrupted = True
 
     def _start(self, listeners: Sequence[Listener]) -> None:
-        self._listeners = listeners
-        self._matches = Matches(self.context, self.runner.test, self.pace)
-        self._evaluator = Evaluator(self.context, self.runner, self._matches)
-        self._ladder = Ladder(self.context, self._matches)
         for name, player in self.context.settings.players.items():
             if player.restart == "main" and name not in self.context.checkpoint.learners:
                 self._restart(name)
             length = (self.context.settings.learner.moves or 1) * len(self.context.game.seats)
             self.state.counters.steps_per_episode.setdefault(name, length)
         self.runner.stopwatch.charge("bookkeeping")
-        self._metrics = MetricsAccumulator(self.state, self.runner.stopwatch)
+        self._books = Bookkeeper(
+            self.context,
+            self.runner.test,
+            self.runner.stopwatch,
+            self._references,
+            self.pace,
+            listeners,
+        )
         if "fixed" not in self.state.roster:
             self._notices.append(
                 "This game has no fixed policy, so evaluation is against uniform and initial. "
                 f"{advice_on_fixed(self.context.game)}"
             )
-        self._commit()
-        self.context.store.publish_config(self.context.checkpoint.settings)
+        self._commit(publish=True)
         counters = self.state.counters
         self._steps_before, self._seconds_before = counters.steps, counters.seconds
         self._polled, self.is_running = perf_counter(), True
         self.pace.start()
 
     def _stop_reason(self, spent: bool) -> StopReason | None:
-        if self._evaluator.stop_rule_met():
+        if self._books.evaluator.stop_rule_met():
             return "stop_rule"
         if spent:
             return "budget"
         return "interrupt" if self.is_interrupted else None
 
     def _stop(self, reason: StopReason) -> Summary:
-        counters, store = self.state.counters, self.context.store
+        counters = self.state.counters
         if counters.steps == self._steps_before:
             counters.seconds = self._seconds_before
         elif reason == "interrupt" and self._freeze_main():
-            counters.placed += 1  # It plays no games, so that a resumed run is as an unbroken one.
-        self._commit()
-        store.publish_config(self.context.checkpoint.settings)
+            counters.placed += 1  # It stays unrated, so a resumed run equals an unbroken one.
+        self._commit(publish=True)
         return self._summary(reason)
 
     def _summary(self, reason: StopReason) -> Summary:
@@ -190,23 +180,22 @@ class Trainer:
         return self._references.poll()
 
     def _evaluate(self, is_last: bool) -> None:
-        """Evaluates the mains. The first is frozen if it is the best so far, or the run ends."""
-        counters, main = self.state.counters, self.state.main.name
-        metrics = self._evaluator.evaluate()
-        is_best = self._evaluator.main_is_best()
-        is_last = is_last or self._evaluator.stop_rule_met()
+        """Evaluates the mains, and snapshots the first if it is the best so far or the run ends."""
+        counters, main, books = self.state.counters, self.state.main.name, self._books
+        metrics = books.evaluator.evaluate(self.runner.model)
+        is_best = books.evaluator.main_is_best()
+        is_last = is_last or books.evaluator.stop_rule_met()
         if is_best or is_last:
             self._freeze_main()
         name = f"{main}@{counters.iterations}"
         if is_best and self.state.roster[name].weights == self._put_model(main):  # Unless reset.
-            nash_conv = metrics.evaluation.nash_conv if metrics.evaluation else None
-            counters.best, counters.best_value = name, None if nash_conv is None else -nash_conv
-        self._ladder.refit()
-        self._ladder.rate_new_players(is_last)
+            books.evaluator.make_best(name)
+        books.ladder.refit()
+        books.ladder.rate_new_players(is_last)
         if not counters.steps:  # The rating curves start here.
-            metrics = replace(metrics, ratings=self._ladder.ratings())
-        counters.evaluated = counters.iterations  # Last, so that one that fails is made again.
-        self._log("evaluation", metrics)
+            metrics = replace(metrics, ratings=books.ladder.ratings())
+        counters.evaluated = counters.iterations  # Set last, so that a failed one is repeated.
+        books.log("evaluation", metrics)
 
     def _freeze_main(self) -> bool:
         """Takes a snapshot that is never drawn for training, unless this iteration has one."""
@@ -224,46 +213,24 @@ class Trainer:
 
     def _save_snapshot(self, player: str, snapshot: str) -> None:
         self.state.roster.update(snapshot, weights=self._put_model(player))
-        self._emit("snapshot", text=snapshot)
+        self._books.emit("snapshot", text=snapshot)
 
     def _drop_damaged_snapshot(self, error: DamagedError) -> None:
         """A damaged snapshot is no longer drawn. Damage to anything else ends the run."""
         owners = [p for p in self.state.roster if p.weights == error.key and p.kind == "historical"]
-        if not error.key or not owners or error.key in self._matches.damaged:
+        if not error.key or not owners or error.key in self._books.matches.damaged:
             raise error
-        self._matches.damaged.add(error.key)
+        self._books.matches.damaged.add(error.key)
         for player in owners:
             self.state.roster.update(player.id, matchable=False)
             self._notices.append(f"Warning: training goes on without {player.name}. {error}")
 
-    def _commit_is_due(self) -> bool:
-        waited = perf_counter() - self._committed >= self.context.settings.machine.commit_every
-        return waited or self.context.store.bytes_held > _MOST_BYTES_UNCOMMITTED
-
-    def _commit(self) -> None:
+    def _commit(self, publish: bool = False) -> None:
         checkpoint, store = self.context.checkpoint, self.context.store
         for name in self.context.settings.players:
             self.state.roster.update(name, weights=self._put_model(name))
             checkpoint.learners[name] = store.put(self.runner.learner_state(name))
-        store.commit(checkpoint, self._history)
-        self._history, self._committed = [], perf_counter()
-        self._references.committed()
-        self._emit("commit")
+        self._books.commit(publish)
 
     def _put_model(self, player: str) -> str:
         return self.context.store.put(encode_model(self.runner.model(player)))
-
-    def _spent(self) -> float:
-        return budget.spent(self.context.settings.budget, self.state.counters)
-
-    def _log(self, kind: Kind, metrics: Metrics) -> None:
-        event = self._emit(kind, metrics)
-        self._history.append(Entry(event.iterations, event.steps, event.seconds, event.figures))
-
-    def _emit(self, kind: Kind, metrics: Metrics | None = None, text: str = "") -> Event:
-        counters, metrics = self.state.counters, metrics or Metrics()
-        moment = counters.iterations, counters.steps, counters.seconds, self._spent()
-        event = Event(kind, *moment, to_tags(metrics), text, metrics)
-        for listener in self._listeners:
-            listener(event)
-        return event

@@ -17,8 +17,10 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import leaguectl
 from leaguectl.core.errors import LeagueError, UsageError
+from leaguectl.report.verdict import verdict_of
 from leaguectl.store.folder import Folder
 from leaguectl.usercode import trust
+from tests.games.adapters.habits import HERE
 from tests.games.test_many_sides import BIDS, KNOCKOUT
 from tests.small import files_of, train
 
@@ -286,6 +288,38 @@ def test_snapshots_that_never_vary_meet_in_two_games(league, cli):
     names = [f"--players={snapshot(league, place)}" for place in (0, -1)]
     assert cli("payoff", *names, "-l", "league", "--json").json["games"][0][1] == 2
     assert "Leave out --greedy" in cli("eval", "--greedy", "-l", "league").err
+
+
+def test_the_verdict_does_not_count_replays_as_games(cli):
+    Path("loader.py").write_text(LOADER)
+    Path("left.py").write_text("def act(observation, mask):\n    return mask.argmax()\n")
+    config = {"game": {"fixed": "left.py:act"}, "eval": {"games": 40}}
+    with leaguectl.open_league(
+        "league", "connect_four", loader="loader.py:load", config=config
+    ) as it:
+        snapshot(it, -1)
+    folder = Folder(Path("league"))
+    against = folder.read().state.counters.latest.against
+    assert (against["fixed"].games, against["uniform"].games) == (2, 40)
+    assert verdict_of(folder).summary.endswith("against uniform, over 40 games.")
+
+
+@pytest.mark.parametrize("paired", [False, True])
+def test_a_rare_fault_truncates_the_environments_if_its_rate_is_allowed(cli, paired):
+    def play(name, every, rate):
+        args = {"habit": "raise", "every": every}
+        game = {"name": f"{HERE}:Duel", "args": args, "max_fault_rate": rate, "paired": paired}
+        with leaguectl.open_league(name, config={"game": game}) as league:
+            return run(league.vector_env(4), 200)
+
+    with pytest.raises(LeagueError, match="episode's seed is"):
+        play("strict", 30, 0)
+    with pytest.raises(LeagueError, match=r"more than game\.max_fault_rate"):
+        play("broken", 1, 0.1)
+    assert {earned for _, earned, _ in play("league", 30, 0.1)} == {-1, 0, 1}
+    state = Folder(Path("league")).read().state
+    assert state.counters.dropped > 0 and state.counters.games >= 128
+    assert state.payoff.pairs()[2].draws.sum() == 0 or paired
 
 
 @pytest.mark.parametrize(("sizes", "message"), [((18, 7), "takes 18"), ((84, 1), "logits first")])

@@ -6,7 +6,7 @@ from leaguectl import Seat, Step
 from leaguectl.core.errors import UserCodeError
 from leaguectl.core.records import Job, Match
 from leaguectl.games.uniform import Uniform
-from leaguectl.rollout.fingerprints import Fingerprints
+from leaguectl.matches.fingerprints import Fingerprints
 from leaguectl.rollout.play import play
 from tests.scripted import ONE, Constant, Quiz, Script, nothing, rules, two_seats
 

@@ -10,7 +10,8 @@ import tomli_w
 from leaguectl.league.fitting import has_varying_stakes, standings
 from leaguectl.league.payoff import Tally
 from leaguectl.league.state import LeagueState
-from leaguectl.rating.intervals import Z95, score_interval
+from leaguectl.matches.results import logged_interval
+from leaguectl.rating.intervals import Z95
 from leaguectl.rating.nash import potentials
 from leaguectl.rating.standings import Standings
 from leaguectl.report.leaderboard import document
@@ -128,7 +129,7 @@ def _scores(log: Log) -> list[Curve]:
     curves = []
     for name, scores, games in _evaluations(log, "score"):
         counts = zip(scores.values(), games, strict=True)
-        edges = [score_interval(s * n, 0, (1 - s) * n) if n else (s, s) for s, n in counts]
+        edges = [logged_interval(s, n) if n else (s, s) for s, n in counts]
         low, high = zip(*edges, strict=True)
         curves.append(_logged(name, scores, games=games, low=low, high=high))
     return curves

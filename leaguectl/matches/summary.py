@@ -1,4 +1,4 @@
-"""What a match shows, with intervals that can be trusted."""
+"""Plays a match between two policies, and sums it up with 95% intervals."""
 
 import math
 from dataclasses import dataclass
@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from leaguectl.core.places import Placings, firsts, mean_ranks
-from leaguectl.core.records import Job, Outcomes, pair_means
-from leaguectl.matches.games_played import GamesPlayed
+from leaguectl.core.policy import Policy
+from leaguectl.core.records import Job, Match, Outcomes, pair_means
+from leaguectl.matches.play import Arena, GamesPlayed, check_openings, play_games
 from leaguectl.rating.intervals import (
     Interval,
     Verdict,
@@ -19,10 +20,12 @@ from leaguectl.rating.intervals import (
 )
 from leaguectl.rating.sprt import Sprt
 
+Named = tuple[str, Policy]
+
 
 @dataclass(frozen=True)
 class SeatResult:
-    """Among three or more sides, only of the episodes in which the player was alone."""
+    """The player's results on one side. Among three or more, only where it played alone."""
 
     seat: int
     """The side that the player had."""
@@ -68,7 +71,7 @@ class MatchResult:
     episodes: int
     """Twice `games` where they are paired."""
     distinct: int
-    """Episodes that differ from one another."""
+    """The number of different episodes."""
     truncated: int
     verdict: Verdict
     independent: int
@@ -76,11 +79,34 @@ class MatchResult:
     alone: Alone | None = None
     sprt: Sprt | None = None
     margin_interval: Interval | None = None
-    """Where stakes vary. The verdict then rests on it."""
+    """Set only where stakes vary. The verdict then rests on it."""
 
 
-def summarise(played: GamesPlayed, opponent: str, paired: bool) -> MatchResult:
-    job, outcomes = played.job, played.outcomes
+def play_match(
+    arena: Arena,
+    player: Named,
+    opponent: Named,
+    games: int,
+    seed: int,
+    side: int | None = None,
+    openings: int = 0,
+) -> MatchResult:
+    """Plays two named policies against each other, from `side` or else from both in turn."""
+    rival = rival_name(player[0], opponent[0])
+    matches = (Match(rival, games * (1 + arena.settings.game.paired)),)
+    job = Job(0, player[0], matches, seed, side, learn=False, lone=0, openings=openings)
+    played = play_games(arena, job, {player[0]: player[1], rival: opponent[1]})
+    check_openings(played)
+    return summarise(played, opponent[0])
+
+
+def rival_name(player: str, opponent: str) -> str:
+    """The opponent's name in a job. It must differ, or the job would be one policy's self-play."""
+    return opponent if opponent != player else f"{opponent} (as the opponent)"
+
+
+def summarise(played: GamesPlayed, opponent: str) -> MatchResult:
+    job, outcomes, paired = played.job, played.outcomes, played.paired
     starts = played.starts()
     games = np.stack([starts, played.fingerprints], axis=1)
     distinct = np.unique(np.unique(games, axis=0)[:, 0], return_counts=True)[1].tolist()
@@ -100,12 +126,12 @@ def summarise(played: GamesPlayed, opponent: str, paired: bool) -> MatchResult:
     sides = outcomes.placings.places.shape[1] if outcomes.placings else 2
     return MatchResult(
         opponent,
-        job.episodes // 2 if paired else job.episodes,
+        played.games,
         *outcomes.counts(paired),
         score=float(results.mean() + 1) / 2,
         score_interval=interval,
         mean_return=mean_return,
-        return_interval=mean_interval(returns[:, 0], worth) or _unvaried(mean_return, worth),
+        return_interval=_interval(returns[:, 0], worth, 2 * max(abs(mean_return), 1.0)),
         margin=float(margins.mean()),
         by_seat=[_seat_result(job, outcomes, side) for side in range(sides)],
         episodes=job.episodes,
@@ -118,10 +144,10 @@ def summarise(played: GamesPlayed, opponent: str, paired: bool) -> MatchResult:
     )
 
 
-def _unvaried(value: float, games: int) -> Interval:
-    """All returns were equal. Up to 3.7 / games of them might yet differ, by twice their size."""
-    half = 2 * max(abs(value), 1.0) * min(1.0, 3.7 / games)
-    return value - half, value + half
+def _interval(values: np.ndarray, games: int, reach: float) -> Interval:
+    """The interval of a mean. If all values are equal, 3.7 in `games` may yet differ by `reach`."""
+    mean, half = float(values.mean()), reach * min(1.0, 3.7 / games)
+    return mean_interval(values, games) or (mean - half, mean + half)
 
 
 def _seat_result(job: Job, outcomes: Outcomes, side: int) -> SeatResult:
@@ -137,15 +163,13 @@ def _seat_result(job: Job, outcomes: Outcomes, side: int) -> SeatResult:
 
 
 def _alone(placings: Placings, independent: float) -> Alone:
-    """`independent` is the share of the episodes that are no mere replays."""
+    """`independent` is the share of the episodes that are not replays."""
     places, lone = placings.places[placings.is_alone], placings.lone[placings.is_alone]
     (games, count), rows = places.shape, np.arange(len(places))
     first_shares, ranks = firsts(places)[rows, lone], mean_ranks(places)[rows, lone]
     first, place = float(first_shares.mean()), float(ranks.mean())
     worth = math.ceil(independent * games)
-    spread = mean_interval(ranks, worth)
-    reach = (count - 1) * min(1.0, 3.7 / worth)  # As in `_unvaried`.
-    low, high = spread or (place - reach, place + reach)
+    low, high = _interval(ranks, worth, count - 1)
     return Alone(
         games,
         first,

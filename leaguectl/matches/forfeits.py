@@ -10,9 +10,9 @@ from leaguectl.core.policy import Policy, Turn
 from leaguectl.core.records import Outcomes
 from leaguectl.core.spaces import illegal_rows
 from leaguectl.games.uniform import Uniform
+from leaguectl.matches.fingerprints import Fingerprints
 from leaguectl.policies.bots import Bot, copy_rows
 from leaguectl.rollout.episodes import EpisodeBatch, Observer
-from leaguectl.rollout.fingerprints import Fingerprints
 from leaguectl.usercode.time_limit import TimeUp, time_limit
 
 
@@ -21,9 +21,9 @@ class Forfeit:
     player: str
     seed: int
     reason: str
-    """With the moves that reproduce it."""
+    """The fault, with the moves that reproduce it."""
     fingerprint: int
-    """Of the game up to there. 0 after a loss on time, which a replay need not repeat."""
+    """The game's hash up to the fault, or 0 after a loss on time, which may not happen again."""
 
 
 class _TooSlowError(UserCodeError):
@@ -39,7 +39,7 @@ class Referee(Observer):
 
     @property
     def forfeits(self) -> list[Forfeit | None]:
-        """For each episode."""
+        """Each episode's forfeit, or None."""
         return [forfeit for wave in self._waves for forfeit in wave]
 
     def started(self, batch: EpisodeBatch) -> None:
@@ -53,7 +53,7 @@ class Referee(Observer):
         return _Watched(self, name, policy) if isinstance(policy, Bot) else policy
 
     def amend(self, outcomes: Outcomes, player: str) -> Outcomes:
-        """Whoever forfeited has lost, with the match's lowest return against its highest."""
+        """Makes each forfeit a loss, with the match's lowest return against its highest."""
         signs = np.array(
             [0 if f is None else -1 if f.player == player else 1 for f in self.forfeits]
         )
@@ -70,7 +70,7 @@ class Referee(Observer):
         return replace(outcomes, returns=returns, stated=stated, placings=placings)
 
     def act(self, name: str, bot: Bot, turn: Turn, rng: np.random.Generator) -> np.ndarray:
-        """The bot's memory changes in `turn.state`. If a batch fails, its rows are tried alone."""
+        """Asks the bot for moves, and updates `turn.state`. A failed batch is retried by row."""
         assert turn.episodes is not None
         random, forfeits = self._uniform.act(turn, rng)[0], self._waves[-1]
         actions = random.astype(np.result_type(random, np.int64))

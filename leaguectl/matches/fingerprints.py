@@ -23,11 +23,11 @@ class Fingerprints(Observer):
 
     @property
     def openings(self) -> np.ndarray:
-        """The same for each episode's opening alone; 0 without one."""
+        """The hash of each episode's random opening, or 0 if it has none."""
         return np.concatenate(self._openings)
 
     def so_far(self, episode: int) -> int:
-        """Of an episode under way."""
+        """The hash of the moves so far in an episode that is under way."""
         return int(self._waves[-1][episode])
 
     def started(self, batch: EpisodeBatch) -> None:
