@@ -91,16 +91,14 @@ def all_but_leaders(group: np.ndarray) -> np.ndarray:
     return rest
 
 
-def connected_groups(nodes: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def connected_groups(
+    nodes: int, first: np.ndarray, second: np.ndarray, directed: bool = False
+) -> np.ndarray:
     """Each node's connected component, numbered from 0 in order of first member, [nodes].
 
-    Hooking and pointer jumping (Shiloach and Vishkin 1982).
+    If edges are `directed` from first to second, these are the strong components, in any order.
     """
-    root = np.arange(nodes)
-    while (apart := first != second).any():
-        first, second = first[apart], second[apart]
-        np.minimum.at(root, np.maximum(first, second), np.minimum(first, second))
-        while not np.array_equal(jumped := root[root], root):
-            root = jumped
-        first, second = root[first], root[second]
-    return np.unique(root, return_inverse=True)[1]
+    from scipy.sparse import coo_array, csgraph
+
+    graph = coo_array((np.ones(len(first)), np.array([first, second], np.int32)), (nodes, nodes))
+    return csgraph.connected_components(graph, directed, "strong")[1].astype(np.intp)

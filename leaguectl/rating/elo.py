@@ -50,16 +50,9 @@ def fit_elo(counts: PairCounts, mu: np.ndarray, scale: Scale, advantage: float =
 def _unbounded(counts: PairCounts) -> np.ndarray:
     """The pairs whose loser has no chain of wins and draws that leads back to the winner."""
     scored, conceded = counts.wins + counts.draws > 0, counts.losses + counts.draws > 0
-    both = scored & conceded
-    cluster = connected_groups(counts.players, counts.first[both], counts.second[both])
-    a, b = cluster[counts.first], cluster[counts.second]
-    if not (apart := a != b).any():
-        return apart
-    from scipy.sparse import coo_array, csgraph
-
-    arrows = np.where(scored, [a, b], [b, a])[:, apart].astype(np.int32)
-    graph = coo_array((np.ones(apart.sum()), tuple(arrows)), (counts.players, counts.players))
-    component = csgraph.connected_components(graph, connection="strong")[1]
+    a, b = counts.first, counts.second
+    tails, heads = np.r_[a[scored], b[conceded]], np.r_[b[scored], a[conceded]]
+    component = connected_groups(counts.players, tails, heads, directed=True)
     return component[a] != component[b]
 
 

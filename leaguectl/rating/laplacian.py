@@ -8,7 +8,6 @@ import numpy as np
 
 from leaguectl.rating.counts import connected_groups, degree
 
-_WORTH_IMPORTING_SCIPY = 100_000
 _PLAIN_STEPS = 25
 _MAX_STEPS = 1_000
 
@@ -56,13 +55,16 @@ class Laplacian:
 
     def inverse_factor(self) -> np.ndarray:
         """F [nodes, nodes] with F F^T = L^-1, by a dense Cholesky decomposition."""
+        from scipy.linalg import cholesky, lapack
+
         dense = np.diag(np.where(self.free, self._diagonal * (1 + 1e-12), 1.0))
         inner = self.free[self.first] & self.free[self.second]
         a, b = self.first[inner], self.second[inner]
         dense[a, b] = dense[b, a] = -self.weight[inner]
-        _invert_cholesky(dense)
-        dense[:, ~self.free] = 0
-        return dense.T
+        # The transpose is the same matrix in Fortran's order, so both calls work in place.
+        factor, _ = lapack.dtrtri(cholesky(dense.T, overwrite_a=True), overwrite_c=True)
+        factor[~self.free] = 0
+        return factor
 
     def sampled_factor(self, samples: int, rng: np.random.Generator) -> np.ndarray:
         """F [nodes, samples] with E[F F^T] = L^-1 (Papandreou and Yuille 2010).
@@ -81,12 +83,9 @@ class Laplacian:
 
     @cached_property
     def _adjacency(self) -> Operator:
-        nodes, a, b, weight = len(self.free), self.first, self.second, self.weight
-        if len(weight) < _WORTH_IMPORTING_SCIPY:
-            rows, columns, both = np.r_[a, b], np.r_[b, a], np.r_[weight, weight]
-            return lambda x: np.bincount(rows, both * x[columns], nodes)
         from scipy.sparse import csr_array
 
+        nodes, a, b, weight = len(self.free), self.first, self.second, self.weight
         upper = csr_array((weight, b, np.searchsorted(a, np.arange(nodes + 1))), (nodes, nodes))
         lower = upper.T
         return lambda x: upper @ x + lower @ x
@@ -127,18 +126,3 @@ class Laplacian:
         for cluster, _ in reversed(self._levels):
             total = corrections.pop() + total[cluster]
         return total
-
-
-def _invert_cholesky(matrix: np.ndarray) -> None:
-    """Overwrites `matrix` with the inverse of its Cholesky factor, by blocks and with no copy."""
-    half = len(matrix) // 2
-    if half < 32:
-        matrix[:] = np.tril(np.linalg.inv(np.linalg.cholesky(matrix)))
-        return
-    top, corner, bottom = matrix[:half, :half], matrix[half:, :half], matrix[half:, half:]
-    _invert_cholesky(top)
-    corner[:] = corner @ top.T
-    bottom -= corner @ corner.T
-    _invert_cholesky(bottom)
-    corner[:] = -(bottom @ (corner @ top))
-    matrix[:half, half:] = 0

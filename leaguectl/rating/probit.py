@@ -13,8 +13,6 @@ import numpy as np
 from leaguectl.rating.online import Scale
 
 _LOG_SQRT_2PI = math.log(2 * math.pi) / 2
-_FAR_TAIL = -30.0
-_WORTH_IMPORTING_SCIPY = 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,18 +77,10 @@ def likelihood(
 
 
 def log_cdf(x: np.ndarray) -> np.ndarray:
-    """log Phi(x), finite far into the tail. Importing SciPy takes longer than most fits."""
-    if x.size >= _WORTH_IMPORTING_SCIPY:
-        from scipy.special import log_ndtr
+    """log Phi(x), finite far into the tail."""
+    from scipy.special import log_ndtr
 
-        return log_ndtr(x)
-    flat = x.ravel()
-    scaled = np.maximum(flat, _FAR_TAIL) / -math.sqrt(2)
-    result = np.log(np.fromiter(map(math.erfc, scaled.tolist()), float, x.size) / 2)
-    far = flat < _FAR_TAIL
-    z = flat[far]
-    result[far] = _log_pdf(z) - np.log(-z) + np.log1p(-(z**-2) + 3 * z**-4 - 15 * z**-6)
-    return result.reshape(x.shape)
+    return log_ndtr(x)
 
 
 def _log_pdf(x: np.ndarray) -> np.ndarray:

@@ -5,7 +5,6 @@ import pytest
 from scipy.special import log_ndtr
 
 from leaguectl.rating import fit as fit_module
-from leaguectl.rating import laplacian
 from leaguectl.rating.counts import PairCounts, connected_groups
 from leaguectl.rating.fit import chance_of_beating, elo, fit_ratings, place
 from leaguectl.rating.online import Rating, Scale
@@ -147,7 +146,6 @@ def test_the_sparse_path_agrees_with_the_dense_one(rng, monkeypatch, simulate):
     _, counts = simulate(rng, 200)
     dense = fit_ratings(counts)
     monkeypatch.setattr(fit_module, "EXACT_PLAYERS", 0)
-    monkeypatch.setattr(laplacian, "_WORTH_IMPORTING_SCIPY", 0)
     sparse = fit_ratings(counts)
     assert dense.exact and not sparse.exact
     assert sparse.mu == pytest.approx(dense.mu, abs=0.01)
