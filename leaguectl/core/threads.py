@@ -5,13 +5,10 @@ barrier stalls for whole time slices once anything else wants a core. Here each 
 own rows through a whole network, and waits asleep.
 """
 
-import math
-import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from contextvars import ContextVar
-from pathlib import Path
 from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -22,15 +19,11 @@ _LEAST_WORK = 4_000_000  # Multiplications that repay waking a thread.
 _pool: ContextVar[tuple[ThreadPoolExecutor, int] | None] = ContextVar("pool", default=None)
 
 
-def usable_cores(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
+def usable_cores() -> int:
     """The cores that this process may run on, or fewer if its container has a quota."""
-    has_affinity = hasattr(os, "sched_getaffinity")
-    cores = len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1
-    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
-        with suppress(OSError, ValueError):  # No quota is written "max", or -1.
-            quota, period = (int(n) for name in files for n in (cgroup / name).read_text().split())
-            cores = min(cores, math.ceil(quota / period)) if quota > 0 else cores
-    return cores
+    import joblib
+
+    return joblib.cpu_count()
 
 
 @contextmanager

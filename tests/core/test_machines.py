@@ -11,6 +11,7 @@ import sys
 import time
 import tracemalloc
 from pathlib import Path, PureWindowsPath
+from unittest.mock import mock_open
 
 import numpy as np
 import pytest
@@ -45,10 +46,15 @@ def failing(number):
 
 
 @pytest.mark.parametrize(("limit", "cores"), [("150000 100000", 2), ("max 100000", 8)])
-def test_cores_follow_affinity_and_quota(monkeypatch, tmp_path, limit, cores):
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(8)))
-    (tmp_path / "cpu.max").write_text(limit)
-    assert usable_cores(tmp_path) == cores
+def test_cores_follow_affinity_and_quota(monkeypatch, limit, cores):
+    usable_cores()  # Its imports need the real files.
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "cpu_count", lambda: 16)
+        patch.setattr(os, "sched_getaffinity", lambda _: set(range(8)))
+        patch.setattr(os.path, "exists", lambda path: path == "/sys/fs/cgroup/cpu.max")
+        patch.setattr("builtins.open", mock_open(read_data=limit))
+        found = usable_cores()
+    assert found == cores
 
 
 def test_a_league_resumed_on_one_core_takes_one_thread(monkeypatch):
