@@ -80,4 +80,6 @@ def has_bfloat16(device: str) -> bool:
     """Whether the hardware computes in bfloat16 itself. Emulation is slower than float32."""
     if device == "cuda":
         return torch.cuda.get_device_capability()[0] >= 8
-    return device == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+    if not hasattr(torch.cpu, "get_capabilities"):  # Older torch has only a private call.
+        return device == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return device == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16", False)

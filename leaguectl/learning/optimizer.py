@@ -1,11 +1,13 @@
 """AdamW on one flat buffer.
 
-On networks this small, torch.optim spends longer on its Python loop over parameters than on the
-arithmetic, and importing it takes over a second. This calls its fused kernel directly.
+On networks this small, the class torch.optim.AdamW spends longer on its Python loop over parameters
+than on the arithmetic, and making one imports torch's compiler, which takes over a second. This
+calls its functional form, with the fused kernel.
 """
 
 import torch
 from torch import Tensor, nn
+from torch.optim.adamw import adamw
 
 EPSILON = 1e-6
 
@@ -43,13 +45,14 @@ class AdamW:
         gradient.div_(gradient.dot(gradient).sqrt_().div_(self._max_norm).clamp_(min=1))
         if self._decay is not None:
             self.weights.addcmul_(self.weights, self._decay, value=-learning_rate)
-        torch._fused_adamw_(
+        adamw(
             [self.weights],
             [gradient],
             [self.momentum],
             [self.squares],
             [],
-            [self.steps.add_(1)],
+            [self.steps],
+            fused=True,
             lr=learning_rate,
             beta1=0.9,
             beta2=0.999,
