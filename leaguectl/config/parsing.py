@@ -1,11 +1,11 @@
 """Settings as people write them: a TOML file, or KEY=VALUE on the command line."""
 
+import json
 import re
 import tomllib
 from pathlib import Path
 from typing import Any
 
-from leaguectl.core.encodings import encoding_by_mark
 from leaguectl.core.errors import UsageError
 from leaguectl.core.limits import MAX_CONFIG_BYTES
 
@@ -36,15 +36,12 @@ def read_config(file: Path) -> Layer:
 
 
 def parse_config(data: bytes, origin: str) -> Layer:
-    """Reads TOML in UTF-8 or, after a byte-order mark, UTF-16 or 32, with any line ends."""
-    encoding = encoding_by_mark(data)
+    """Reads TOML in UTF-8, UTF-16 or UTF-32, with any line ends."""
     try:
-        text = data.decode(encoding)
+        text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise UsageError(f"{origin}, line {line}: this is not UTF-8. Save it as UTF-8.") from error
-    if "\0" in text:
-        raise UsageError(f"{origin} is not UTF-8 text. Save it as UTF-8.")
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     try:
         return _parse(text)

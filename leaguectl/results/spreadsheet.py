@@ -3,6 +3,7 @@
 import codecs
 import csv
 import io
+import json
 import math
 import re
 import unicodedata
@@ -10,7 +11,6 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TextIO
 
-from leaguectl.core.encodings import encoding_by_mark
 from leaguectl.core.errors import UsageError
 from leaguectl.core.limits import MAX_RESULTS_BYTES
 
@@ -46,8 +46,8 @@ def open_text(path: Path, encoding: str | None = None) -> TextIO:
         raise UsageError(f"{path} is a workbook or an archive, not text. Save it as CSV.")
     if encoding is not None:
         return io.TextIOWrapper(raw, encoding, newline="")
-    encoding = encoding_by_mark(head)
-    if encoding == "utf-8-sig" and head.count(0) > len(head) / 4:
+    encoding = json.detect_encoding(head)
+    if encoding == "utf-8" and head.count(0) > len(head) / 4:  # That reads only the first letter.
         encoding = "utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be"
     return io.TextIOWrapper(raw, encoding, errors="surrogateescape", newline="")
 

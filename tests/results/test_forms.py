@@ -147,3 +147,13 @@ def test_an_encoding_that_cannot_be_told_is_named_and_can_be_set(read):
     for unknown in "klingon", "hex", "":
         with pytest.raises(UsageError, match="Unknown encoding"):
             read(text, encoding=unknown)
+
+
+def test_files_joined_from_two_encodings_name_the_same_players(read):
+    results = read(f"{GAMES}Zoë,Bo,W\n".encode() + "Zoë,Bo,L\n".encode("cp1252"))
+    assert tallies(results) == {("Bo", "Zoë"): (1, 0, 1)}
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_16_without_a_mark_may_begin_in_any_script(read, encoding):
+    assert read(f"Лига\n{GAMES}Иван,Ольга,W\n".encode(encoding)).names == ["Иван", "Ольга"]
