@@ -1,1 +1,1 @@
-"""The two protocols, shared records, settings and errors."""
+"""What all packages share: the Game and Policy protocols, spaces, jobs, metrics and errors."""

@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from importlib import import_module
 from pathlib import PureWindowsPath
 from typing import Any
 
@@ -10,10 +11,12 @@ from gymnasium import spaces
 
 from leaguectl.config.settings import GameSettings
 from leaguectl.core.actions import LEVELS, Packed, leaves
-from leaguectl.core.errors import UsageError, require, unknown
+from leaguectl.core.errors import UsageError, unknown
 from leaguectl.core.game import Game
+from leaguectl.core.libraries import FORMS, LIBRARIES
 from leaguectl.core.remarks import remark
 from leaguectl.core.seats import check_seats
+from leaguectl.games import adapters
 from leaguectl.games.arguments import construct
 from leaguectl.games.sides import assign_sides
 from leaguectl.games.wrappers.guarded import GuardedGame
@@ -60,21 +63,13 @@ def game_slug(name: str) -> str:
 
 def _load(settings: GameSettings) -> Game:
     source, colon, rest = settings.name.partition(":")
-    if colon and source == "pettingzoo":
-        require("pettingzoo", "pettingzoo")
-        from leaguectl.games.adapters.pettingzoo.registry import registered_game
-
-        return registered_game(rest, settings)
-    if colon and source == "openspiel":
-        require("pyspiel", "openspiel")
-        from leaguectl.games.adapters.openspiel import OpenSpielGame
-
-        return OpenSpielGame(rest, settings.args, settings.sides)
+    if colon and source in LIBRARIES:
+        return import_module(f"{adapters.__name__}.{source}").load(rest, settings)
     if is_code(settings.name):
         return _users_game(settings)
     if colon or source.endswith(".py"):
         raise UsageError(
-            f"{settings.name!r} names no game. Write pettingzoo:ID, openspiel:STRING, "
+            f"{settings.name!r} names no game. Write {', '.join(FORMS)}, "
             "file.py:env or package.module:env."
         )
     return _built_in(settings)

@@ -8,17 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from leaguectl.core.errors import CODE_FAULTS, UsageError, UserCodeError, unknown
+from leaguectl.core.libraries import PREFIXES
 from leaguectl.usercode import imports
 
 _REFERENCE = re.compile(r"(?P<home>.+\.py|[A-Za-z_][\w.]*):(?P<name>[A-Za-z_]\w*)")
-_LIBRARIES = ("pettingzoo:", "openspiel:")
 COPIES = "LEAGUECTL_CODE_COPIES"
 """On a cluster's nodes, this variable names the folder that holds copies of users' files."""
 
 
 def is_code(text: str) -> bool:
     """Whether `text` names something that would have to be imported."""
-    return _REFERENCE.fullmatch(text) is not None and not text.startswith(_LIBRARIES)
+    return _REFERENCE.fullmatch(text) is not None and not text.startswith(PREFIXES)
 
 
 def code_file(reference: str) -> Path | None:

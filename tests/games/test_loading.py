@@ -1,13 +1,16 @@
 import subprocess
 import sys
+from importlib import import_module
 
 import numpy as np
 import pytest
 
 from leaguectl.core.errors import UsageError, UserCodeError
+from leaguectl.core.libraries import LIBRARIES
 from leaguectl.core.remarks import Remark
 from leaguectl.games.loading import game_slug
 from leaguectl.games.sides import assign_sides
+from leaguectl.usercode.code import is_code
 from tests.games.random_episodes import load
 from tests.games.toy_games import HERE
 
@@ -148,3 +151,11 @@ def test_importing_loads_no_library():
     )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"pettingzoo", "pyspiel", "numba", "torch"} & set(loaded)
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_each_library_in_the_table_has_an_adapter_and_is_offered(library):
+    assert callable(import_module(f"leaguectl.games.adapters.{library}").load)
+    assert not is_code(f"{library}:chess")
+    with pytest.raises(UsageError, match=f"names no game. .*{library}:"):
+        load("nowhere:a-b")

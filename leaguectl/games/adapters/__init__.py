@@ -1,1 +1,1 @@
-"""Other libraries' games behind the Game protocol."""
+"""Games from outside, behind the Game protocol. `core/libraries.py` says how to add a library."""

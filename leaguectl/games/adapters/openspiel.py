@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 from gymnasium import spaces
 
+from leaguectl.config.settings import GameSettings
 from leaguectl.core.errors import UserCodeError, require
 from leaguectl.core.game import Game, Seat, Step
 from leaguectl.core.remarks import remark
@@ -23,6 +24,11 @@ CHANCE, SIMULTANEOUS, TERMINAL = -1, -2, -4
 NO_ACTION = -1
 WAVE_NUMBERS = 2**26
 """About how many numbers the observations and masks of one `reset` may add up to."""
+
+
+def load(game_string: str, settings: GameSettings) -> Game:
+    """The game `openspiel:game_string`."""
+    return OpenSpielGame(game_string, settings.args, settings.sides)
 
 
 class OpenSpielGame(Game):
