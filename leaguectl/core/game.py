@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -113,3 +113,37 @@ class Game(ABC):
 
     def close(self) -> None:  # noqa: B027
         """Releases whatever the game holds."""
+
+
+class GameWrapper(Game):
+    """A game around another, whose attributes it takes and whose optional methods it calls.
+
+    A subclass plays the episodes, `state` and `copy` included. It says how the other calls reach
+    the inner game by overriding `_forward` and `_forward_episode`.
+    """
+
+    def __init__(self, inner: Game) -> None:
+        self.inner = inner
+        for attribute in Game.__annotations__:
+            setattr(self, attribute, getattr(inner, attribute))
+
+    def fixed_policy(self) -> Policy | None:
+        return self._forward("fixed_policy")
+
+    def render(self, episode: int, seat: int) -> str | None:
+        return self._forward_episode("render", episode, seat)
+
+    def render_rgb(self, episode: int) -> np.ndarray | None:
+        return self._forward_episode("render_rgb", episode)
+
+    def action_name(self, episode: int, seat: int, action: int) -> str:
+        return self._forward_episode("action_name", episode, seat, action)
+
+    def close(self) -> None:
+        self._forward("close")
+
+    def _forward(self, method: str, *arguments: Any) -> Any:
+        return getattr(self.inner, method)(*arguments)
+
+    def _forward_episode(self, method: str, episode: int, *arguments: Any) -> Any:
+        return self._forward(method, episode, *arguments)

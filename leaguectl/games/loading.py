@@ -17,9 +17,9 @@ from leaguectl.core.libraries import FORMS, LIBRARIES
 from leaguectl.core.remarks import remark
 from leaguectl.core.seats import check_seats
 from leaguectl.games import adapters
+from leaguectl.games.adapters.guarded import GuardedGame
 from leaguectl.games.arguments import construct
 from leaguectl.games.sides import assign_sides
-from leaguectl.games.wrappers.guarded import GuardedGame
 from leaguectl.usercode.code import is_code, load_code, own_imports
 
 _MAX_SLUG = 80

@@ -14,7 +14,7 @@ from leaguectl.core.game import Step
 from leaguectl.core.jit import kernel
 from leaguectl.core.policy import MixedStrategy, Turn
 from leaguectl.games.builtin.common import MARKS, draw_board, two_seats
-from leaguectl.games.wrappers.staggered import Staggered
+from leaguectl.games.staggered import Staggered
 
 ROWS, COLUMNS, STRIDE = 6, 7, 8
 SHAPE = (ROWS, COLUMNS, 2)

@@ -18,7 +18,7 @@ from leaguectl.core.game import Step
 from leaguectl.core.policy import MixedStrategy, Turn
 from leaguectl.games.builtin.common import two_seats
 from leaguectl.games.chance import uniforms
-from leaguectl.games.wrappers.staggered import Staggered
+from leaguectl.games.staggered import Staggered
 
 
 class Position(Hashable, Protocol):

@@ -5,22 +5,24 @@ from typing import Any
 
 import numpy as np
 
-from leaguectl.core.game import Game, Step
+from leaguectl.core.game import Game, GameWrapper, Step
 from leaguectl.games.adapters.openspiel import OpenSpielGame
 from leaguectl.games.chance import uniforms
 from leaguectl.games.tree.graph import NOBODY, PlayableGraph
 
 
-class TreeGame(Game):
+class TreeGame(GameWrapper):
     """Each edge owns a stretch of the number line, within [parent, parent + 1).
 
     A chance move's is as long as its probability, and an action's starts at action / actions. So
     one sorted search takes a whole batch of episodes to their next nodes.
     """
 
-    def __init__(self, game: OpenSpielGame, graph: PlayableGraph) -> None:
-        self.seats, self.channel_axis, self.graph = game.seats, game.channel_axis, graph
-        self._game, self.perfect_information = game, game.perfect_information
+    inner: OpenSpielGame
+
+    def __init__(self, inner: OpenSpielGame, graph: PlayableGraph) -> None:
+        super().__init__(inner)
+        self.graph, self.max_episodes = graph, Game.max_episodes
         self._observations = [view.observations for view in graph.views]
         self._masks = [np.asarray(view.masks) for view in graph.views]
         self._width = self._masks[0].shape[1]
@@ -60,14 +62,18 @@ class TreeGame(Game):
 
     def copy(self, episodes: np.ndarray, seeds: np.ndarray) -> Game | None:
         """In OpenSpiel's own states, which its own search needs."""
-        if self._game.kind.dynamics != self._game.kind.Dynamics.SEQUENTIAL:
+        if self.inner.kind.dynamics != self.inner.kind.Dynamics.SEQUENTIAL:
             return None
-        return self._game.at(list(map(self._state, self._nodes[episodes].tolist())), seeds)
+        return self.inner.at(list(map(self._state, self._nodes[episodes].tolist())), seeds)
+
+    def _forward_episode(self, method: str, episode: int, *arguments: Any) -> Any:
+        """The inner game holds no episodes, so the protocol's defaults answer."""
+        return getattr(Game, method)(self, episode, *arguments)
 
     def _state(self, node: int) -> Any:
         """Edge k leads to node k + 1."""
         if node == 0:
-            return self._game.spiel.new_initial_state()
+            return self.inner.spiel.new_initial_state()
         return self._state(self.graph.parents[node - 1]).child(self.graph.actions[node - 1])
 
     def _play_chance(self) -> None:

@@ -1,1 +1,1 @@
-"""Games that wrap another game: to check it, to stagger its episodes, or to step it in workers."""
+"""Wrappers that run several instances of a game: one for each episode, or for each worker."""

@@ -1,41 +1,28 @@
-"""Games whose episodes start and move at different times, as a vector environment's do."""
+"""Makes any game a Staggered one."""
 
-from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from operator import itemgetter
+from typing import Any
 
 import numpy as np
 
 from leaguectl.core.errors import UserCodeError
-from leaguectl.core.game import Game, Step
+from leaguectl.core.game import Game, GameWrapper, Step
 from leaguectl.core.planner import Planner
 from leaguectl.core.policy import Turn
 from leaguectl.core.remarks import remarks_to
 from leaguectl.core.spaces import Batch, blank, map_batch, mask_size, stack, write
 from leaguectl.games.protocol import stated_places
+from leaguectl.games.staggered import Staggered
 
 
-class Staggered(Game):
-    """After `reset` has set the number of episodes, each can wait, or give way to a new one."""
-
-    @abstractmethod
-    def restart(self, episodes: np.ndarray, seeds: np.ndarray) -> None:
-        """Starts new episodes in these places."""
-
-    @abstractmethod
-    def step_some(self, actions: Sequence[np.ndarray], episodes: np.ndarray) -> Step:
-        """Like `step`, in these running episodes alone. The other rows are ignored."""
-
-    def plan(self, planner: Planner, turn: Turn, rng: np.random.Generator) -> np.ndarray:
-        return planner.plan(self, turn, rng)
-
-
-class OneEach(Staggered):
-    """Any game, with an instance for each episode."""
+class OneEach(GameWrapper, Staggered):
+    """Any game, with an instance for each episode. It offers no global state."""
 
     def __init__(self, first: Game, make: Callable[[], Game]) -> None:
-        self.seats, self.perfect_information = first.seats, first.perfect_information
+        super().__init__(first)
+        self.state_space, self.max_episodes = None, Game.max_episodes
         self._games, self._make = [first], make
 
     def reset(self, seeds: np.ndarray) -> None:
@@ -94,6 +81,9 @@ class OneEach(Staggered):
     def close(self) -> None:
         while self._games:
             self._games.pop().close()
+
+    def _forward_episode(self, method: str, episode: int, *arguments: Any) -> Any:
+        return getattr(self._games[episode], method)(0, *arguments)
 
 
 _ONLY = np.zeros(1, int)

@@ -37,10 +37,10 @@ def test_workers_play_exactly_as_the_game_in_this_process(name):
     with closing(load(name, workers=2)) as game:
         processes = [psutil.Process(worker.pid) for worker in game.workers]
         for seeds in (range(31), [99], range(5, 9)):
-            assert play(game, seeds, watch=True).logs == play(game.local, seeds, watch=True).logs
-        assert type(game.fixed_policy()) is type(game.local.fixed_policy())
-        assert game.render(3, 0) == game.local.render(3, 0)
-        assert game.action_name(3, 0, 1) == game.local.action_name(3, 0, 1)
+            assert play(game, seeds, watch=True).logs == play(game.inner, seeds, watch=True).logs
+        assert type(game.fixed_policy()) is type(game.inner.fixed_policy())
+        assert game.render(3, 0) == game.inner.render(3, 0)
+        assert game.action_name(3, 0, 1) == game.inner.action_name(3, 0, 1)
     assert not any(map(alive, processes))
 
 

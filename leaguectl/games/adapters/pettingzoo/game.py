@@ -29,7 +29,7 @@ from leaguectl.games.adapters.pettingzoo.rewards import Agent
 from leaguectl.games.adapters.pettingzoo.seat_view import SeatView
 from leaguectl.games.protocol import checked_batch, checked_masks
 from leaguectl.games.sides import Sides, assign_sides
-from leaguectl.games.wrappers.staggered import Staggered
+from leaguectl.games.staggered import Staggered
 
 
 class PettingZooGame(Staggered):

@@ -10,12 +10,12 @@ import numpy as np
 
 from leaguectl.config.settings import GameSettings
 from leaguectl.core.errors import LeagueError, UsageError
-from leaguectl.core.game import Game, Step
+from leaguectl.core.game import Game, GameWrapper, Step
 from leaguectl.core.planner import Planner
-from leaguectl.core.policy import Policy, Turn
+from leaguectl.core.policy import Turn
 from leaguectl.core.spaces import Batch, flatten, map_batch
 from leaguectl.games.loading import make_game
-from leaguectl.games.wrappers.staggered import Staggered
+from leaguectl.games.staggered import Staggered
 from leaguectl.games.wrappers.workers.buffers import buffer_bytes, lay_out
 from leaguectl.games.wrappers.workers.server import Assignment
 from leaguectl.games.wrappers.workers.worker import SPAWN, Worker
@@ -34,18 +34,18 @@ def make_parallel_game(settings: GameSettings, workers: int) -> Game:
 
 def local_game(game: Game) -> Game:
     """The same game in this process."""
-    return game.local if isinstance(game, WorkerGame) else game
+    return game.inner if isinstance(game, WorkerGame) else game
 
 
-class WorkerGame(Game):
-    """Plays as `local` does. Episode `e` runs in worker `e % workers`, which keeps the load even.
+class WorkerGame(GameWrapper):
+    """Plays as `inner` does. Episode `e` runs in worker `e % workers`, which keeps the load even.
 
     After a WorkerLostError the episodes under way are gone, and the next `reset` works again.
     """
 
     _is_staggered = False
 
-    def __init__(self, local: Game, settings: GameSettings, workers: int) -> None:
+    def __init__(self, inner: Game, settings: GameSettings, workers: int) -> None:
         if settings.name.startswith("__main__:"):
             raise UsageError(
                 f"Workers cannot import {settings.name}. Put the game in a file of its own, and "
@@ -53,16 +53,14 @@ class WorkerGame(Game):
             )
         if workers > _MAX_WORKERS:
             raise UsageError(f"{workers:,} workers are too many; the limit is {_MAX_WORKERS}.")
-        self.local = local
-        self.seats, self.state_space = local.seats, local.state_space
-        self.perfect_information = local.perfect_information
-        self.channel_axis, capacity = local.channel_axis, local.max_episodes
-        while capacity > workers and buffer_bytes(local, capacity) > _MAX_SHARED_BYTES:
+        super().__init__(inner)
+        capacity = self.max_episodes
+        while capacity > workers and buffer_bytes(inner, capacity) > _MAX_SHARED_BYTES:
             capacity //= 2
         self.max_episodes = capacity
         # This memory has no name in the file system, so it goes with its last process.
-        memory = SPAWN.RawArray(ctypes.c_byte, buffer_bytes(local, capacity))
-        self._buffers = lay_out(local, capacity, memory)
+        memory = SPAWN.RawArray(ctypes.c_byte, buffer_bytes(inner, capacity))
+        self._buffers = lay_out(inner, capacity, memory)
         self.workers: list[Worker] = []
         self.close_workers = weakref.finalize(self, _close_all, self.workers)
         for index in range(workers):
@@ -101,13 +99,13 @@ class WorkerGame(Game):
 
     def copy(self, episodes: np.ndarray, seeds: np.ndarray) -> Game | None:
         """Episodes cannot leave their workers, so they are played again in this process."""
-        self.local.reset(self._seeds[episodes])
+        self.inner.reset(self._seeds[episodes])
         for actions in self._history:
-            self.local.step([each[episodes] for each in actions])
+            self.inner.step([each[episodes] for each in actions])
         rows, acting = np.arange(len(episodes)), self.acting()[episodes]
         for seat, acts in enumerate(acting.T):
             if acts.any():
-                here = self.local.observe(seat, rows[acts])[0]
+                here = self.inner.observe(seat, rows[acts])[0]
                 there = self.observe(seat, episodes[acts])[0]
                 space = self.seats[seat].observation_space
                 if not np.array_equal(flatten(space, here), flatten(space, there)):
@@ -115,20 +113,11 @@ class WorkerGame(Game):
                         "With workers, search needs a game that plays the same from the same seed, "
                         "and this one does not. Seed its chance in reset(), or use --workers 0."
                     )
-        return self.local.copy(rows, seeds)
-
-    def fixed_policy(self) -> Policy | None:
-        return self.local.fixed_policy()
-
-    def render(self, episode: int, seat: int) -> str | None:
-        return self._ask(episode, "render", seat)
-
-    def action_name(self, episode: int, seat: int, action: int) -> str:
-        return self._ask(episode, "action_name", seat, action)
+        return self.inner.copy(rows, seeds)
 
     def close(self) -> None:
         self.close_workers()
-        self.local.close()
+        super().close()
 
     def _give(self, actions: Sequence[np.ndarray]) -> None:
         for shared, given in zip(self._buffers.actions, actions, strict=True):
@@ -143,9 +132,9 @@ class WorkerGame(Game):
         count = len(self.workers)
         return [index for index in range(count) if self._running[index::count].any()]
 
-    def _ask(self, episode: int, method: str, *arguments: Any) -> Any:
+    def _forward_episode(self, method: str, episode: int, *arguments: Any) -> Any:
         own, index = divmod(episode, len(self.workers))
-        return self._call({index: (method, own, *arguments)})[0]
+        return self._call({index: ("forward", method, own, *arguments)})[0]
 
     def _call_for(self, episodes: np.ndarray, method: str, *arguments: Any) -> None:
         own, owners = np.divmod(episodes, len(self.workers))

@@ -83,7 +83,7 @@ class _Server:
         share = slice(assignment.index, None, assignment.count)
         self._buffers = lay_out(game, assignment.capacity, assignment.memory, share)
         self._pulse = pulse
-        self.render, self.action_name, self.close = game.render, game.action_name, game.close
+        self.close = game.close
         if hasattr(game, "pulse"):
             game.pulse = self._beat
 
@@ -128,6 +128,9 @@ class _Server:
 
     def state(self, episodes: np.ndarray) -> None:
         write(self._buffers.state, episodes, self._game.state(episodes))
+
+    def forward(self, method: str, *arguments: Any) -> Any:
+        return getattr(self._game, method)(*arguments)
 
     def _show_position(self, changed: np.ndarray | slice = slice(None)) -> None:
         """Observes for the seats that must act, which saves the trainer a call for each policy."""

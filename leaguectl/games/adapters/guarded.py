@@ -10,8 +10,7 @@ import numpy as np
 
 from leaguectl.core.actions import Packed, packed
 from leaguectl.core.errors import CODE_FAULTS, LeagueError, UserCodeError
-from leaguectl.core.game import Game, Seat, Step
-from leaguectl.core.policy import Policy
+from leaguectl.core.game import Game, GameWrapper, Seat, Step
 from leaguectl.core.remarks import remark
 from leaguectl.core.seats import count_sides
 from leaguectl.core.spaces import Batch, blank, mask_size, stack, write
@@ -19,7 +18,7 @@ from leaguectl.games.protocol import checked_array, checked_batch, checked_masks
 from leaguectl.games.sides import Sides, assign_sides
 
 
-class GuardedGame(Game):
+class GuardedGame(GameWrapper):
     """Checks the shapes that the game returns, and applies `sides`.
 
     Exceptions from `reset`, `acting`, `observe` and `step` pass unwrapped, because only whoever
@@ -27,12 +26,10 @@ class GuardedGame(Game):
     """
 
     def __init__(self, name: str, inner: Game, sides: Sides | None = None) -> None:
-        self._name, self._inner, self._episodes = name, inner, 0
+        self._name, self._episodes = name, 0
         with self._blame():
-            self.seats = tuple(inner.seats)
-            self.state_space, self.max_episodes = inner.state_space, int(inner.max_episodes)
-            self.channel_axis = inner.channel_axis
-            self.perfect_information = inner.perfect_information
+            super().__init__(inner)
+            self.seats, self.max_episodes = tuple(self.seats), int(self.max_episodes)
         if not all(isinstance(seat, Seat) for seat in self.seats):
             raise UserCodeError(f"{name}: `seats` must be a list of leaguectl.Seat.")
         if self.max_episodes < 1:
@@ -53,10 +50,10 @@ class GuardedGame(Game):
 
     def reset(self, seeds: np.ndarray) -> None:
         self._episodes = len(seeds)
-        self._inner.reset(seeds.copy())
+        self.inner.reset(seeds.copy())
 
     def acting(self) -> np.ndarray:
-        acting = self._inner.acting()
+        acting = self.inner.acting()
         return self._array("acting()", acting, (self._episodes, len(self.seats)), bool)
 
     def observe(self, seat: int, episodes: np.ndarray) -> tuple[Batch, np.ndarray | None]:
@@ -73,7 +70,7 @@ class GuardedGame(Game):
             return batch, None
 
     def _observe(self, seat: int, episodes: np.ndarray) -> tuple[Batch, np.ndarray | None]:
-        seen = self._inner.observe(seat, episodes)
+        seen = self.inner.observe(seat, episodes)
         if not isinstance(seen, tuple | list) or len(seen) != 2:
             raise UserCodeError(f"{self._name}: observe() must return (observations, masks).")
         (observations, masks), who = seen, self.seats[seat]
@@ -90,7 +87,7 @@ class GuardedGame(Game):
 
     def step(self, actions: Sequence[np.ndarray]) -> Step:
         spaces = (seat.action_space for seat in self.seats)
-        step = self._inner.step(
+        step = self.inner.step(
             [
                 space.unpack(batch) if isinstance(space, Packed) else batch.copy()
                 for space, batch in zip(spaces, actions, strict=True)
@@ -122,40 +119,26 @@ class GuardedGame(Game):
 
     def state(self, episodes: np.ndarray) -> Batch:
         assert self.state_space is not None
-        with self._blame():
-            state = self._inner.state(episodes)
+        state = self._forward("state", episodes)
         return checked_batch(f"{self._name}: state()", state, self.state_space, episodes)
 
     def copy(self, episodes: np.ndarray, seeds: np.ndarray) -> Self | None:
-        with self._blame():
-            inner = self._inner.copy(episodes.copy(), seeds.copy())
+        inner = self._forward("copy", episodes.copy(), seeds.copy())
         if inner is None:
             return None
-        if inner is self._inner or not isinstance(inner, Game):
+        if inner is self.inner or not isinstance(inner, Game):
             raise UserCodeError(f"{self._name}: copy() must return a new leaguectl.Game.")
         twin = copy.copy(self)
-        twin._inner, twin._episodes = inner, len(episodes)
+        twin.inner, twin._episodes = inner, len(episodes)
         return twin
 
-    def fixed_policy(self) -> Policy | None:
+    def _forward(self, method: str, *arguments: Any) -> Any:
         with self._blame():
-            return self._inner.fixed_policy()
+            return getattr(self.inner, method)(*arguments)
 
-    def render(self, episode: int, seat: int) -> str | None:
+    def _forward_episode(self, method: str, episode: int, *arguments: Any) -> Any:
         with self._blame(episode):
-            return self._inner.render(episode, seat)
-
-    def render_rgb(self, episode: int) -> np.ndarray | None:
-        with self._blame(episode):
-            return self._inner.render_rgb(episode)
-
-    def action_name(self, episode: int, seat: int, action: int) -> str:
-        with self._blame(episode):
-            return self._inner.action_name(episode, seat, action)
-
-    def close(self) -> None:
-        with self._blame():
-            self._inner.close()
+            return getattr(self.inner, method)(episode, *arguments)
 
     @contextmanager
     def _blame(self, episode: int | None = None) -> Iterator[None]:
