@@ -33,6 +33,9 @@ from leaguectl.core.spaces import map_batch
 from leaguectl.games.uniform import count_rows
 from leaguectl.search import is_mcts, load_mcts
 from leaguectl.usercode.code import is_code, load_code, own_imports
+from leaguectl.usercode.watchdog import watch_calls_from
+
+watch_calls_from(__file__)
 
 Decision = tuple[np.ndarray, np.ndarray | None]
 

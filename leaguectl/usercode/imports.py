@@ -15,6 +15,9 @@ from pathlib import Path
 from types import ModuleType
 
 from leaguectl.core.remarks import remark
+from leaguectl.usercode.watchdog import watch_calls_from
+
+watch_calls_from(__file__)
 
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
 

@@ -15,9 +15,15 @@ from types import FrameType
 PATIENCE = 10
 """Seconds in one call of a game or a bot."""
 _PACKAGE = Path(__file__).parent.parent
-_CALLERS = tuple(
-    str(_PACKAGE / part) for part in ("games", "policies/bots.py", "usercode/imports.py")
-)
+_callers: set[str] = set()
+
+
+def watch_calls_from(path: str) -> None:
+    """Takes whatever this module or package calls outside leaguectl for a user's code.
+
+    A module passes its own `__file__`, and a package its `__path__[0]`, so that both can move.
+    """
+    _callers.add(path)
 
 
 @contextmanager
@@ -98,7 +104,7 @@ def _users_frames(frame: FrameType | None) -> list[FrameType]:
     while frame is not None and not frame.f_code.co_filename.startswith(str(_PACKAGE) + os.sep):
         frames += [frame] * ("importlib" not in frame.f_code.co_filename)
         frame = frame.f_back
-    return frames[::-1] if frame and frame.f_code.co_filename.startswith(_CALLERS) else []
+    return frames[::-1] if frame and frame.f_code.co_filename.startswith(tuple(_callers)) else []
 
 
 def _stack(frames: list[FrameType]) -> str:
