@@ -70,6 +70,17 @@ class Project:
                         "one, or put it beside the file that imports it.",
                     )
 
+    def owns_name(self, file: Path) -> bool:
+        """Whether importing the file by its name gives this file, outside `with` too.
+
+        A file that edits sys.path leaves its name free, since it may wrap a namesake there.
+        """
+        name = file.stem
+        if name in self._taken or not name.isidentifier() or name.startswith("__"):
+            return False
+        spec = importlib.util.find_spec(name)
+        return bool(spec and spec.origin == str(file)) and b"sys.path" not in file.read_bytes()
+
     def _claim(self, folder: Path, names: set[str]) -> None:
         for other in takewhile(lambda project: project is not self, _projects.values()):
             for theirs, held in other._folders.items():
@@ -111,7 +122,7 @@ def import_file(file: Path) -> ModuleType:
     with project:
         before, parts = set(sys.path), file.relative_to(root).with_suffix("").parts
         if root == file.parent:
-            module = _import_alone(file)
+            module = _import_alone(file, project)
         else:
             module = importlib.import_module(".".join(parts).removesuffix(".__init__"))
         added = set(sys.path) - before
@@ -203,8 +214,11 @@ def _imports(file: Path) -> list[tuple[int, list[str]]]:
     return found
 
 
-def _import_alone(file: Path) -> ModuleType:
+def _import_alone(file: Path, project: Project) -> ModuleType:
+    """Imports a file under its own name if that is free, and always under one from its path."""
     name = f"leaguectl_user_{hashlib.sha256(bytes(file)).hexdigest()[:12]}"
+    if name not in sys.modules and project.owns_name(file):
+        sys.modules[name] = importlib.import_module(file.stem)
     if name not in sys.modules:
         spec = importlib.util.spec_from_file_location(name, file)
         assert spec is not None and spec.loader is not None

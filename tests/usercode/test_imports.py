@@ -1,5 +1,6 @@
 """Users' code in packages, and beside namesakes."""
 
+import pickle
 import subprocess
 from pathlib import Path
 
@@ -119,3 +120,17 @@ def test_a_games_source_takes_in_the_neighbours_that_it_imports(cli, tmp_path):
     }
     write(files | {"pack/bot.py": ""})
     assert local_sources(tmp_path / "pack/game.py") == [tmp_path / name for name in files]
+
+
+def test_a_file_has_its_own_module_name_where_that_is_free(tmp_path):
+    files = ["one/skirmish.py", "two/skirmish.py", "one/json.py"]
+    write({tmp_path / file: "class Piece: pass" for file in files})
+    pieces = [load_code(f"{tmp_path / file}:Piece") for file in files]
+    assert [piece.__module__ in ("skirmish", "json") for piece in pieces] == [True, False, False]
+    assert [pickle.loads(pickle.dumps(piece)) for piece in pieces] == pieces
+
+
+def test_a_file_may_wrap_a_namesake_that_it_puts_on_the_path(tmp_path):
+    wrapper = LIB.format("insert(0, ") + "from melee import PRIZE"
+    write({tmp_path / "melee.py": wrapper, tmp_path / "lib/melee.py": "PRIZE = 3"})
+    assert load_code(f"{tmp_path}/melee.py:PRIZE") == 3
