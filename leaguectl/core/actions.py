@@ -12,7 +12,7 @@ import numpy as np
 from gymnasium import Space, spaces
 
 from leaguectl.core.errors import UsageError
-from leaguectl.core.spaces import Batch, choices, first_values, parts
+from leaguectl.core.spaces import Batch, choices, first_values, map_space, parts
 
 LEVELS = 21
 """The values that a policy can choose for a continuous number within a Tuple or Dict."""
@@ -36,7 +36,7 @@ class Packed(spaces.MultiDiscrete):
         for leaf, levels in zip(leaves(self.native), self.levels, strict=True):
             columns = np.column_stack([values.take(next(ranks), mode="clip") for values in levels])
             arrays.append(columns.astype(leaf.dtype).reshape(len(actions), *(leaf.shape or ())))
-        return _shaped_like(self.native, iter(arrays))
+        return map_space(lambda _: arrays.pop(0), self.native)
 
     def pack(self, values: Any, rows: tuple[int, ...] = ()) -> np.ndarray:
         """One value of `native`, or a batch of `rows`. A Box's go to the nearest levels."""
@@ -102,13 +102,6 @@ def _walk(space: Space, value: Any) -> Iterator[tuple[Space, Any]]:
     for key, part in inner.items():
         is_absent = value is None or (isinstance(value, Mapping) and key not in value)
         yield from _walk(part, None if is_absent else value[key])
-
-
-def _shaped_like(space: Space, arrays: Iterator[np.ndarray]) -> Batch:
-    if (inner := parts(space)) is None:
-        return next(arrays)
-    batch = {key: _shaped_like(part, arrays) for key, part in inner.items()}
-    return batch if isinstance(space, spaces.Dict) else tuple(batch.values())
 
 
 def _levels(leaf: Space) -> list[np.ndarray]:

@@ -31,6 +31,14 @@ def map_batch(function: Callable[[np.ndarray], Any], batch: Batch) -> Batch:
     return function(batch)
 
 
+def map_space(function: Callable[[Space], Any], space: Space) -> Batch:
+    """Applies `function` to every leaf of a space, in order, and nests the results as it does."""
+    if (inner := parts(space)) is None:
+        return function(space)
+    results = {key: map_space(function, part) for key, part in inner.items()}
+    return results if isinstance(space, spaces.Dict) else tuple(results.values())
+
+
 def write(target: Batch, rows: np.ndarray, batch: Batch) -> None:
     """`target[rows] = batch`, for batches of any structure."""
     if isinstance(target, np.ndarray):
@@ -51,9 +59,8 @@ def concatenate(batches: Sequence[Batch]) -> Batch:
 
 def blank(space: Space) -> Any:
     """The value of `space` that is nearest to zero: what a seat outside the game sees."""
-    if (inner := parts(space)) is not None:
-        values = {key: blank(part) for key, part in inner.items()}
-        return values if isinstance(space, spaces.Dict) else tuple(values.values())
+    if parts(space) is not None:
+        return map_space(blank, space)
     zeros = np.zeros(space.shape or (), space.dtype)
     if isinstance(space, spaces.Box):
         return zeros.clip(space.low, space.high)

@@ -49,12 +49,6 @@ class Fit:
     def rating(self, player: int) -> Rating:
         return Rating(float(self.mu[player]), float(self.sigma[player]))
 
-    def gap_sigma(self, a: int, b: int) -> float:
-        """Of mu[a] - mu[b]. What their errors share cancels, so it can be far below each sigma."""
-        if self.group[a] != self.group[b] and not (self.anchored[a] and self.anchored[b]):
-            return math.inf
-        return float(np.linalg.norm(self.factor[a] - self.factor[b]))
-
 
 def fit_ratings(
     counts: PairCounts,

@@ -1,4 +1,4 @@
-"""The maximum-entropy Nash equilibrium of an antisymmetric game, in NumPy alone."""
+"""The maximum-entropy Nash equilibrium of an antisymmetric game."""
 
 from hashlib import sha256
 

@@ -76,7 +76,7 @@ def test_an_even_match_has_the_binomial_sigma():
     gap_sigma = math.sqrt(2) * 25 / 6 * math.sqrt(math.pi / 2 / 10_000)
     assert fit.mu == pytest.approx([0, 0], abs=1e-9)
     assert fit.sigma == pytest.approx([gap_sigma / 2] * 2, rel=1e-3)
-    assert fit.gap_sigma(0, 1) == pytest.approx(gap_sigma, rel=1e-3)
+    assert np.linalg.norm(fit.factor[0] - fit.factor[1]) == pytest.approx(gap_sigma, rel=1e-3)
 
 
 def test_extreme_results_are_finite_and_ordered():
@@ -107,7 +107,7 @@ def test_groups_that_never_met_are_reported_and_centred():
     assert fit.anchored.tolist() == [True, True, False, False, False]
     assert fit.mu[[2, 4]].mean() == pytest.approx(25)
     assert fit.rating(3) == Rating(25, 8)
-    assert fit.gap_sigma(1, 2) == math.inf
+    assert fit.group[1] != fit.group[2] and not fit.anchored[[1, 2]].all()
 
 
 def test_a_league_without_games():

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
-from types import ModuleType, SimpleNamespace
+from types import SimpleNamespace
 from typing import Any
 
 import pettingzoo
@@ -31,7 +31,8 @@ def registered_game(env_id: str, settings: GameSettings) -> PettingZooGame:
                 f"{settings.name} did not import ({error}). "
                 f'Run: pip install "pettingzoo[{spec.namespace}]"'
             ) from error
-        factory = getattr(module, attribute) if attribute else _factory_in(module)
+        usual = "parallel_env" if getattr(module, "parallel_env", None) else "env"
+        factory = getattr(module, attribute or usual)
     cycles = {} if spec.max_cycles is None else {"max_cycles": spec.max_cycles}
     make = partial(construct, settings.name, factory, cycles | spec.kwargs | settings.args)
     try:
@@ -90,7 +91,3 @@ def _specs_of_modules() -> Iterator[SimpleNamespace]:
                     max_cycles=None,
                     kwargs={},
                 )
-
-
-def _factory_in(module: ModuleType) -> Any:
-    return getattr(module, "parallel_env", None) or module.env

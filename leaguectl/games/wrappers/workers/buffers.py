@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from gymnasium import Space, spaces
+from gymnasium import Space
 
 from leaguectl.core.game import Game
-from leaguectl.core.spaces import Batch, mask_size, parts
+from leaguectl.core.spaces import Batch, map_space, mask_size
 
 Column = Callable[[tuple[int, ...], Any], np.ndarray]
 """Gives the next array of the buffers, from the shape of one row and the type."""
@@ -83,10 +83,7 @@ def _buffers(game: Game, column: Column) -> SharedBuffers:
 
 
 def _columns(space: Space, column: Column) -> Batch:
-    if (inner := parts(space)) is None:
-        return column(space.shape or (), space.dtype)
-    columns = {key: _columns(part, column) for key, part in inner.items()}
-    return columns if isinstance(space, spaces.Dict) else tuple(columns.values())
+    return map_space(lambda leaf: column(leaf.shape or (), leaf.dtype), space)
 
 
 def _padded(size: int) -> int:
