@@ -3,14 +3,20 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PEERS := $(VENV)-peers
 DEMO := checkpoints/demo
+QUICK := tests/config tests/league tests/rating tests/results tests/rollout tests/policies \
+	tests/games/builtin tests/core/test_parsers.py tests/formats/test_surface.py \
+	tests/test_api.py tests/test_generated_docs.py
 
-.PHONY: demo test lint stress bench docs install-check lowest newest
+.PHONY: demo quick test lint stress bench docs install-check lowest newest
 
 demo: $(VENV)/.base  ## Train a small league from scratch, and show its evaluation and payoff
 	rm -rf $(DEMO)
 	$(BIN)/leaguectl train connect_four --time 25 -l $(DEMO)
 	$(BIN)/leaguectl eval -l $(DEMO)
 	$(BIN)/leaguectl payoff -l $(DEMO)
+
+quick: $(VENV)/.dev  ## Run the fast tests, in about a minute, without Ray or a browser
+	$(BIN)/pytest -n 2 --dist loadfile $(QUICK)
 
 test: $(VENV)/.dev  ## Run the tests on two cores
 	$(BIN)/pytest -n 2 --dist loadfile
