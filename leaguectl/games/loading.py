@@ -13,7 +13,7 @@ from leaguectl.config.settings import GameSettings
 from leaguectl.core.actions import LEVELS, Packed, leaves
 from leaguectl.core.errors import UsageError, unknown
 from leaguectl.core.game import Game
-from leaguectl.core.libraries import FORMS, LIBRARIES
+from leaguectl.core.libraries import LIBRARIES, PREFIXES
 from leaguectl.core.remarks import remark
 from leaguectl.core.seats import check_seats
 from leaguectl.games import adapters
@@ -63,13 +63,13 @@ def game_slug(name: str) -> str:
 
 def _load(settings: GameSettings) -> Game:
     source, colon, rest = settings.name.partition(":")
-    if colon and source in LIBRARIES:
+    if settings.name.startswith(PREFIXES):
         return import_module(f"{adapters.__name__}.{source}").load(rest, settings)
     if is_code(settings.name):
         return _users_game(settings)
     if colon or source.endswith(".py"):
         raise UsageError(
-            f"{settings.name!r} names no game. Write {', '.join(FORMS)}, "
+            f"{settings.name!r} names no game. Write {', '.join(LIBRARIES)}, "
             "file.py:env or package.module:env."
         )
     return _built_in(settings)

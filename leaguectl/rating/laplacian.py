@@ -11,8 +11,6 @@ from leaguectl.rating.counts import connected_groups, degree
 _PLAIN_STEPS = 25
 _MAX_STEPS = 1_000
 
-Operator = Callable[[np.ndarray], np.ndarray]
-
 
 @dataclass(frozen=True, eq=False)
 class Laplacian:
@@ -82,7 +80,7 @@ class Laplacian:
         return degree(len(self.free), self.first, self.second, self.weight)
 
     @cached_property
-    def _adjacency(self) -> Operator:
+    def _adjacency(self) -> Callable[[np.ndarray], np.ndarray]:
         from scipy.sparse import csr_array
 
         nodes, a, b, weight = len(self.free), self.first, self.second, self.weight

@@ -37,20 +37,24 @@ def unit(scale: Scale) -> float:
 
 def chances(lead: np.ndarray, scale: Scale) -> tuple[np.ndarray, np.ndarray]:
     """P(win) and P(loss) of a player whose mu is `lead` above the opponent's."""
+    from scipy.special import log_ndtr
+
     gap, margin = lead / unit(scale), scale.draw_margin / unit(scale)
-    return np.exp(log_cdf(gap - margin)), np.exp(log_cdf(-gap - margin))
+    return np.exp(log_ndtr(gap - margin)), np.exp(log_ndtr(-gap - margin))
 
 
 def likelihood(
     gap: np.ndarray, margin: float, wins: np.ndarray, draws: np.ndarray, losses: np.ndarray
 ) -> Likelihood:
     """Of the counts [pairs]. It is concave in gaps and margin together (Pratt 1981)."""
+    from scipy.special import log_ndtr
+
     value = margin_slope = margin_curvature = 0.0
     slope, curvature, cross = np.zeros((3, len(gap)))
     for sign, counts in (1, wins), (-1, losses):
         at = np.flatnonzero(counts)
         games, x = counts[at], sign * gap[at] - margin
-        log_chance = log_cdf(x)
+        log_chance = log_ndtr(x)
         hazard = np.exp(_log_pdf(x) - log_chance)
         bend = games * np.clip(hazard * (hazard + x), 0, 1)
         value += games @ log_chance
@@ -64,8 +68,8 @@ def likelihood(
     at = np.flatnonzero(draws)
     games, sign = draws[at], np.sign(gap[at])
     upper, lower = margin - abs(gap[at]), -margin - abs(gap[at])
-    log_upper = log_cdf(upper)
-    log_chance = log_upper + np.log(-np.expm1(log_cdf(lower) - log_upper))
+    log_upper = log_ndtr(upper)
+    log_chance = log_upper + np.log(-np.expm1(log_ndtr(lower) - log_upper))
     a, b = np.exp(_log_pdf(upper) - log_chance), np.exp(_log_pdf(lower) - log_chance)
     value += games @ log_chance
     slope[at] += sign * games * (b - a)
@@ -74,13 +78,6 @@ def likelihood(
     cross[at] -= sign * games * (a * a - b * b + upper * a + lower * b)
     margin_curvature += games @ ((a + b) ** 2 + upper * a - lower * b)
     return Likelihood(value, slope, margin_slope, curvature, cross, margin_curvature)
-
-
-def log_cdf(x: np.ndarray) -> np.ndarray:
-    """log Phi(x), finite far into the tail."""
-    from scipy.special import log_ndtr
-
-    return log_ndtr(x)
 
 
 def _log_pdf(x: np.ndarray) -> np.ndarray:

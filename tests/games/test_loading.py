@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from leaguectl.core.errors import UsageError, UserCodeError
-from leaguectl.core.libraries import LIBRARIES
+from leaguectl.core.libraries import PREFIXES
 from leaguectl.core.remarks import Remark
 from leaguectl.games.loading import game_slug
 from leaguectl.games.sides import assign_sides
@@ -153,7 +153,7 @@ def test_importing_loads_no_library():
     assert not {"pettingzoo", "pyspiel", "numba", "torch"} & set(loaded)
 
 
-@pytest.mark.parametrize("library", LIBRARIES)
+@pytest.mark.parametrize("library", [prefix[:-1] for prefix in PREFIXES])
 def test_each_library_in_the_table_has_an_adapter_and_is_offered(library):
     assert callable(import_module(f"leaguectl.games.adapters.{library}").load)
     assert not is_code(f"{library}:chess")

@@ -2,13 +2,12 @@ import math
 
 import numpy as np
 import pytest
-from scipy.special import log_ndtr
 
 from leaguectl.rating import fit as fit_module
 from leaguectl.rating.counts import PairCounts, connected_groups
 from leaguectl.rating.fit import chance_of_beating, elo, fit_ratings, place
 from leaguectl.rating.online import Rating, Scale
-from leaguectl.rating.probit import likelihood, log_cdf
+from leaguectl.rating.probit import likelihood
 from tests.rating.simulated import covered, ladder, league, learner_covered, lopsided
 
 
@@ -39,11 +38,6 @@ def test_a_shuffled_chain_is_one_group_until_it_is_cut(rng):
     links = np.delete(np.arange(499), 199)
     group = connected_groups(500, order[links], order[links + 1])[order]
     assert np.flatnonzero(np.diff(group)).tolist() == [199]
-
-
-def test_log_cdf_equals_scipy():
-    x = np.linspace(-200, 10, 999)
-    assert log_cdf(x) == pytest.approx(log_ndtr(x), rel=1e-10, abs=1e-12)
 
 
 @pytest.mark.parametrize("gap", [-40, -1, 0, 0.3, 6])

@@ -1,7 +1,6 @@
 """The built-in games, by name. A game's module is imported only when the game is made."""
 
 import importlib
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from leaguectl.config.settings import GameSettings
