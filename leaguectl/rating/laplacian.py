@@ -60,7 +60,8 @@ class Laplacian:
         a, b = self.first[inner], self.second[inner]
         dense[a, b] = dense[b, a] = -self.weight[inner]
         # The transpose is the same matrix in Fortran's order, so both calls work in place.
-        factor, _ = lapack.dtrtri(cholesky(dense.T, overwrite_a=True), overwrite_c=True)
+        upper = cholesky(dense.T, overwrite_a=True)
+        factor = lapack.dtrtri(upper, overwrite_c=True)[0] if len(upper) else upper
         factor[~self.free] = 0
         return factor
 
