@@ -2,14 +2,12 @@ import math
 
 import numpy as np
 import pytest
-from scipy.special import log_ndtr
 
 from leaguectl.rating import fit as fit_module
-from leaguectl.rating import laplacian
 from leaguectl.rating.counts import PairCounts, connected_groups
 from leaguectl.rating.fit import chance_of_beating, elo, fit_ratings, place
 from leaguectl.rating.online import Rating, Scale
-from leaguectl.rating.probit import likelihood, log_cdf
+from leaguectl.rating.probit import likelihood
 from tests.rating.simulated import covered, ladder, league, learner_covered, lopsided
 
 
@@ -42,11 +40,6 @@ def test_a_shuffled_chain_is_one_group_until_it_is_cut(rng):
     assert np.flatnonzero(np.diff(group)).tolist() == [199]
 
 
-def test_log_cdf_equals_scipy():
-    x = np.linspace(-200, 10, 999)
-    assert log_cdf(x) == pytest.approx(log_ndtr(x), rel=1e-10, abs=1e-12)
-
-
 @pytest.mark.parametrize("gap", [-40, -1, 0, 0.3, 6])
 def test_derivatives_equal_finite_differences(gap):
     def at(gap_step, margin_step):
@@ -77,7 +70,7 @@ def test_an_even_match_has_the_binomial_sigma():
     gap_sigma = math.sqrt(2) * 25 / 6 * math.sqrt(math.pi / 2 / 10_000)
     assert fit.mu == pytest.approx([0, 0], abs=1e-9)
     assert fit.sigma == pytest.approx([gap_sigma / 2] * 2, rel=1e-3)
-    assert fit.gap_sigma(0, 1) == pytest.approx(gap_sigma, rel=1e-3)
+    assert np.linalg.norm(fit.factor[0] - fit.factor[1]) == pytest.approx(gap_sigma, rel=1e-3)
 
 
 def test_extreme_results_are_finite_and_ordered():
@@ -108,7 +101,7 @@ def test_groups_that_never_met_are_reported_and_centred():
     assert fit.anchored.tolist() == [True, True, False, False, False]
     assert fit.mu[[2, 4]].mean() == pytest.approx(25)
     assert fit.rating(3) == Rating(25, 8)
-    assert fit.gap_sigma(1, 2) == math.inf
+    assert fit.group[1] != fit.group[2] and not fit.anchored[[1, 2]].all()
 
 
 def test_a_league_without_games():
@@ -147,7 +140,6 @@ def test_the_sparse_path_agrees_with_the_dense_one(rng, monkeypatch, simulate):
     _, counts = simulate(rng, 200)
     dense = fit_ratings(counts)
     monkeypatch.setattr(fit_module, "EXACT_PLAYERS", 0)
-    monkeypatch.setattr(laplacian, "_WORTH_IMPORTING_SCIPY", 0)
     sparse = fit_ratings(counts)
     assert dense.exact and not sparse.exact
     assert sparse.mu == pytest.approx(dense.mu, abs=0.01)
