@@ -9,13 +9,13 @@ import typer
 from typer import Option
 
 from leaguectl.cli import options, output
+from leaguectl.core.libraries import LIBRARIES
 
 if TYPE_CHECKING:
     from leaguectl.commands.check import CheckReport
 
 _OTHER_GAMES = {
-    "pettingzoo:ID": "A game in PettingZoo's registry, as in pettingzoo:classic/chess-v6",
-    "openspiel:STRING": "An OpenSpiel game, as in openspiel:liars_dice(dice_sides=4)",
+    **LIBRARIES,
     "FILE.py:NAME": "Your own PettingZoo environment or batched Game; MODULE:NAME works too",
 }
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from leaguectl.core.errors import DamagedError, UsageError
 from leaguectl.core.game import Seat
+from leaguectl.core.libraries import PREFIXES
 from leaguectl.core.seats import mismatch
 from leaguectl.networks.model import Model
 from leaguectl.networks.model_file import decode_model
@@ -35,11 +36,7 @@ def _absolute(source: str, base: Path) -> str:
         return ":".join([str(league[0].resolve()), *filter(None, league[1:])])
     if "/" not in source and "\\" not in source and (is_code(source) or "." not in source):
         return source
-    return (
-        source
-        if source.startswith(("pettingzoo:", "openspiel:"))
-        else str(_path(source, base).resolve())
-    )
+    return source if source.startswith(PREFIXES) else str(_path(source, base).resolve())
 
 
 def read_model(source: str) -> bytes:
