@@ -29,22 +29,12 @@ __all__ = [
     "train",
 ]
 
-_HOMES = {
-    "Game": "core.game",
-    "League": "league.league",
-    "Outcomes": "core.records",
-    "Policy": "core.policy",
-    "Seat": "core.game",
-    "Step": "core.game",
-    "Turn": "core.policy",
-    "evaluate": "api",
-    "load_player": "api",
-    "open_league": "api",
-    "train": "api",
-}
+_HOMES = "core.game", "core.policy", "core.records", "league.league", "api"
+"""The modules that define those names, the quickest to import first."""
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in __all__:
         raise AttributeError(f"module 'leaguectl' has no attribute {name!r}")
-    return getattr(import_module(f"leaguectl.{_HOMES[name]}"), name)
+    modules = (import_module(f"leaguectl.{home}") for home in _HOMES)
+    return next(getattr(module, name) for module in modules if hasattr(module, name))

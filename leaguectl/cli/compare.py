@@ -16,9 +16,7 @@ def compare(
     games: Annotated[
         int, Option(min=2, max=10**7, metavar="N", help="Between each pair of leagues.")
     ] = 400,
-    file: Annotated[
-        Path | None, Option("--output", "-o", metavar="FILE", help="Also write a page of curves.")
-    ] = None,
+    file: Annotated[Path | None, options.output_file("Also write a page of curves.")] = None,
     seed: options.Seed = 0,
     league: options.Unused = None,
     trust: options.Trust = False,

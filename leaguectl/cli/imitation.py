@@ -15,9 +15,7 @@ ModelFile = Annotated[
 
 def record(
     player: options.Named,
-    file: Annotated[
-        Path, Option("--output", "-o", metavar="FILE", help="The recording, as NAME.jsonl.gz.")
-    ],
+    file: Annotated[Path, options.output_file("The recording, as NAME.jsonl.gz.")],
     games: Annotated[
         int | None,
         Option(
@@ -44,13 +42,9 @@ def record(
 
     with output.quiet(), open_league(options.find_league(league), trust) as opened:
         result = record.record(opened, player, file, games, against or (), greedy, seed, search)
-    if json:
-        output.show_json(result)
-    else:
-        output.show(
-            f"Wrote {result.moves:,} moves by {result.player} to {file}, from {result.games:,} "
-            f"games against {' and '.join(result.against)}."
-        )
+    opponents = " and ".join(result.against)
+    wrote = f"Wrote {result.moves:,} moves by {result.player} to {file}"
+    output.show_result(result, json, f"{wrote}, from {result.games:,} games against {opponents}.")
 
 
 def imitate(

@@ -47,37 +47,25 @@ def status(
 
     folder = Folder(options.find_league(league))
     checkpoint, running = folder.read(), folder.is_training()
-    counters, game, budget = (
-        checkpoint.state.counters,
-        checkpoint.settings["game"]["name"],
-        checkpoint.settings["budget"],
-    )
+    roster, counters = checkpoint.state.roster, checkpoint.state.counters
+    game, budget = checkpoint.settings["game"]["name"], checkpoint.settings["budget"]
     keys = ("name", "kind", "role", "parent", "iteration", "steps", "mu", "sigma")
+    players = [{key: getattr(player, key) for key in keys} for player in roster]
     if json:
-        totals = {
-            key: getattr(counters, key) for key in ("iterations", "steps", "games", "seconds")
-        }
-        players = [
-            {key: getattr(player, key) for key in keys} for player in checkpoint.state.roster
-        ]
+        totals = {k: getattr(counters, k) for k in ("iterations", "steps", "games", "seconds")}
         more = {"budget": budget, "best": counters.best, "running": running, "players": players}
         output.show_json({"game": game} | totals | more)
         return
     if csv:
-        rows = [[getattr(player, key) for key in keys] for player in checkpoint.state.roster]
-        output.show_sheet(Sheet(list(map(Column, keys)), rows), csv)
+        output.show_sheet(Sheet.of(players), csv)
         return
-
-    snapshots = Counter(p.parent for p in checkpoint.state.roster if p.kind == "historical")
+    snapshots = Counter(p.parent for p in roster if p.kind == "historical")
     columns = [Column("player"), Column("role"), Column("steps", ","), Column("snapshots", ",")]
     rows = [
-        [
-            p.name,
-            p.role or p.kind,
-            *((p.steps, snapshots[p.name]) if p.role else (None, None)),
-            p.mu,
-        ]
-        for p in checkpoint.state.roster
+        (p.name, p.role, p.steps, snapshots[p.name], p.mu)
+        if p.role
+        else (p.name, p.kind, None, None, p.mu)
+        for p in roster
         if p.parent is None
     ]
     limits = ", ".join(f"{key} {value:,}" for key, value in budget.items())

@@ -2,7 +2,7 @@
 
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -86,6 +86,11 @@ Trust = Annotated[
     bool,
     typer.Option("--trust", help="Run Python code that a league or model from elsewhere names."),
 ]
+
+
+def output_file(help: str) -> Any:
+    """The option -o, which names a file to write."""
+    return typer.Option("--output", "-o", metavar="FILE", help=help)
 
 
 def find_league(given: Path | None) -> Path:

@@ -52,6 +52,14 @@ def show_json(document: Any) -> None:
     print(to_json(document))
 
 
+def show_result(result: Any, json: bool, *lines: str) -> None:
+    """Prints a command's result: as JSON, or else in these words."""
+    if json:
+        show_json(result)
+    else:
+        show(*lines)
+
+
 def show_sheet(sheet: Sheet, csv: bool) -> None:
     if csv:
         sys.stdout.write(sheet.csv())

@@ -5,9 +5,8 @@ from __future__ import annotations
 import contextlib
 import shlex
 import sys
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
@@ -18,10 +17,7 @@ if TYPE_CHECKING:
     from leaguectl.commands.exploit import Exploitability
 
 
-class Method(StrEnum):
-    auto = "auto"
-    exact = "exact"
-    trained = "trained"
+Method = Literal["auto", "exact", "trained"]
 
 
 def init(
@@ -66,7 +62,7 @@ def exploit(
         float | None, Option(metavar="SECONDS", help="For training an attacker. Default: 60.")
     ] = None,
     steps: options.Steps = None,
-    method: Annotated[Method, Option(help="auto is exact wherever it can be.")] = Method.auto,
+    method: Annotated[Method, Option(help="auto is exact wherever it can be.")] = "auto",
     games: Annotated[
         int | None, Option(min=2, max=10**7, metavar="N", help="Games to score the attacker on.")
     ] = None,
@@ -86,10 +82,7 @@ def exploit(
     limit = options.budget(time, steps, default_seconds=60)
     with output.quiet(), open_league(options.find_league(league), trust) as opened:
         result = exploit.exploit(opened, player, method, limit, games, seed, output.note)
-    if json:
-        output.show_json(result)
-    else:
-        output.show(*_exploitability(result))
+    output.show_result(result, json, *_exploitability(result))
 
 
 def add(
@@ -123,19 +116,14 @@ def add(
     reference = ReferenceSettings(source=source, search=search, train=not no_train, watch=watch)
     with output.quiet():
         result = add.add(options.find_league(league), name, reference, trust, temperature)
-    if json:
-        output.show_json(result)
-    elif result.status == "added":
-        output.show(f"The {result.kind} {name} has joined the league.")
-    else:
-        output.show(f"The league is busy, so {name} joins before the trainer's next job.")
+    joined = f"The {result.kind} {name} has joined the league."
+    queued = f"The league is busy, so {name} joins before the trainer's next job."
+    output.show_result(result, json, joined if result.status == "added" else queued)
 
 
 def export(
     player: options.Named,
-    file: Annotated[
-        Path, Option("--output", "-o", metavar="FILE", help="Ends in .safetensors or .onnx.")
-    ],
+    file: Annotated[Path, options.output_file("Ends in .safetensors or .onnx.")],
     opset: Annotated[
         int | None, Option(min=15, max=21, metavar="N", help="For an older ONNX runtime.")
     ] = None,
@@ -149,10 +137,7 @@ def export(
 
     with output.quiet():
         result = export.export(options.find_league(league), player, file, trust, opset, temperature)
-    if json:
-        output.show_json(result)
-    else:
-        output.show(f"Wrote {result.player} to {file} ({result.bytes:,} bytes).")
+    output.show_result(result, json, f"Wrote {result.player} to {file} ({result.bytes:,} bytes).")
 
 
 def play(

@@ -61,9 +61,7 @@ def rate(
             help="Each game is listed from both sides. Default: if the file shows it.",
         ),
     ] = None,
-    page: Annotated[
-        Path | None, Option("--output", "-o", metavar="FILE", help="Also write an HTML report.")
-    ] = None,
+    page: Annotated[Path | None, options.output_file("Also write an HTML report.")] = None,
     everyone: Everyone = False,
     nash_players: NashPlayers = NASH_CANDIDATES,
     league: options.Unused = None,
@@ -147,9 +145,7 @@ def tournament(
 
 
 def report(
-    file: Annotated[
-        Path, Option("--output", "-o", metavar="FILE", help="Where to write the page.")
-    ] = Path("report.html"),
+    file: Annotated[Path, options.output_file("Where to write the page.")] = Path("report.html"),
     nash_players: NashPlayers = NASH_CANDIDATES,
     replays: Annotated[
         int, Option(min=0, max=20, metavar="N", help="Embed N games. This runs the game's code.")
@@ -171,10 +167,8 @@ def report(
         with output.quiet():
             games = of_the_best(folder, replays, trust)
     size = write_page(folder, file, nash_players, games)
-    if json:
-        output.show_json({"league": str(folder.path), "file": str(file), "bytes": size})
-    else:
-        output.show(f"Wrote {file} ({size / 1000:,.0f} kB). Open it in a browser.")
+    result = {"league": str(folder.path), "file": str(file), "bytes": size}
+    output.show_result(result, json, f"Wrote {file} ({size / 1000:,.0f} kB). Open it in a browser.")
 
 
 def _show(

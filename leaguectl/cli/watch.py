@@ -20,9 +20,7 @@ def watch(
         Option(metavar="NAME", help="A player, or anything that `add` takes. Default: itself."),
     ] = None,
     seat: Annotated[int, Option(metavar="N", help="The player's seat.")] = 0,
-    file: Annotated[
-        Path | None, Option("--output", "-o", metavar="FILE", help="Write a .gif instead.")
-    ] = None,
+    file: Annotated[Path | None, options.output_file("Write a .gif instead.")] = None,
     delay: Annotated[
         float | None,
         Option(

@@ -26,7 +26,7 @@ from leaguectl.matches.play import (
 from leaguectl.rating.fit import Fit
 from leaguectl.rating.pairing import informative_pairs
 from leaguectl.session.match_pool import MatchPool
-from leaguectl.session.open_league import OpenLeague, open_for_recording
+from leaguectl.session.open_league import OpenLeague, open_league
 from leaguectl.training.references import has_changed
 from leaguectl.usercode.trust import check_trust
 
@@ -102,7 +102,7 @@ def hold_tournament(
         raise UsageError("--move-time must be from 0.001 to 1,000,000 seconds.")
     if schedule.round_robin and schedule.gauntlet:
         raise UsageError("Give --round-robin or --gauntlet, not both.")
-    with open_for_recording(league, trust) as opened:
+    with open_league(league, trust, record=True) as opened:
         tournament = Tournament(opened, schedule)
         with closing(MatchPool(opened, league, schedule.move_time, schedule.workers)) as pool:
             return tournament.run(pool, notify)

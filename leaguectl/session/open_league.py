@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -29,7 +29,6 @@ from leaguectl.policies.sources import absolute, is_source, open_model, read_mod
 from leaguectl.rollout.episodes import Observer
 from leaguectl.rollout.play import play
 from leaguectl.search import NetworkSearch, examine
-from leaguectl.store.database import Checkpoint
 from leaguectl.store.folder import Folder
 from leaguectl.store.writer import BusyError, Writer
 from leaguectl.training.references import advice_on_fixed, has_changed, warn_of_changed_bots
@@ -131,37 +130,27 @@ def probabilities_of(policy: Policy) -> Callable[[Turn], np.ndarray] | None:
 
 
 @contextmanager
-def open_league(league: Path, trust: bool = False) -> Iterator[OpenLeague]:
-    folder = Folder(league)
+def open_league(league: Path, trust: bool = False, record: bool = False) -> Iterator[OpenLeague]:
+    """With `record`, it holds the league's lock, so that games can be added to it."""
+    folder, commit = Folder(league), None
     checkpoint = folder.read(
         hold=lambda checkpoint: (p.weights for p in checkpoint.state.roster if p.kind == "active")
     )
-    with _opened(folder, checkpoint, trust) as opened:
-        yield opened
-
-
-@contextmanager
-def open_for_recording(league: Path, trust: bool = False) -> Iterator[OpenLeague]:
-    """Holds the league's lock, so that games can be added to it."""
-    Folder(league).read()  # A Writer would start a new league.
     with ExitStack() as stack:
-        try:
-            writer = stack.enter_context(Writer(league))
-        except BusyError:
-            raise BusyError(
-                f"A trainer is running on {league}, and a league has one writer at a time. "
-                "Record these games once it has stopped."
-            ) from None
-        checkpoint = writer.checkpoint or writer.read()
-        opened = stack.enter_context(_opened(writer, checkpoint, trust))
-        yield replace(opened, commit=partial(writer.commit, checkpoint))
-
-
-@contextmanager
-def _opened(folder: Folder, checkpoint: Checkpoint, trust: bool) -> Iterator[OpenLeague]:
-    settings = folder.settings(checkpoint)
-    check_trust([settings.game.name, find_moved(settings.network.encoder)], trust)
-    with closing(make_game(settings.game)) as game, use_threads(usual_threads()):
+        if record:
+            try:
+                folder = writer = stack.enter_context(Writer(league))
+            except BusyError:
+                raise BusyError(
+                    f"A trainer is running on {league}, and a league has one writer at a time. "
+                    "Record these games once it has stopped."
+                ) from None
+            checkpoint = writer.checkpoint or writer.read()
+            commit = partial(writer.commit, checkpoint)
+        settings = folder.settings(checkpoint)
+        check_trust([settings.game.name, find_moved(settings.network.encoder)], trust)
+        game = stack.enter_context(closing(make_game(settings.game)))
+        stack.enter_context(use_threads(usual_threads()))
         if problem := mismatch(folder.seats(checkpoint), game.seats):
             raise UsageError(
                 f"{settings.game.name} has changed since the league was made: {problem}. "
@@ -171,4 +160,4 @@ def _opened(folder: Folder, checkpoint: Checkpoint, trust: bool) -> Iterator[Ope
         warn_of_changed_bots(checkpoint.state)
         device = playing_device(settings)
         policies = PolicyCache(game, folder.weights, device=device, trust=trust)
-        yield OpenLeague(settings, checkpoint.state, game, policies, device, trust)
+        yield OpenLeague(settings, checkpoint.state, game, policies, device, trust, commit)
