@@ -1,7 +1,6 @@
 """One attempt at a job, from its shards going out to its last update."""
 
 import itertools
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -9,11 +8,10 @@ from ray import ObjectRef
 
 from leaguectl.core.errors import WorkerLostError
 from leaguectl.core.metrics import UpdateMetrics
-from leaguectl.core.records import Job, Outcomes, join_outcomes
+from leaguectl.core.records import Outcomes, join_outcomes
 from leaguectl.distributed import sharding
 from leaguectl.distributed.learner_group import Version
 from leaguectl.distributed.monitor import ClusterMonitor
-from leaguectl.distributed.object_store import Weights
 from leaguectl.distributed.rollout_actor import PolicySpec, ShardRequest, ShardResult
 from leaguectl.distributed.rollout_pool import RolloutHandle, RolloutPool
 
@@ -21,14 +19,9 @@ _shard_ids = itertools.count()
 
 
 @dataclass(frozen=True)
-class JobSpec:
-    """A job with its opponents' weights, which every attempt at it uses."""
+class JobSpec(ShardRequest):
+    """A whole job with its opponents' weights, which every attempt at it uses."""
 
-    job: Job
-    policies: Mapping[str, PolicySpec]
-    teacher: Weights | None = None
-    max_moves: int | None = None
-    """In place of `game.max_moves`."""
     retries: int = 0
 
 

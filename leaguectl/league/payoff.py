@@ -2,7 +2,6 @@
 
 import math
 from collections import defaultdict
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -22,27 +21,13 @@ CELL = np.dtype(
 """A pair, lower id first, with its sums by the side that `first` played."""
 
 
-@dataclass(frozen=True)
 class Tally:
     """Sums over games, with the fields along the last axis. Means are NaN where there are none."""
 
-    sums: np.ndarray
-
-    @property
-    def wins(self) -> np.ndarray:
-        return self.sums[..., WINS]
-
-    @property
-    def draws(self) -> np.ndarray:
-        return self.sums[..., DRAWS]
-
-    @property
-    def losses(self) -> np.ndarray:
-        return self.sums[..., LOSSES]
-
-    @cached_property
-    def games(self) -> np.ndarray:
-        return self.wins + self.draws + self.losses
+    def __init__(self, sums: np.ndarray) -> None:
+        self.sums = sums
+        self.wins, self.draws, self.losses = sums[..., WINS], sums[..., DRAWS], sums[..., LOSSES]
+        self.games = self.wins + self.draws + self.losses
 
     @property
     def score(self) -> np.ndarray:

@@ -78,9 +78,8 @@ def _load(source: Any, reference: str, culprit: str, seats: Sequence[Seat]) -> "
             f"{reference} is not a bot. Write a function act(observation, mask), which may also "
             "take `seat` and `rng`, or a class with such a method."
         ) from None
-    if getattr(source, "batched", False) or getattr(function, "batched", False):
-        return _BatchedBot(culprit, seats, function)
-    return _SingleBot(culprit, seats, function, make)
+    is_batched = getattr(source, "batched", False) or getattr(function, "batched", False)
+    return (_BatchedBot if is_batched else _SingleBot)(culprit, seats, function, make)
 
 
 class Bot(Policy):
@@ -131,19 +130,22 @@ class Bot(Policy):
         return int(rows[0])
 
 
-class _SingleBot(Bot):
-    is_batched = False
+class _FunctionBot(Bot):
+    """A user's function. If it is a method, `make` gives another instance of its class."""
 
     def __init__(
-        self,
-        culprit: str,
-        seats: Sequence[Seat],
-        function: Callable[..., Any],
-        make: Callable[[], Any] | None,
+        self, culprit: str, seats: Sequence[Seat], function: Any, make: Callable[[], Any] | None
     ) -> None:
         super().__init__(culprit, seats)
         self._function, self._make = function, make
-        self._extras = _named(function, seat=None, rng=None).keys()
+        self._named = _named(function, seat=None, rng=None).keys()
+
+    def _extras(self, turn: Turn, rng: np.random.Generator) -> dict[str, Any]:
+        return {name: turn.seat if name == "seat" else rng for name in self._named}
+
+
+class _SingleBot(_FunctionBot):
+    is_batched = False
 
     def initial_state(self, seat: int, episodes: int) -> np.ndarray | None:
         """A slot for each episode's instance, which is made at its first move."""
@@ -151,7 +153,7 @@ class _SingleBot(Bot):
 
     def decide(self, turn: Turn, rng: np.random.Generator) -> Decision:
         function, rows, actions = self._function, count_rows(turn), []
-        extras = {name: turn.seat if name == "seat" else rng for name in self._extras}
+        extras = self._extras(turn, rng)
         bots = self.initial_state(turn.seat, rows) if turn.state is None else turn.state
         for row in range(rows):
             observation = map_batch(itemgetter(row), turn.observations)
@@ -168,16 +170,10 @@ class _SingleBot(Bot):
         return np.array(actions), bots
 
 
-class _BatchedBot(Bot):
-    def __init__(self, culprit: str, seats: Sequence[Seat], function: Callable[..., Any]) -> None:
-        super().__init__(culprit, seats)
-        self._function = function
-        self._extras = _named(function, seat=None, rng=None).keys()
-
+class _BatchedBot(_FunctionBot):
     def decide(self, turn: Turn, rng: np.random.Generator) -> Decision:
-        extras = {name: turn.seat if name == "seat" else rng for name in self._extras}
         with _blame(self._culprit):
-            actions = self._function(turn.observations, turn.masks, **extras)
+            actions = self._function(turn.observations, turn.masks, **self._extras(turn, rng))
         return self._read(actions, turn), None
 
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -18,10 +18,8 @@ _REQUIRED = {"seat", "observation", "action"}
 _KEYS = _REQUIRED | {"legal", "weight"}
 
 
-class _Entry(NamedTuple):
-    move: dict[str, Any]
-    episode: int
-    weight: float
+_Entry = tuple[dict[str, Any], int, float]
+"""A move, its episode and its weight."""
 
 
 class EpisodeParser:
@@ -49,7 +47,7 @@ class EpisodeParser:
         for number, episode in enumerate(episodes):
             weight = _weight(episode)
             for move in episode["moves"]:
-                by_seat[self._seat_of(move)].append(_Entry(move, number, weight * _weight(move)))
+                by_seat[self._seat_of(move)].append((move, number, weight * _weight(move)))
         return [self._moves(seat, entries) for seat, entries in by_seat.items()]
 
     def check(self, episode: dict[str, Any]) -> None:

@@ -8,7 +8,6 @@ import copy
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
 from functools import cache
 from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
 
@@ -43,24 +42,42 @@ class Position(Hashable, Protocol):
 P = TypeVar("P", bound=Position)
 
 
-@dataclass(frozen=True)
 class TransitionTable:
     """Every reachable position, a row each. The first `starts` rows are equally likely."""
 
-    positions: list[Any]
-    starts: int
-    acting: np.ndarray
-    """[positions, 2] bool."""
-    ended: np.ndarray
-    """[positions] bool."""
-    masks: np.ndarray
-    """[positions, actions] bool."""
-    successors: np.ndarray
-    """[positions, actions]. An illegal action leads back to its own row."""
-    payoffs: np.ndarray
-    """[positions, 2]. Zero until the end."""
-    observations: np.ndarray
-    """[2, positions, *shape] int8."""
+    def __init__(
+        self, starts: Callable[[], Iterable[Any]], shape: tuple[int, ...], actions: int
+    ) -> None:
+        """Walks the game breadth first. Move orders that meet in one position share its row."""
+        positions = self.positions = list(starts())
+        self.starts = len(positions)
+        rows = {position: row for row, position in enumerate(positions)}
+        successors = []
+        for row, position in enumerate(positions):
+            successors.append([row] * actions)
+            for action in position.legal():
+                child = position.after(action)
+                successors[row][action] = rows.setdefault(child, len(positions))
+                if len(rows) > len(positions):
+                    positions.append(child)
+
+        self.successors = np.array(successors)
+        """[positions, actions]. An illegal action leads back to its own row."""
+        self.masks = self.successors != np.arange(len(positions))[:, None]
+        self.ended = ~self.masks.any(axis=1)
+        self.acting = (np.array([[p.mover()] for p in positions]) == (0, 1)) & ~self.ended[:, None]
+        """[positions, 2] bool."""
+        won = [p.payoff() if over else 0 for p, over in zip(positions, self.ended, strict=True)]
+        self.payoffs = np.outer(won, (1, -1)).astype(np.float32)
+        """[positions, 2]. Zero until the end."""
+        self.observations = np.zeros((2, len(positions), *shape), np.int8)
+        size = math.prod(shape)
+        for seat in (0, 1):
+            ones = [row * size + one for row, p in enumerate(positions) for one in p.ones(seat)]
+            self.observations[seat].put(ones, 1)
+
+
+_tabulate = cache(TransitionTable)
 
 
 class TabularGame(Staggered, Generic[P]):
@@ -140,35 +157,3 @@ def as_keys(observations: np.ndarray) -> np.ndarray:
     """[rows]: each observation of at most 53 zeros and ones, read as a binary number."""
     size = math.prod(observations.shape[1:])
     return observations.reshape(-1, size) @ 2.0 ** np.arange(size)
-
-
-@cache
-def _tabulate(
-    starts: Callable[[], Iterable[Any]], shape: tuple[int, ...], actions: int
-) -> TransitionTable:
-    """Walks the game breadth first. Move orders that meet in one position share its row."""
-    positions: list[Position] = list(starts())
-    first = len(positions)
-    rows = {position: row for row, position in enumerate(positions)}
-    successors = []
-    for row, position in enumerate(positions):
-        successors.append([row] * actions)
-        for action in position.legal():
-            child = position.after(action)
-            successors[row][action] = rows.setdefault(child, len(positions))
-            if len(rows) > len(positions):
-                positions.append(child)
-
-    masks = np.array(successors) != np.arange(len(positions))[:, None]
-    ended = ~masks.any(axis=1)
-    acting = (np.array([[p.mover()] for p in positions]) == (0, 1)) & ~ended[:, None]
-    won = [p.payoff() if over else 0 for p, over in zip(positions, ended, strict=True)]
-    size = math.prod(shape)
-    observations = np.zeros((2, len(positions), *shape), np.int8)
-    for seat in (0, 1):
-        ones = [row * size + one for row, p in enumerate(positions) for one in p.ones(seat)]
-        observations[seat].put(ones, 1)
-    payoffs = np.outer(won, (1, -1)).astype(np.float32)
-    return TransitionTable(
-        positions, first, acting, ended, masks, np.array(successors), payoffs, observations
-    )

@@ -11,7 +11,6 @@ playing b from there on (Lanctot et al. 2019, arXiv 1908.09453).
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -19,14 +18,15 @@ from leaguectl.core.policy import Turn
 from leaguectl.games.tree.graph import Graph
 
 
-@dataclass(frozen=True)
 class _Choices:
     """The responder's edges in one layer, as cells of a table [information sets, actions]."""
 
-    infosets: np.ndarray
-    actions: np.ndarray
-    penalty: np.ndarray
-    """The table: 0 where an edge exists, else minus infinity."""
+    def __init__(self, graph: Graph, edges: np.ndarray) -> None:
+        _, self.infosets = np.unique(graph.infosets[graph.parents[edges]], return_inverse=True)
+        _, self.actions = np.unique(graph.actions[edges], return_inverse=True)
+        self.penalty = np.full((self.infosets.max() + 1, self.actions.max() + 1), -np.inf)
+        """The table: 0 where an edge exists, else minus infinity."""
+        self.penalty[self.infosets, self.actions] = 0
 
     def best(self, gains: np.ndarray) -> np.ndarray:
         """[edges] bool: the edges of the action that gains most in each information set."""
@@ -35,14 +35,12 @@ class _Choices:
         return (totals + self.penalty).argmax(axis=1)[self.infosets] == self.actions
 
 
-@dataclass(frozen=True)
 class _Layer:
     """Edges whose parents are reached only through earlier layers."""
 
-    edges: np.ndarray
-    parents: np.ndarray
-    children: np.ndarray
-    choices: _Choices | None
+    def __init__(self, graph: Graph, edges: np.ndarray, is_own: bool) -> None:
+        self.edges, self.parents, self.children = edges, graph.parents[edges], graph.children[edges]
+        self.choices = _Choices(graph, edges) if is_own else None
 
 
 class Tree:
@@ -108,15 +106,8 @@ def _layers(graph: Graph, seat: int) -> list[_Layer]:
     last = depths.max() + 1
     ranks = moves * (last + 1) + np.where(own, last, depths)
     order = np.argsort(ranks, kind="stable")
-    return [
-        _Layer(
-            edges,
-            graph.parents[edges],
-            graph.children[edges],
-            _choices(graph, edges) if own[edges[0]] else None,
-        )
-        for edges in np.split(order, np.flatnonzero(np.diff(ranks[order])) + 1)
-    ]
+    layers = np.split(order, np.flatnonzero(np.diff(ranks[order])) + 1)
+    return [_Layer(graph, edges, is_own=own[edges[0]]) for edges in layers]
 
 
 def _path_sums(graph: Graph, counted: np.ndarray) -> np.ndarray:
@@ -127,11 +118,3 @@ def _path_sums(graph: Graph, counted: np.ndarray) -> np.ndarray:
     while above.any():  # Each pass doubles the length of the paths summed.
         sums, above = sums + sums[above], above[above]
     return sums[graph.parents]
-
-
-def _choices(graph: Graph, edges: np.ndarray) -> _Choices:
-    _, infosets = np.unique(graph.infosets[graph.parents[edges]], return_inverse=True)
-    _, actions = np.unique(graph.actions[edges], return_inverse=True)
-    penalty = np.full((infosets.max() + 1, actions.max() + 1), -np.inf)
-    penalty[infosets, actions] = 0
-    return _Choices(infosets, actions, penalty)

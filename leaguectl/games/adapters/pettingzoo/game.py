@@ -54,7 +54,7 @@ class PettingZooGame(Staggered):
             self.state_space, has_masks = _first_look(self._adapters[0])
             actions = [_action_space(first.action_space(agent), has_masks) for agent in agents]
             seen = [first.observation_space(agent) for agent in agents]
-            readers = list(map(Reader.of, seen, actions))
+            readers = list(map(Reader, seen, actions))
             self._views = list(map(partial(SeatView, name), agents, readers))
             bare = [reader.space for reader in readers]
             self._sides = np.array(assign_sides(name, names, sides))

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -18,26 +17,19 @@ _SURELY_A_MASK = re.compile(
 _PERHAPS_A_MASK = re.compile("mask|legal|valid|avail|allowed", re.I)
 
 
-@dataclass(frozen=True)
 class Reader:
     """How one agent's observations are laid out."""
 
-    space: Space
-    """The observation space without the mask."""
-    action_space: Space
-    mask_width: int
-    unwrap: bool
-    """What is left beside the mask is a dict that holds only "observation"."""
-
-    @classmethod
-    def of(cls, observation_space: Space, action_space: Space) -> "Reader":
-        width = mask_size(action_space)
-        if not isinstance(observation_space, spaces.Dict):
-            return cls(observation_space, action_space, width, unwrap=False)
-        rest = {key: part for key, part in observation_space.items() if key != MASK}
-        unwrap = list(rest) == [_OBSERVATION]
-        space = rest[_OBSERVATION] if unwrap else spaces.Dict(list(rest.items()))
-        return cls(space, action_space, width, unwrap)
+    def __init__(self, observation_space: Space, action_space: Space) -> None:
+        self.action_space, self.mask_width = action_space, mask_size(action_space)
+        self.space = observation_space
+        """The observation space without the mask."""
+        self.unwrap = False
+        """What is left beside the mask is a dict that holds only "observation"."""
+        if isinstance(observation_space, spaces.Dict):
+            rest = {key: part for key, part in observation_space.items() if key != MASK}
+            self.unwrap = list(rest) == [_OBSERVATION]
+            self.space = rest[_OBSERVATION] if self.unwrap else spaces.Dict(list(rest.items()))
 
     def value(self, raw: Any) -> Any:
         # Games often put a mask beside an observation, and declare only the latter's space.

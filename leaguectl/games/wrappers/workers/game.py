@@ -16,7 +16,7 @@ from leaguectl.core.policy import Turn
 from leaguectl.core.spaces import Batch, flatten, map_batch
 from leaguectl.games.loading import make_game
 from leaguectl.games.staggered import Staggered
-from leaguectl.games.wrappers.workers.buffers import buffer_bytes, lay_out
+from leaguectl.games.wrappers.workers.buffers import SharedBuffers
 from leaguectl.games.wrappers.workers.server import Assignment
 from leaguectl.games.wrappers.workers.worker import SPAWN, Worker
 
@@ -55,12 +55,12 @@ class WorkerGame(GameWrapper):
             raise UsageError(f"{workers:,} workers are too many; the limit is {_MAX_WORKERS}.")
         super().__init__(inner)
         capacity = self.max_episodes
-        while capacity > workers and buffer_bytes(inner, capacity) > _MAX_SHARED_BYTES:
+        while capacity > workers and SharedBuffers(inner, capacity).nbytes > _MAX_SHARED_BYTES:
             capacity //= 2
         self.max_episodes = capacity
         # This memory has no name in the file system, so it goes with its last process.
-        memory = SPAWN.RawArray(ctypes.c_byte, buffer_bytes(inner, capacity))
-        self._buffers = lay_out(inner, capacity, memory)
+        memory = SPAWN.RawArray(ctypes.c_byte, SharedBuffers(inner, capacity).nbytes)
+        self._buffers = SharedBuffers(inner, capacity, memory)
         self.workers: list[Worker] = []
         self.close_workers = weakref.finalize(self, _close_all, self.workers)
         for index in range(workers):

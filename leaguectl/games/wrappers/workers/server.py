@@ -16,7 +16,7 @@ from leaguectl.core.spaces import write
 from leaguectl.games.loading import make_game
 from leaguectl.games.protocol import stated_places
 from leaguectl.games.wrappers.staggered import staggered
-from leaguectl.games.wrappers.workers.buffers import lay_out
+from leaguectl.games.wrappers.workers.buffers import SharedBuffers
 from leaguectl.games.wrappers.workers.lifetime import live_with_parent
 from leaguectl.usercode.imports import installed_paths
 from leaguectl.usercode.watchdog import watch_for_hangs
@@ -64,9 +64,8 @@ def _attempt(assignment: Assignment, function: Any, *arguments: Any) -> Any:
     try:
         return function(*arguments)
     except UserCodeError as error:
-        return error.at(
-            None if error.row is None else error.row * assignment.count + assignment.index
-        )
+        row = None if error.row is None else error.row * assignment.count + assignment.index
+        return error.at(row)
     except LeagueError as error:
         return error
     except CODE_FAULTS as error:
@@ -81,7 +80,7 @@ class _Server:
         game: Any = staggered(make) if assignment.is_staggered else make()
         self._game = game
         share = slice(assignment.index, None, assignment.count)
-        self._buffers = lay_out(game, assignment.capacity, assignment.memory, share)
+        self._buffers = SharedBuffers(game, assignment.capacity, assignment.memory, share)
         self._pulse = pulse
         self.close = game.close
         if hasattr(game, "pulse"):
@@ -101,11 +100,8 @@ class _Server:
         """In all that run, or in some of a staggered game's."""
         buffers, rows = self._buffers, slice(len(self._running))
         actions = [each[rows].copy() for each in buffers.actions]
-        step = (
-            self._game.step(actions)
-            if episodes is None
-            else self._game.step_some(actions, episodes)
-        )
+        game = self._game
+        step = game.step(actions) if episodes is None else game.step_some(actions, episodes)
         buffers.rewards[rows] = step.rewards
         buffers.terminated[rows] = step.terminated
         buffers.truncated[rows] = False if step.truncated is None else step.truncated
