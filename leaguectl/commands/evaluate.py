@@ -9,17 +9,9 @@ import numpy as np
 from leaguectl.core.errors import UsageError
 from leaguectl.core.limits import MAX_EPISODES
 from leaguectl.core.records import Job, Match, pair_means
-from leaguectl.core.remarks import remark
 from leaguectl.league.league import League
 from leaguectl.league.match_history import MatchHistory
-from leaguectl.matches.play import (
-    NOTABLE_REPLAYS,
-    REPLAYS,
-    GamesPlayed,
-    check_openings,
-    play_games,
-    record,
-)
+from leaguectl.matches.play import GamesPlayed, check_openings, note_replays, play_games, record
 from leaguectl.matches.summary import MatchResult, Named, play_match, rival_name, summarise
 from leaguectl.rating.sprt import sprt
 from leaguectl.session.open_league import OpenLeague
@@ -77,7 +69,7 @@ def evaluate(
             for rival in rivals
         ]
         if any(result.independent < result.games // 4 for result in results):
-            remark("replays", REPLAYS)
+            note_replays()
     return Evaluation(player or name, results)
 
 
@@ -136,8 +128,7 @@ class _Series:
         self._history.pair_scores[self._key] = dict(counts)
         if self._opened.commit:
             self._opened.commit()
-        if (~fresh).mean() > NOTABLE_REPLAYS:
-            remark("replays", REPLAYS)
+        note_replays((~fresh).mean())
         return bool(fresh.any())
 
 

@@ -13,16 +13,9 @@ import numpy as np
 from leaguectl.core.errors import LeagueError, UsageError
 from leaguectl.core.limits import MAX_EPISODES
 from leaguectl.core.records import Job
-from leaguectl.core.remarks import remark
 from leaguectl.league.fitting import fit_frozen
 from leaguectl.league.league import League
-from leaguectl.matches.play import (
-    NOTABLE_REPLAYS,
-    REPLAYS,
-    GamesPlayed,
-    check_openings,
-    record,
-)
+from leaguectl.matches.play import GamesPlayed, check_openings, note_replays, record
 from leaguectl.rating.fit import Fit
 from leaguectl.rating.pairing import informative_pairs
 from leaguectl.session.match_pool import MatchPool
@@ -143,8 +136,7 @@ class Tournament:
             raise UsageError(
                 f"Fewer than two frozen players can play. Train, or add a player.{why}"
             )
-        if self._replays > NOTABLE_REPLAYS * self._played:
-            remark("replays", REPLAYS)
+        note_replays(self._replays / self._played)
         sigmas = self._mean_sigma(first), self._mean_sigma(fit)
         forfeits = list(self._forfeits.values())
         return TournamentResult(

@@ -23,9 +23,7 @@ def resolve(layers: Sequence[Layer], stored: Settings | None = None) -> Settings
     They rest on `stored` when a league is continued, and else on the game's and preset's defaults.
     """
     layers = [expand(layer) for layer in layers]
-    given: Layer = {}
-    for layer in layers:
-        given = merge(given, layer)
+    given = merge(*layers)
     _refuse_other_encodings(given)
     if stored is None:
         merged = _game_defaults(given)
@@ -52,19 +50,29 @@ class Adjustment(dict[str, Any]):
     """A layer that can add a player to the roster, where a config file would replace it."""
 
 
-def merge(base: Mapping[str, Any], layer: Mapping[str, Any]) -> Layer:
-    """`layer` over `base`, table by table."""
-    merged = dict(base)
-    for key, value in layer.items():
-        if isinstance(value, dict):
-            value = merge(merged[key] if isinstance(merged.get(key), dict) else {}, value)
-        merged[key] = value
+def merge(*layers: Mapping[str, Any]) -> Layer:
+    """Each layer over those before it, table by table."""
+    merged: Layer = {}
+    for layer in layers:
+        for key, value in layer.items():
+            merged[key] = merge(_table(merged, key), value) if isinstance(value, dict) else value
     return merged
 
 
 def map_sources(layer: Layer, change: Callable[[str], str]) -> Layer:
     """A copy of `layer` with `change` applied to each value that may name code or a model."""
     layer = expand(layer)
+    for table, key in _source_places(layer):
+        table[key] = change(table[key])
+    return layer
+
+
+def sources_in(layer: Layer) -> list[str]:
+    return [table[key] for table, key in _source_places(expand(layer))]
+
+
+def _source_places(layer: Layer) -> list[tuple[Layer, str]]:
+    """The table and the key of each value that may name code or a model."""
     learners = [_table(player, "learner") for player in _table(layer, "players").values()]
     places = [
         (layer, "init"),
@@ -75,21 +83,7 @@ def map_sources(layer: Layer, change: Callable[[str], str]) -> Layer:
     for section, key in (("game", "name"), ("network", "encoder")):
         if is_code(str(_table(layer, section).get(key))):
             places.append((layer[section], key))
-    for table, key in places:
-        if isinstance(table, dict) and isinstance(table.get(key), str):
-            table[key] = change(table[key])
-    return layer
-
-
-def sources_in(layer: Layer) -> list[str]:
-    found: list[str] = []
-
-    def note(source: str) -> str:
-        found.append(source)
-        return source
-
-    map_sources(layer, note)
-    return found
+    return [(t, key) for t, key in places if isinstance(t, dict) and isinstance(t.get(key), str)]
 
 
 def validate(model: type[BaseModel], data: Any, where: tuple[str, ...] = ()) -> Any:

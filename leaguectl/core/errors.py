@@ -5,7 +5,8 @@ import importlib
 import os
 import re
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 
@@ -73,6 +74,17 @@ class UserCodeError(LeagueError):
 
     def at(self, row: int | None) -> "UserCodeError":
         return type(self)(self.message, self.trace, row)
+
+
+@contextmanager
+def blaming(culprit: str, row: int | None = None) -> Iterator[None]:
+    """Blames `culprit` for whatever the block raises, except for leaguectl's own errors."""
+    try:
+        yield
+    except LeagueError:
+        raise
+    except CODE_FAULTS as error:
+        raise UserCodeError.wrap(culprit, error, row) from error
 
 
 def is_interrupt(error: BaseException | None) -> bool:

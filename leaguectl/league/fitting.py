@@ -15,7 +15,7 @@ from leaguectl.rating.cycles import cyclic_share
 from leaguectl.rating.fit import Fit, chance_of_beating, elo, fit_ratings, with_placed, with_twin
 from leaguectl.rating.intervals import stakes_vary
 from leaguectl.rating.online import Rating, Scale
-from leaguectl.rating.standings import Method, Standings, gather
+from leaguectl.rating.standings import Method, Standings, as_online, gather
 
 _FORGOTTEN_GAMES = 0.5
 _PRIOR_GAMES = 10
@@ -105,7 +105,7 @@ def _scale(rating: Mapping[str, Any]) -> Scale:
 
 
 def _online(fitted: Standings, state: LeagueState, scale: Scale) -> Standings:
-    """The roster's ratings in place of the fitted ones. The mixture and the cycles stay."""
+    """The roster's ratings in place of the fitted ones."""
     ratings = [state.roster[row.name].rating for row in fitted.players]
     lead = np.array([rating.mu for rating in ratings]) - state.roster["uniform"].mu
     chances, points = chance_of_beating(lead, scale).tolist(), elo(lead, scale).tolist()
@@ -113,8 +113,4 @@ def _online(fitted: Standings, state: LeagueState, scale: Scale) -> Standings:
         replace(row, mu=r.mu, sigma=r.sigma, exposure=r.exposure, beats_uniform=chance, elo=point)
         for row, r, chance, point in zip(fitted.players, ratings, chances, points, strict=True)
     ]
-    players.sort(key=lambda row: -row.exposure)
-    draws = scale.draw_probability
-    return replace(
-        fitted, method="online", players=players, draw_probability=draws, exact_sigmas=True
-    )
+    return as_online(fitted, players, scale)

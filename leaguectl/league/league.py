@@ -78,7 +78,8 @@ class League:
         name = self._due.popleft()
         player, rng = self.settings.players[name], self._rng(self.state.counters.jobs)
         if episodes is None:
-            episodes = self._episodes_for_a_batch(name)
+            length = self.state.counters.steps_per_episode.get(name, 16)
+            episodes = math.ceil(self._batches[name] / length)
         unit = 2 if player.side is None else 1
         context = self._match_context(name)
         drawn = draw_opponents(context, player.opponents, math.ceil(episodes / unit), rng)
@@ -136,9 +137,6 @@ class League:
             if name != self._lead and int((done + 1) * rate + 1e-9) > int(done * rate + 1e-9):
                 self._due.append(name)
         self.state.counters.rounds += 1
-
-    def _episodes_for_a_batch(self, name: str) -> int:
-        return math.ceil(self._batches[name] / self.state.counters.steps_per_episode.get(name, 16))
 
     def _issue(
         self,

@@ -26,12 +26,8 @@ from leaguectl.rollout.episodes import Observer
 from leaguectl.rollout.play import play
 
 _ENOUGH_EPISODES = 16
-NOTABLE_REPLAYS = 0.25
-"""The user is told if more than this share of the games are replays."""
-REPLAYS = (
-    "Many games were replays of others, and count once: neither player varies its moves. "
-    "Add --openings N, or raise it, to start them from other positions."
-)
+_NOTABLE_SHARE = 0.25
+"""The user is told if more than this share of the games are replays, or end in their opening."""
 
 
 class Arena(Protocol):
@@ -104,9 +100,19 @@ def check_openings(played: GamesPlayed) -> None:
     problem = f"{played.job.openings} random moves finish {{}} before a player moves."
     if played.unplayed.all() and played.job.episodes >= _ENOUGH_EPISODES:
         raise UsageError(problem.format("every game") + " Lower --openings.")
-    if played.unplayed.mean() > NOTABLE_REPLAYS:
+    if played.unplayed.mean() > _NOTABLE_SHARE:
         advice = " Such games pull a score towards 0.5, and are not rated. Lower --openings."
         remark("long_openings", problem.format("many games") + advice, is_fault=True)
+
+
+def note_replays(share: float = 1.0) -> None:
+    """Tells the user if this share of the games being replays is notable."""
+    if share > _NOTABLE_SHARE:
+        remark(
+            "replays",
+            "Many games were replays of others, and count once: neither player varies its moves. "
+            "Add --openings N, or raise it, to start them from other positions.",
+        )
 
 
 def weigh(state: LeagueState, played: GamesPlayed) -> tuple[Outcomes, np.ndarray]:

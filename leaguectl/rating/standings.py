@@ -1,6 +1,6 @@
 """Standings: a fit, the Nash mixture and the cycles, gathered into one record per player."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -12,6 +12,7 @@ from leaguectl.rating.cycles import Cycles, cyclic_share, nash_average
 from leaguectl.rating.elo import ELO_PER_LOGIT, fit_elo, log_odds, typical_lead
 from leaguectl.rating.fit import Fit, chance_of_beating, elo, fit_ratings
 from leaguectl.rating.intervals import Z95, Interval
+from leaguectl.rating.online import Scale
 from leaguectl.rating.probit import chances
 
 Method = Literal["fit", "online"]
@@ -91,6 +92,14 @@ def rate_results(
     points = fit_elo(counts, fit.mu, fit.scale, fit.advantage.mu)
     table = gather(names, kinds, counts.games_by_player, counts, fit, cycles, candidates, points)
     return table if counts.by_side is None else replace(table, advantage=_advantage(fit))
+
+
+def as_online(fitted: Standings, players: Iterable[Standing], scale: Scale) -> Standings:
+    """`fitted` with players whose ratings are online ones. The mixture and the cycles stay."""
+    ranked, draws = sorted(players, key=lambda row: -row.exposure), scale.draw_probability
+    return replace(
+        fitted, method="online", players=ranked, draw_probability=draws, exact_sigmas=True
+    )
 
 
 def gather(

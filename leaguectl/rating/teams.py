@@ -10,7 +10,7 @@ from leaguectl.core.errors import UsageError
 from leaguectl.rating.counts import PairCounts
 from leaguectl.rating.fit import elo
 from leaguectl.rating.online import Scale
-from leaguectl.rating.standings import Standings, rate_results
+from leaguectl.rating.standings import Standings, as_online, rate_results
 
 _PAIRS_AT_ONCE = 2_000_000
 
@@ -60,11 +60,7 @@ def rate_placings(
         replace(rows[name], mu=m, sigma=s, exposure=m - 3 * s, games=n, beats_uniform=None, elo=e)
         for name, m, s, n, e in zip(names, mu, sigma, games, points, strict=True)
     ]
-    players.sort(key=lambda row: -row.exposure)
-    draws = scale.draw_probability
-    return replace(
-        of_pairs, method="online", players=players, draw_probability=draws, exact_sigmas=True
-    )
+    return as_online(of_pairs, players, scale)
 
 
 def _update_in_order(names: Sequence[str], placings: Placings) -> tuple[list[float], list[float]]:

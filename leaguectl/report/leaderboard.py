@@ -1,7 +1,6 @@
 """Standings for the terminal and for programs, and what a reader must know before trusting them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import fields
 from typing import Any
 
 from rich.console import RenderableType
@@ -9,7 +8,7 @@ from rich.text import Text
 
 from leaguectl.rating.intervals import Z95
 from leaguectl.rating.standings import Standing, Standings
-from leaguectl.report.sheet import Column, Sheet, text
+from leaguectl.report.sheet import Sheet, text
 
 _LEADERS, _MOST_ROWS = 20, 40
 _NOTABLE_WEIGHT = 0.05
@@ -35,8 +34,7 @@ def document(standings: Standings, notes: Sequence[str] = ()) -> dict[str, Any]:
 
 
 def sheet(standings: Standings) -> Sheet:
-    columns = [Column(field.name) for field in fields(Standing)]
-    return Sheet(columns, [list(vars(player).values()) for player in standings.players])
+    return Sheet.of([vars(player) for player in standings.players])
 
 
 def view(

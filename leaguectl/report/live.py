@@ -96,15 +96,9 @@ class LiveView:
 
     def _panel(self, event: Event) -> Group:
         roster, rated = self._state.roster, event.metrics.ratings
-        ratings = Sheet(
-            [
-                Column("player"),
-                Column("rating", ".1f"),
-                Column("sigma", ".1f"),
-                Column("steps", ","),
-            ],
-            [(p.name, rated[p.name].mu, rated[p.name].sigma, p.steps) for p in roster.active()],
-        )
+        columns = Column("player"), Column("rating", ".1f"), Column("sigma", ".1f")
+        rows = [(p.name, rated[p.name].mu, rated[p.name].sigma, p.steps) for p in roster.active()]
+        ratings = Sheet([*columns, Column("steps", ",")], rows)
         tables = Table.grid(padding=(0, 4))
         tables.add_row(ratings.table(), evaluation_sheet(self._state.counters.latest).table())
         bar = ProgressBar(total=1, completed=event.spent, width=min(self._console.width, 78))
@@ -156,12 +150,6 @@ def trend(values: Sequence[float]) -> str:
 
 def evaluation_sheet(evaluation: EvalMetrics | None) -> Sheet:
     against = evaluation.against if evaluation else {}
-    return Sheet(
-        [
-            Column("against"),
-            Column("score", ".3f"),
-            Column("return", "+.3f"),
-            Column("games", ",.0f"),
-        ],
-        [(name, match.score, match.mean_return, match.games) for name, match in against.items()],
-    )
+    columns = Column("against"), Column("score", ".3f"), Column("return", "+.3f")
+    rows = [(name, match.score, match.mean_return, match.games) for name, match in against.items()]
+    return Sheet([*columns, Column("games", ",.0f")], rows)

@@ -93,12 +93,8 @@ def _thinned(state: LeagueState, players: Sequence[Player], room: int) -> list[P
 
 
 def _lists(matrix: np.ndarray, whole: bool) -> list[list[Any]]:
-    lists: list[list[Any]] = [[None] * len(matrix) for _ in matrix]
-    rows, columns = np.nonzero(~np.isnan(matrix))
-    values = matrix[rows, columns].round().astype(int) if whole else matrix[rows, columns]
-    for row, column, value in zip(rows.tolist(), columns.tolist(), values.tolist(), strict=True):
-        lists[row][column] = value
-    return lists
+    values = np.nan_to_num(matrix).round().astype(int) if whole else matrix
+    return np.where(np.isnan(matrix), np.array(None), values).tolist()
 
 
 def _number(value: float, metric: str) -> str:

@@ -34,7 +34,7 @@ class Sheet:
         return cls(list(map(Column, records[0])), [list(record.values()) for record in records])
 
     def table(self) -> Table:
-        table = plain_table()
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
         for column in self.columns:
             number = column.format is not None
             justify: Any = "right" if number else "left"
@@ -48,10 +48,6 @@ class Sheet:
         rows = ([column.title for column in self.columns], *self.rows)
         csv.writer(stream, lineterminator="\n").writerows(map(_csv_cell, row) for row in rows)
         return stream.getvalue()
-
-
-def plain_table() -> Table:
-    return Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
 
 
 def text(value: object, style: str = "") -> Text:

@@ -35,9 +35,7 @@ class Request:
 
 def flag_layer(assignments: Sequence[str] = (), **flags: Any) -> Layer:
     """The command line as settings: each `--set`, then the flags that are not None."""
-    layer: Layer = {}
-    for assignment in assignments:
-        layer = merge(layer, expand(parse_assignment(assignment)))
+    layer = merge(*(expand(parse_assignment(assignment)) for assignment in assignments))
     for flag, value in flags.items():
         if value is not None:
             table, key = _HOMES.get(flag, (None, flag))

@@ -1,15 +1,14 @@
 """A user's batched Game, held to the protocol."""
 
 import copy
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
 from leaguectl.core.actions import Packed, packed
-from leaguectl.core.errors import CODE_FAULTS, LeagueError, UserCodeError
+from leaguectl.core.errors import UserCodeError, blaming
 from leaguectl.core.game import Game, GameWrapper, Seat, Step
 from leaguectl.core.remarks import remark
 from leaguectl.core.seats import count_sides
@@ -27,7 +26,7 @@ class GuardedGame(GameWrapper):
 
     def __init__(self, name: str, inner: Game, sides: Sides | None = None) -> None:
         self._name, self._episodes = name, 0
-        with self._blame():
+        with blaming(self._name):
             super().__init__(inner)
             self.seats, self.max_episodes = tuple(self.seats), int(self.max_episodes)
         if not all(isinstance(seat, Seat) for seat in self.seats):
@@ -87,12 +86,11 @@ class GuardedGame(GameWrapper):
 
     def step(self, actions: Sequence[np.ndarray]) -> Step:
         spaces = (seat.action_space for seat in self.seats)
-        step = self.inner.step(
-            [
-                space.unpack(batch) if isinstance(space, Packed) else batch.copy()
-                for space, batch in zip(spaces, actions, strict=True)
-            ]
-        )
+        native = [
+            space.unpack(batch) if isinstance(space, Packed) else batch.copy()
+            for space, batch in zip(spaces, actions, strict=True)
+        ]
+        step = self.inner.step(native)
         if not isinstance(step, Step):
             raise UserCodeError(
                 f"{self._name}: step() must return a leaguectl.Step, not {type(step).__name__}."
@@ -133,21 +131,12 @@ class GuardedGame(GameWrapper):
         return twin
 
     def _forward(self, method: str, *arguments: Any) -> Any:
-        with self._blame():
+        with blaming(self._name):
             return getattr(self.inner, method)(*arguments)
 
     def _forward_episode(self, method: str, episode: int, *arguments: Any) -> Any:
-        with self._blame(episode):
+        with blaming(self._name, episode):
             return getattr(self.inner, method)(episode, *arguments)
-
-    @contextmanager
-    def _blame(self, episode: int | None = None) -> Iterator[None]:
-        try:
-            yield
-        except LeagueError:
-            raise
-        except CODE_FAULTS as error:
-            raise UserCodeError.wrap(self._name, error, episode) from error
 
     def _array(self, what: str, value: Any, shape: tuple[int, ...], dtype: Any) -> np.ndarray:
         return checked_array(f"{self._name}: {what}", value, shape, dtype)

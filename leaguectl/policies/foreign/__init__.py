@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from leaguectl.core.errors import CODE_FAULTS, LeagueError, UsageError, UserCodeError
+from leaguectl.core.errors import CODE_FAULTS, LeagueError, UsageError, UserCodeError, blaming
 from leaguectl.core.game import Seat
 from leaguectl.core.policy import Policy
 from leaguectl.policies.bots import as_bot
@@ -45,7 +45,7 @@ def load_snapshot(
         file = Path(folder, f"snapshot{suffix}")
         file.write_bytes(data)
         loaded: Any
-        try:
+        with blaming(f"Loading {name} with {loader}"):
             if loader == ONNX:
                 loaded = OnnxPolicy(file, shared.seats[0])
             elif loader == SB3:
@@ -54,10 +54,6 @@ def load_snapshot(
                 function = load_code(loader)
                 with own_imports(loader):
                     loaded = function(file)
-        except LeagueError:
-            raise
-        except CODE_FAULTS as error:
-            raise UserCodeError.wrap(f"Loading {name} with {loader}", error) from None
     return as_policy(loaded, loader, name, seats)
 
 

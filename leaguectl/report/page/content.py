@@ -172,15 +172,12 @@ def _exploitability(log: Log, main: str, learners: Sequence[str]) -> list[Curve]
 
 
 def _gains(log: Log, learners: Sequence[str]) -> list[Curve]:
-    return [
-        _logged(
-            name,
-            gain,
-            **_band(gain.values(), (log[f"exploiters/{name}/high"][s] - gain[s] for s in gain)),
-        )
-        for name in learners
-        if (gain := log.get(f"exploiters/{name}/gain"))
-    ]
+    curves = []
+    for name in learners:
+        if gain := log.get(f"exploiters/{name}/gain"):
+            halves = (log[f"exploiters/{name}/high"][step] - gain[step] for step in gain)
+            curves.append(_logged(name, gain, **_band(gain.values(), halves)))
+    return curves
 
 
 def _opponents(log: Log, learners: Sequence[str]) -> list[dict[str, Any]]:
