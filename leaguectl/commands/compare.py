@@ -160,24 +160,13 @@ def _play_all(
 
 def _group(leagues: Sequence[str], opened: Sequence[OpenLeague]) -> list[Group]:
     settings = [_flat(dump(each.settings)) for each in opened]
-    keys = [
-        key
-        for key in dict.fromkeys(k for each in settings for k in each)
-        if key not in _NOT_SETTINGS
-    ]
-    differing = [
-        key for key in keys if any(each.get(key) != settings[0].get(key) for each in settings)
-    ]
+    keys = dict.fromkeys(key for each in settings for key in each if key not in _NOT_SETTINGS)
+    differing = [k for k in keys if any(each.get(k) != settings[0].get(k) for each in settings)]
     if "preset" in differing:  # What follows from that needs no mention.
         usual = [_flat(dump(resolve([{"game": "any", "preset": s["preset"]}]))) for s in settings]
-        differing = [
-            key
-            for key in differing
-            if not key.startswith("players.")
-            or any(
-                own.get(key) != given.get(key) for own, given in zip(settings, usual, strict=True)
-            )
-        ]
+        pairs = list(zip(settings, usual, strict=True))
+        chosen = {k for k in differing if any(own.get(k) != given.get(k) for own, given in pairs)}
+        differing = [key for key in differing if key in chosen or not key.startswith("players.")]
     groups: list[Group] = []
     for league, each in zip(leagues, settings, strict=True):
         own = {key: each.get(key) for key in differing}

@@ -86,15 +86,11 @@ def imitate(
         epochs = config.epochs or int(np.clip(math.ceil(1e6 / training.rows), 3, 100))
         notify(f"Training on {training.rows:,} moves; {held_out.rows:,} are held out.")
         kept = _fit(imitator, training, held_out, replace(config, epochs=epochs), rng, notify)
-        metrics_by_split = [
-            imitator.evaluate(dataset.batches(rng)) for dataset in (training, held_out)
-        ]
+        trained_on, unseen = (imitator.evaluate(each.batches(rng)) for each in (training, held_out))
     write_atomically(output, encode_model(imitator.model))
     absent = [seat.name for index, seat in enumerate(header.seats) if index not in seen]
     totals = counts.total(), training.rows + held_out.rows, counts[held_out]
-    return Imitation(
-        str(output), *totals, epochs, kept, metrics_by_split[0], metrics_by_split[1], absent
-    )
+    return Imitation(str(output), *totals, epochs, kept, trained_on, unseen, absent)
 
 
 def _common_header(files: Sequence[Path]) -> Header:

@@ -95,11 +95,8 @@ def _space_to_json(space: Space) -> dict[str, Any]:
         case spaces.Discrete():
             return {"type": "Discrete", "n": int(space.n), "start": int(space.start)}
         case spaces.MultiDiscrete():
-            return {
-                "type": "MultiDiscrete",
-                "n": space.nvec.tolist(),
-                "start": space.start.tolist(),
-            }
+            sizes, starts = space.nvec.tolist(), space.start.tolist()
+            return {"type": "MultiDiscrete", "n": sizes, "start": starts}
         case spaces.MultiBinary():
             return {"type": "MultiBinary", "shape": [int(n) for n in space.shape]}
         case spaces.Dict():

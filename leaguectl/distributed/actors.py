@@ -36,27 +36,22 @@ class ActorSet:
         own = context.settings.ray
         self.learners = {name: self._learner_group(name) for name in context.settings.players}
         revived = {"max_restarts": -1, "max_task_retries": -1, "max_concurrency": 100_000}
+        resources = _inference_resources(context.settings)
         self.servers = [
-            PlacedActor(
-                InferenceActor, _inference_resources(context.settings), context.settings, **revived
-            )
+            PlacedActor(InferenceActor, resources, context.settings, **revived)
             for _ in range(own.inference_actors)
         ]
         self.pool = RolloutPool(self._create, own.actors)
         learners = [placed for group in self.learners.values() for placed in group.members]
-        await_placement(
-            [*learners, *self.servers, *(worker.placed for worker in self.pool.workers)],
-            own.patience,
-        )
+        workers = [worker.placed for worker in self.pool.workers]
+        await_placement([*learners, *self.servers, *workers], own.patience)
         self._start()
 
     def _start(self) -> None:
-        roster, store = self._context.league.state.roster, self._context.store
-        states = {
-            name: store.weights(key) for name, key in self._context.checkpoint.learners.items()
-        }
+        checkpoint, store = self._context.checkpoint, self._context.store
+        states = {name: store.weights(key) for name, key in checkpoint.learners.items()}
         for name, group in self.learners.items():
-            group.load(store.weights(roster[name].model_key), states.get(name))
+            group.load(store.weights(checkpoint.state.roster[name].model_key), states.get(name))
         try:
             for server in self.servers:
                 receive(server.actor.ping.remote())
@@ -96,11 +91,8 @@ class ActorSet:
 @contextmanager
 def open_actors(address: str, context: TrainingContext) -> Iterator[ActorSet]:
     """Ray ends the actors and frees their places when the driver leaves."""
-    own, requests, sources = (
-        context.settings.ray,
-        _requests(context.settings),
-        known_sources(context),
-    )
+    own, sources = context.settings.ray, known_sources(context)
+    requests = _requests(context.settings)
     largest, cores = max(requests, key=lambda resources: resources.cpus), usable_cores()
     if address == "local" and largest.cpus > cores:
         raise UsageError(
@@ -119,10 +111,8 @@ def open_actors(address: str, context: TrainingContext) -> Iterator[ActorSet]:
 
 def _check_gpus(requests: list[Resources]) -> None:
     """No more will come to a local Ray, so there is nothing to wait for."""
-    wanted, there = (
-        sum(resources.gpus for resources in requests),
-        ray.cluster_resources().get("GPU", 0),
-    )
+    wanted = sum(resources.gpus for resources in requests)
+    there = ray.cluster_resources().get("GPU", 0)
     if wanted > there + 1e-9:
         setting = max(requests, key=lambda resources: resources.gpus).setting
         raise UsageError(

@@ -32,27 +32,18 @@ class PlacedActor:
     def __init__(self, kind: type, resources: Resources, *arguments: Any, **options: Any) -> None:
         self.resources = resources
         self._group = placement_group([{"CPU": resources.cpus, "GPU": resources.gpus}])
-        self.actor: Any = (
-            ray.remote(kind)
-            .options(
-                num_cpus=resources.cpus,
-                num_gpus=resources.gpus,
-                scheduling_strategy=PlacementGroupSchedulingStrategy(self._group),
-                **options,
-            )
-            .remote(*arguments)
-        )
+        options |= {"num_cpus": resources.cpus, "num_gpus": resources.gpus}
+        options["scheduling_strategy"] = PlacementGroupSchedulingStrategy(self._group)
+        self.actor: Any = ray.remote(kind).options(**options).remote(*arguments)
 
     def is_placed(self, wait: float = 0) -> bool:
-        return self._group.wait(wait) if wait else _state(self._group) == "CREATED"
+        if wait:
+            return self._group.wait(wait)
+        return ray.util.placement_group_table(self._group).get("state") == "CREATED"
 
     def close(self) -> None:
         ray.kill(self.actor)
         remove_placement_group(self._group)
-
-
-def _state(group: Any) -> str:
-    return ray.util.placement_group_table(group).get("state", "")
 
 
 def await_placement(members: Sequence[PlacedActor], patience: float) -> None:

@@ -104,11 +104,8 @@ class RolloutActor:
         """Plays a shard to its first unroll, or to its end if it only measures."""
         slot = self._free.pop() if self._free else EnvSlot(self._settings)
         job, rules = request.job, self._settings.game
-        rules = (
-            rules.model_copy(update={"max_moves": request.max_moves})
-            if request.max_moves
-            else rules
-        )
+        if request.max_moves:
+            rules = rules.model_copy(update={"max_moves": request.max_moves})
         policies = {name: self._policy(slot, spec, job) for name, spec in request.policies.items()}
         if not job.learn:
             self._free.append(slot)

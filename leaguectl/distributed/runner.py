@@ -151,12 +151,8 @@ class RayRunner(PipelinedRunner):
 
     def _wait(self, learners: bool = True) -> None:
         """Takes in at least one answer, or gives up after a second."""
-        updates = {
-            ref: name
-            for name in self._learning
-            if learners
-            for ref in self._learners[name].updating
-        }
+        names = self._learning if learners else ()
+        updates = {ref: name for name in names for ref in self._learners[name].updating}
         refs = [*self._pool.calls, *updates]
         self.stopwatch.charge("bookkeeping")
         ready, rest = ray.wait(refs, timeout=1)

@@ -53,10 +53,8 @@ def read_model(source: str) -> bytes:
 
 
 def stored_model(folder: Folder, name: str | None) -> bytes:
-    player = folder.read(hold=lambda checkpoint: [checkpoint.state.find(name).weights]).state.find(
-        name
-    )
-    return folder.weights(player.model_key)
+    state = folder.read(hold=lambda checkpoint: [checkpoint.state.find(name).weights]).state
+    return folder.weights(state.find(name).model_key)
 
 
 def open_model(data: bytes, source: str, seats: Sequence[Seat], trust: bool = False) -> Model:

@@ -59,9 +59,8 @@ def of_the_best(folder: Folder, count: int, trust: bool) -> list[dict[str, Any]]
         pages = []
         for seed, rival in zip(range(count), cycle(rivals)):
             players, film = [(each, league.policy(each)) for each in (name, rival)], Film()
-            pages.append(
-                _for_the_page(watch(league, players[0], players[1], seed, seed % seats, film), film)
-            )
+            replay = watch(league, players[0], players[1], seed, seed % seats, film)
+            pages.append(_for_the_page(replay, film))
     return pages
 
 

@@ -167,9 +167,8 @@ class _Judge:
     def _no_progress(self, best: Player) -> Iterator[str]:
         evaluation = self._evaluations.get(best.iteration)
         if self._nash_convs:
-            has_learned = (
-                min(self._nash_convs) < 0.8 * self._nash_convs[0] or self._nash_convs[0] < 0.01
-            )
+            untrained = self._nash_convs[0]
+            has_learned = min(self._nash_convs) < 0.8 * untrained or untrained < 0.01
         elif evaluation and (match := evaluation.against.get("uniform")) and match.games:
             if match.games < ENOUGH_GAMES:
                 return
@@ -177,9 +176,8 @@ class _Judge:
             has_learned = logged_interval(match.score, match.games)[0] > 0.5
             if self._by_return and "uniform" in first:
                 errors = (each.return_error or 0 for each in (match, first["uniform"]))
-                has_learned |= match.mean_return - first["uniform"].mean_return > Z95 * math.hypot(
-                    *errors
-                )
+                gain = match.mean_return - first["uniform"].mean_return
+                has_learned |= gain > Z95 * math.hypot(*errors)
         else:
             return
         if not has_learned:

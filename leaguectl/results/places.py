@@ -37,12 +37,10 @@ def read_places(rows: Rows, layout: Layout, path: Path) -> Results:
     sides = np.bincount(game, team_row == np.arange(len(game)))
     unfinished = np.bincount(game, np.isnan(place)) > 0
     alone = (sides == 1) & ~unfinished
+    left_out = {"with a result missing": unfinished, "with no opponent": alone}
     notes = [
         f"Games {what} are not rated: skipped {skipped.sum():,}."
-        for what, skipped in {
-            "with a result missing": unfinished,
-            "with no opponent": alone,
-        }.items()
+        for what, skipped in left_out.items()
         if skipped.any()
     ]
     kept = ~(unfinished | alone)[game]
@@ -112,17 +110,12 @@ def _columns(rows: Rows, layout: Layout, roster: Roster, path: Path) -> list[np.
 def _check(
     line: np.ndarray, game: np.ndarray, own_row: np.ndarray, behind_team: np.ndarray, path: Path
 ) -> None:
-    most = MAX_PLAYERS_IN_A_GAME
+    most, differs, sizes = MAX_PLAYERS_IN_A_GAME, abs(behind_team) > 0, np.bincount(game)[game]
     faults = {
         "the player is in this game twice. Give each game an id of its own, or say which column "
         "holds it: --column game=NAME": own_row != np.arange(len(game)),
-        "the player's result differs from a teammate's. Give them all the team's place": abs(
-            behind_team
-        )
-        > 0,
-        f"the game has more than {most:,} players, which is the limit": (
-            np.bincount(game)[game] > most
-        ),
+        "the player's result differs from a teammate's. Give them all the team's place": differs,
+        f"the game has more than {most:,} players, which is the limit": sizes > most,
     }
     for fault, rows in faults.items():
         if rows.any():

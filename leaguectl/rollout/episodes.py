@@ -7,11 +7,12 @@ import numpy as np
 
 from leaguectl.config.settings import GameSettings
 from leaguectl.core.errors import UserCodeError
-from leaguectl.core.game import Game, Step
+from leaguectl.core.game import Game, Seat, Step
 from leaguectl.core.policy import Policy, Turn
 from leaguectl.core.stopwatch import Stopwatch
+from leaguectl.games.uniform import Uniform
+from leaguectl.policies.bots import copy_rows
 from leaguectl.rollout.move_log import MoveLog
-from leaguectl.rollout.openings import OPENING, OpeningMove
 from leaguectl.rollout.slots import Slots
 
 
@@ -94,7 +95,7 @@ class EpisodeBatch(Slots):
     def _act(self, player: int, turn: Turn, episodes: np.ndarray, rng: np.random.Generator) -> None:
         name, policy = self._players[player]
         if self.tick < self.openings:
-            name, policy = OPENING, OpeningMove(self.game.seats, self.seeds, self.tick)
+            name, policy = "the opening", _OpeningMove(self.game.seats, self.seeds, self.tick)
         self._check_masks(turn)
         self.stopwatch.charge("game")
         actions, state = self._ask(name, policy, turn, rng)
@@ -122,3 +123,18 @@ class EpisodeBatch(Slots):
 
     def _where(self, seat: int | None = None) -> str:
         return f"{super()._where(seat)}, move {self.tick + 1}"
+
+
+class _OpeningMove(Policy):
+    """Plays a random move that depends only on the seed and `tick`, so equal seeds open alike."""
+
+    def __init__(self, seats: Sequence[Seat], seeds: np.ndarray, tick: int) -> None:
+        self._uniform, self._seeds, self._tick = Uniform(seats), seeds, tick
+
+    def act(self, turn: Turn, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray | None]:
+        actions = []
+        for row, seed in enumerate(self._seeds[turn.episodes].tolist()):
+            one = copy_rows(turn, np.array([row]))
+            own_rng = np.random.default_rng([seed, self._tick, turn.seat])
+            actions.append(self._uniform.act(one, own_rng)[0][0])
+        return np.array(actions), turn.state

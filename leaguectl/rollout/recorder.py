@@ -17,7 +17,7 @@ class Recorder(Observer):
 
     def __init__(self, player: str, teacher: TeacherLogits | None = None) -> None:
         self.moves: list[Moves] = []
-        self._player, self._teacher_logits = player, teacher
+        self._player, self._teacher = player, teacher
         self._waves: list[np.ndarray] = []
         self._first = 0
 
@@ -38,14 +38,6 @@ class Recorder(Observer):
         if player != self._player:
             return
         assert turn.episodes is not None
-        self.moves.append(
-            Moves(
-                turn.seat,
-                self._first + turn.episodes,
-                map_batch(np.array, turn.observations),
-                turn.masks,
-                actions,
-                np.ones(len(actions)),
-                self._teacher_logits(turn) if self._teacher_logits else None,
-            )
-        )
+        episodes, seen = self._first + turn.episodes, map_batch(np.array, turn.observations)
+        weights, logits = np.ones(len(actions)), self._teacher(turn) if self._teacher else None
+        self.moves.append(Moves(turn.seat, episodes, seen, turn.masks, actions, weights, logits))

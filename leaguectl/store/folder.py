@@ -60,10 +60,8 @@ class Folder:
             try:
                 self._held = {key: self.weights(key) for key in hold(checkpoint) if key}
             except DamagedError as error:
-                if error.key == previous:
-                    return (
-                        checkpoint  # Really damaged: whoever needs those weights will hear of it.
-                    )
+                if error.key == previous:  # Really damaged: whoever needs it will hear of it.
+                    return checkpoint
                 previous = error.key
             else:
                 return checkpoint

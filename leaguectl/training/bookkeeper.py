@@ -37,10 +37,8 @@ class Bookkeeper:
         self._context, self._references = context, references
         self._listeners, self._counters = listeners, context.league.state.counters
         self.matches = Matches(context, test, pace)
-        self.evaluator, self.ladder = (
-            Evaluator(context, self.matches),
-            Ladder(context, self.matches),
-        )
+        self.evaluator = Evaluator(context, self.matches)
+        self.ladder = Ladder(context, self.matches)
         self._metrics = MetricsAccumulator(context.league.state, stopwatch)
         self._history: list[Entry] = []
         self._committed = perf_counter()

@@ -72,11 +72,8 @@ class Ladder:
         counters, arrivals = self._state.counters, 0
         while counters.placed < len(self._roster):
             player = self._roster[counters.placed]
-            if (
-                player.kind != "active"
-                and player.name != "uniform"
-                and self._matches.can_play(player)
-            ):
+            is_rated_here = player.kind != "active" and player.name != "uniform"
+            if is_rated_here and self._matches.can_play(player):
                 self._matches.play(player.name, self._first_opponents(player))
                 arrivals += _round_closed_by(player, is_last)
                 self.refit()
@@ -106,11 +103,8 @@ class Ladder:
         """The main's newest rated snapshot whose id is below `before`."""
         for index in reversed(range(min(before, self._state.counters.placed))):
             player = self._roster[index]
-            if (
-                player.parent == self._state.main.name
-                and self._matches.can_play(player)
-                and self._state.payoff.has_met(index)
-            ):
+            is_of_main = player.parent == self._state.main.name
+            if is_of_main and self._matches.can_play(player) and self._state.payoff.has_met(index):
                 return player
         return None
 

@@ -40,9 +40,8 @@ def load_reference(
         searcher = open_model(model, source, seats, trust)
         searcher.simulations = reference.search
         model = encode_model(searcher)
-    return validate_reference(
-        PendingReference(name, source, reference.train, reference.watch, model), seats, trust
-    )
+    pending = PendingReference(name, source, reference.train, reference.watch, model)
+    return validate_reference(pending, seats, trust)
 
 
 def validate_reference(
@@ -151,10 +150,8 @@ class ReferenceLoader:
         for name, reference in references.items():
             if reference.search or is_mcts(reference.source):
                 examine(context.game)
-            if name in roster and self._origin(roster[name]) == (
-                reference.source,
-                reference.search,
-            ):
+            origin = reference.source, reference.search
+            if name in roster and self._origin(roster[name]) == origin:
                 roster.update(name, matchable=reference.train, watch=reference.watch)
             else:
                 self._register(load_reference(name, reference, context.game.seats, self._trust))

@@ -131,14 +131,10 @@ class Trainer:
                 self._restart(name)
             length = (self.context.settings.learner.moves or 1) * len(self.context.game.seats)
             self.state.counters.steps_per_episode.setdefault(name, length)
-        self.runner.stopwatch.charge("bookkeeping")
+        test, stopwatch = self.runner.test, self.runner.stopwatch
+        stopwatch.charge("bookkeeping")
         self._books = Bookkeeper(
-            self.context,
-            self.runner.test,
-            self.runner.stopwatch,
-            self._references,
-            self.pace,
-            listeners,
+            self.context, test, stopwatch, self._references, self.pace, listeners
         )
         if "fixed" not in self.state.roster:
             self._notices.append(

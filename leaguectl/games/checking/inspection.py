@@ -73,12 +73,8 @@ def quick_check(game: Game, settings: GameSettings) -> None:
         if each.kind != "never_ending":  # A second is too short to tell.
             is_fault = each in found.faults
             where = f" (Seed {each.seed}; `leaguectl check` gives the moves.)"
-            remark(
-                each.kind,
-                each.message + where * (is_fault and each.seed is not None),
-                None,
-                is_fault,
-            )
+            message = each.message + where * (is_fault and each.seed is not None)
+            remark(each.kind, message, is_fault=is_fault)
 
 
 def _play_batches(
@@ -217,10 +213,8 @@ def _hidden_teams(game: Game, name: str, returns: np.ndarray) -> Finding | None:
     teams = [list(dict.fromkeys(earnings)).index(own) for own in earnings]
     wins = (returns == returns.max(axis=1, keepdims=True))[np.ptp(returns, axis=1) > 0].sum(axis=0)
     partners = [seat for seat, team in enumerate(teams) if teams.count(team) > 1]
-    if (
-        not 1 < len(set(teams)) < count_sides(game.seats)
-        or wins[partners].min() < _ENOUGH_JOINT_WINS
-    ):
+    has_teams = 1 < len(set(teams)) < count_sides(game.seats)
+    if not has_teams or wins[partners].min() < _ENOUGH_JOINT_WINS:
         return None
     setting = as_setting([seat.name for seat in game.seats], teams)
     return Finding(

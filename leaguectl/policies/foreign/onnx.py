@@ -33,10 +33,8 @@ class OnnxPolicy(Policy):
         self._inputs = {_role(x.name) if len(inputs) > 1 else "observation": x for x in inputs}
         if len(self._inputs) < len(inputs) or "observation" not in self._inputs:
             raise UsageError("The ONNX graph must take one observation. Flatten a Dict into one.")
-        size, needed = (
-            math.prod(self._inputs["observation"].shape[1:]),
-            flat_size(seat.observation_space),
-        )
+        size = math.prod(self._inputs["observation"].shape[1:])
+        needed = flat_size(seat.observation_space)
         if size > needed or (size < needed and "seat" not in self._inputs):  # Ours has no one-hot.
             raise UsageError(
                 f"The ONNX graph takes {size} numbers, and an observation has {needed}."

@@ -2,7 +2,6 @@
 
 import sys
 import zipfile
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -53,11 +52,7 @@ class Sb3Policy(SeatBlind):
         self._policy = policy
 
     def check_spaces(self, name: str, seat: Seat) -> None:
-        own = replace(
-            seat,
-            observation_space=self._policy.observation_space,
-            action_space=self._policy.action_space,
-        )
+        own = Seat(seat.name, seat.side, self._policy.observation_space, self._policy.action_space)
         if problem := mismatch([own], [seat]):
             raise UsageError(f"{name} is for another game: {problem}. Train it in this league.")
 

@@ -54,11 +54,8 @@ class SharedSpaces:
     def adapt(self, policy: Policy) -> Policy:
         """A policy over these spaces, as one over the game's."""
         is_box = isinstance(self.action_space, spaces.Box)
-        return (
-            policy
-            if self._sees_alike and self._acts_alike and not is_box
-            else _Adapted(self, policy)
-        )
+        is_the_same = self._sees_alike and self._acts_alike and not is_box
+        return policy if is_the_same else _Adapted(self, policy)
 
 
 class _Adapted(Policy):
