@@ -5,20 +5,23 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from time import perf_counter
+from typing import Any
 
 import numpy as np
 import torch
 
-from leaguectl.commands.evaluate import MatchResult, play_match
 from leaguectl.commands.record import Demonstrator
 from leaguectl.config.layers import resolve
 from leaguectl.config.parsing import Layer
 from leaguectl.config.settings import Budget, NetworkSettings
+from leaguectl.core.game import Game
+from leaguectl.core.planner import Planner
 from leaguectl.core.policy import Policy, Turn
 from leaguectl.games.uniform import Uniform
 from leaguectl.league.state import Counters
 from leaguectl.learning.examples import ExampleBatch, make_examples
 from leaguectl.learning.imitation import LEARNING_RATE, Imitator
+from leaguectl.matches.summary import MatchResult, play_match
 from leaguectl.networks.model import Model
 from leaguectl.networks.model_file import encode_model
 from leaguectl.policies.neural import NeuralPolicy
@@ -136,18 +139,27 @@ def _teacher_logits(teacher: Policy) -> TeacherLogits | None:
     return logarithms
 
 
-class _Timed(Policy):
-    def __init__(self, policy: Policy) -> None:
+class _Timed(Planner):
+    """Plays as `policy` does, whether or not that searches, and adds up the time that it takes."""
+
+    def __init__(self, policy: Any) -> None:
         self._policy, self.seconds = policy, 0.0
+        self.is_planner, self.is_seat_blind = policy.is_planner, policy.is_seat_blind
 
     def initial_state(self, seat: int, episodes: int) -> np.ndarray | None:
         return self._policy.initial_state(seat, episodes)
 
-    def act(self, turn: Turn, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray | None]:
+    def act(self, turn: Turn, rng: np.random.Generator) -> Any:
+        return self._time(self._policy.act, turn, rng)
+
+    def plan(self, game: Game, turn: Turn, rng: np.random.Generator) -> np.ndarray:
+        return self._time(self._policy.plan, game, turn, rng)
+
+    def _time(self, method: Callable[..., Any], *arguments: Any) -> Any:
         start = perf_counter()
-        decision = self._policy.act(turn, rng)
+        result = method(*arguments)
         self.seconds += perf_counter() - start
-        return decision
+        return result
 
 
 def _seconds_a_move(league: OpenLeague, policy: Policy, seed: int) -> float:
