@@ -1,12 +1,17 @@
-"""`eval`."""
+"""`eval`, `compare` and `watch`."""
 
+import sys
+import time
 from contextlib import suppress
+from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from leaguectl.cli import options, output
 from leaguectl.core.errors import UsageError
+
+_DELAY = 0.6
 
 
 def evaluate(
@@ -65,3 +70,92 @@ def _leads(text: str | None) -> tuple[float, float] | None:
     raise UsageError(
         f"--sprt takes two leads in Elo within ±1,000, the lower first, as in 0,20. Not {text!r}."
     )
+
+
+def compare(
+    leagues: Annotated[list[Path], Argument(metavar="DIR...", help="Leagues of one game.")],
+    player: Annotated[
+        str | None, Option(metavar="NAME", help="The player that each sends. Default: best.")
+    ] = None,
+    games: Annotated[
+        int, Option(min=2, max=10**7, metavar="N", help="Between each pair of leagues.")
+    ] = 400,
+    file: Annotated[Path | None, options.output_file("Also write a page of curves.")] = None,
+    seed: options.Seed = 0,
+    league: options.Unused = None,
+    trust: options.Trust = False,
+    json: options.Json = False,
+    csv: options.Csv = False,
+) -> None:
+    """Play leagues' players against each other, and say which settings are better.
+
+    Runs that differ only in their seed form a group. No league is changed.
+    """
+    from leaguectl.commands import compare
+    from leaguectl.report import comparison
+    from leaguectl.report.page import check_page
+
+    if file is not None:
+        check_page(file)
+    with output.quiet():
+        result = compare.compare(leagues, player, games + games % 2, seed, trust, output.progress())
+    if file is not None:
+        comparison.write_page(file, result)
+        output.note(f"Wrote {file}.")
+    if json:
+        output.show_json(result)
+    elif csv:
+        output.show_sheet(comparison.sheet(result), csv)
+        for sentence in comparison.sentences(result):
+            output.note(sentence)
+    else:
+        output.show(comparison.sheet(result).table(), "", *comparison.sentences(result))
+
+
+def watch(
+    player: options.Player = None,
+    against: Annotated[
+        str | None,
+        Option(metavar="NAME", help="A player, or anything that `add` takes. Default: itself."),
+    ] = None,
+    seat: Annotated[int, Option(metavar="N", help="The player's seat.")] = 0,
+    file: Annotated[Path | None, options.output_file("Write a .gif instead.")] = None,
+    delay: Annotated[
+        float | None,
+        Option(
+            min=0, max=60, metavar="SECONDS", help="Between moves. Default: 0.6, or 0 in a pipe."
+        ),
+    ] = None,
+    greedy: options.Greedy = False,
+    temperature: options.Temperature = None,
+    search: options.Search = 0,
+    seed: options.Seed = 0,
+    league: options.League = None,
+    trust: options.Trust = False,
+    json: options.Json = False,
+) -> None:
+    """Show a game move by move, with the network's likeliest moves and its value."""
+    from leaguectl.commands import watch
+    from leaguectl.report import replays
+    from leaguectl.session.open_league import open_league
+    from leaguectl.store.outputs import check_output
+
+    if file is not None:
+        if file.suffix.lower() != ".gif":
+            raise UsageError(f"The picture is a GIF, so {file} must end in .gif.")
+        check_output(file)
+    film = watch.Film() if file else None
+    with output.quiet(), open_league(options.find_league(league), trust) as opened:
+        mine = player or opened.name_of(player), opened.player(player, greedy, temperature, search)
+        theirs = (against, opened.policy(against, 0.0 if greedy else 1.0)) if against else mine
+        replay = watch.watch(opened, mine, theirs, seed, seat, film)
+    if file and film:
+        replays.write_gif(file, replay, film, _DELAY if delay is None else delay)
+    if json:
+        output.show_json(replay)
+    elif file:
+        output.show(f"Wrote {file}: {len(replay.moves):,} moves, and {replay.ending}.")
+    else:
+        for position, caption in replays.frames(replay):
+            output.show(*filter(None, [position]), caption, *[""] * bool(position))
+            time.sleep(_DELAY * sys.stdout.isatty() if delay is None else delay)

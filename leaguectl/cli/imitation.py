@@ -78,18 +78,13 @@ def imitate(
         result = imitate.imitate(files, model, request.layers, training, output.note)
     if result.absent_seats:
         output.note(f"Warning: nothing shows how to play as {', '.join(result.absent_seats)}.")
-    if json:
-        output.show_json(result)
-        return
-    metrics_by_split = {"Trained on": result.training, "Held out": result.held_out}
-    output.show(
-        *(
-            f"{title + ':':<12}loss {metrics.loss:.4f}, agreement {metrics.agreement:.1%}"
-            for title, metrics in metrics_by_split.items()
-            if metrics
-        ),
-        f"Wrote epoch {result.kept_epoch} to {model}, for --init, `add` or learner.teacher.",
-    )
+    lines = [
+        f"{title:<12}loss {metrics.loss:.4f}, agreement {metrics.agreement:.1%}"
+        for title, metrics in (("Trained on:", result.training), ("Held out:", result.held_out))
+        if metrics
+    ]
+    wrote = f"Wrote epoch {result.kept_epoch} to {model}, for --init, `add` or learner.teacher."
+    output.show_result(result, json, *lines, wrote)
 
 
 def distill(

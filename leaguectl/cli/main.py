@@ -11,19 +11,7 @@ from typing import Annotated
 import typer
 
 from leaguectl import __version__
-from leaguectl.cli import (
-    compare,
-    evaluate,
-    games,
-    imitation,
-    inspect,
-    output,
-    players,
-    prune,
-    ratings,
-    train,
-    watch,
-)
+from leaguectl.cli import evaluate, games, imitation, inspect, output, players, ratings, train
 from leaguectl.core.errors import LeagueError, UsageError
 from leaguectl.core.remarks import remarks_to
 from leaguectl.usercode.watchdog import watch_for_hangs
@@ -44,9 +32,9 @@ app.command("ratings")(ratings.ratings)
 app.command("rate")(ratings.rate)
 app.command("tournament")(ratings.tournament)
 app.command("report")(ratings.report)
-app.command("compare")(compare.compare)
-app.command("watch")(watch.watch)
-app.command("prune")(prune.prune)
+app.command("compare")(evaluate.compare)
+app.command("watch")(evaluate.watch)
+app.command("prune")(inspect.prune)
 app.command("status")(inspect.status)
 app.command("exploit")(players.exploit)
 app.command("add")(players.add)

@@ -1,20 +1,25 @@
-"""What `train` shows while it runs: a live panel on a terminal, and plain lines elsewhere."""
+"""What `train` shows: a live panel on a terminal or plain lines elsewhere, then a conclusion."""
 
-from collections.abc import Sequence
+import shlex
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from datetime import timedelta
 
 import numpy as np
-from rich.console import Console, Group
+from rich.console import Console, Group, RenderableType
 from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Table
 
+from leaguectl.config.settings import Settings
 from leaguectl.core.metrics import EvalMetrics
 from leaguectl.core.threads import usable_cores
 from leaguectl.games.wrappers.workers import WorkerGame
+from leaguectl.league.state import LeagueState
+from leaguectl.report import payoff
 from leaguectl.report.sheet import Column, Sheet, text
-from leaguectl.training.events import Event
+from leaguectl.report.verdict import Verdict
+from leaguectl.training.events import Event, Summary
 from leaguectl.training.runner import LocalRunner
 from leaguectl.training.trainer import Trainer
 from leaguectl.usercode.watchdog import every
@@ -153,3 +158,48 @@ def evaluation_sheet(evaluation: EvalMetrics | None) -> Sheet:
     columns = Column("against"), Column("score", ".3f"), Column("return", "+.3f")
     rows = [(name, match.score, match.mean_return, match.games) for name, match in against.items()]
     return Sheet([*columns, Column("games", ",.0f")], rows)
+
+
+def choices(settings: Settings) -> str:
+    """The main settings that follow from the game, in the form that `--set` takes."""
+    chosen = {
+        "network": settings.network.model_dump(mode="json", include={"hidden", "critic"})
+        | ({"patterns": "true"} if settings.network.patterns else {}),
+        "learner": settings.learner.model_dump(
+            mode="json", include={"batch", "minibatch", "entropy", "magnet"}
+        ),
+    }
+    pairs = (f"{table}.{key}={v}" for table in chosen for key, v in chosen[table].items())
+    return f"Settings: {' '.join(pair.replace(' ', '') for pair in pairs)}"
+
+
+def conclusion(
+    summary: Summary, state: LeagueState, verdict: Verdict, trained: bool, width: int
+) -> Iterator[RenderableType]:
+    counters, where = state.counters, f"-l {shlex.quote(summary.league)}"
+    larger = f"leaguectl train {where} --time {max(60, round(2 * summary.seconds))}"
+    ending, onwards = {
+        "budget": ("The budget is spent", larger),
+        "stop_rule": ("The stop rule is met", f"{larger} --set stop.fixed= --set stop.uniform="),
+        "interrupt": ("Interrupted and saved", f"leaguectl train {where}"),
+    }[summary.stopped_by]
+    if trained:
+        yield from payoff.view(state, state.select(), "score", width)
+        has_scores = counters.latest and counters.latest.against
+        skipped = "There was no time to evaluate within the budget."
+        yield from ("", evaluation_sheet(counters.latest).table() if has_scores else skipped, "")
+    rate = f", {summary.steps_per_second:,.0f} steps/s" if trained else ""
+    yield (
+        f"{ending}: {summary.iterations:,} iterations, {summary.steps:,} steps, "
+        f"{summary.seconds:,.1f} s{rate}."
+    )
+    if counters.latest and counters.latest.nash_conv is not None:
+        yield f"NashConv: {counters.latest.nash_conv:.4f} (0 is an equilibrium)."
+    if counters.truncated:
+        yield f"{counters.truncated:,} of {counters.games:,} episodes were truncated."
+    if counters.dropped:
+        yield f"{counters.dropped:,} episode(s) were dropped for a fault."
+    yield from ("", *verdict.sentences(), "")
+    yield f"To go on:  {onwards}"
+    yield f"To judge:  leaguectl eval {where}"
+    yield "See also:  watch, report, ratings, exploit, play"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from leaguectl.core.errors import CODE_FAULTS, LeagueError, UsageError, UserCodeError, blaming
+from leaguectl.core.errors import UsageError, blaming
 from leaguectl.core.game import Seat
 from leaguectl.core.policy import Policy
 from leaguectl.policies.bots import as_bot
