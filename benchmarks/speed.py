@@ -128,7 +128,7 @@ class HalfPrecisionGap(Observer):
 
 def memory() -> Iterator[bool]:
     with trained("connect_four", "--time", SECONDS) as run, open_league(run.league) as league:
-        gap = HalfPrecisionGap(NeuralPolicy(league.model(None)))
+        gap = HalfPrecisionGap(NeuralPolicy(league.policies.model(league.state.main)))
         league.play(Job(0, "main", (Match("main", 200),), 0), {"main": gap.policy}, [gap])
     print(
         f"  bfloat16's gap in probability: mean {np.mean(gap.gaps):.4f}, most {max(gap.gaps):.4f}"

@@ -1,21 +1,15 @@
 """`init`, `exploit`, `add`, `export` and `play`."""
 
-from __future__ import annotations
-
 import contextlib
 import shlex
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
 from leaguectl.cli import options, output
 from leaguectl.core.errors import UsageError
-
-if TYPE_CHECKING:
-    from leaguectl.commands.exploit import Exploitability
-
 
 Method = Literal["auto", "exact", "trained"]
 
@@ -77,12 +71,13 @@ def exploit(
     that is trained against the player. The league is left unchanged.
     """
     from leaguectl.commands import exploit
+    from leaguectl.report.evaluation import exploitability
     from leaguectl.session.open_league import open_league
 
     limit = options.budget(time, steps, default_seconds=60)
     with output.quiet(), open_league(options.find_league(league), trust) as opened:
         result = exploit.exploit(opened, player, method, limit, games, seed, output.note)
-    output.show_result(result, json, *_exploitability(result))
+    output.show_result(result, json, *exploitability(result))
 
 
 def add(
@@ -196,23 +191,3 @@ class _Terminal:
         if not (typed and sys.stdin.isatty()):  # A terminal has shown the line already.
             self.say(line.strip())
         return line or None
-
-
-def _exploitability(result: Exploitability) -> list[str]:
-    if result.interval is None:
-        return [
-            f"NashConv of {result.player}: {result.nash_conv:.6f} (exact; 0 is an equilibrium)."
-        ]
-    low, high = result.interval
-    attacker = result.attacker or "the attacker"
-    return [
-        f"NashConv of {result.player}: at least {result.nash_conv:.3f} "
-        f"(95% interval {low:.3f} to {high:.3f}).",
-        *(
-            f"  On side {side.side} {attacker} gets {side.attacker:+z.3f}, "
-            f"where the player gets {side.player:+z.3f} against itself."
-            for side in result.sides
-        ),
-        f"This is a lower bound, from {result.steps:,} steps of training and {result.games:,} "
-        "fresh games. A longer --time may find more.",
-    ]

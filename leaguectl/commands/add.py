@@ -67,8 +67,9 @@ def add(
             raise UsageError(f"{name!r} is already waiting to join. Use another name.") from None
         _check_free(name, folder.read().state)
         inbox.post(folder, pending)
-    kind: Literal["bot", "model"] = "bot" if is_bot else "model"
-    return Added(name, source, kind, reference.train, reference.watch, status)
+    return Added(
+        name, source, "bot" if is_bot else "model", reference.train, reference.watch, status
+    )
 
 
 def _check_free(name: str, state: LeagueState) -> None:

@@ -15,8 +15,7 @@ from leaguectl.core.errors import UsageError
 from leaguectl.core.seats import seats_to_json
 from leaguectl.league.fitting import has_varying_stakes
 from leaguectl.matches.summary import play_match
-from leaguectl.rating.intervals import Z95, Interval, verdict
-from leaguectl.rating.runs import crossed_interval, difference_interval
+from leaguectl.rating.intervals import Z95, Interval, crossed_interval, difference_interval, verdict
 from leaguectl.session.open_league import OpenLeague, open_league
 from leaguectl.session.setup import dump, game_identity
 from leaguectl.store.folder import key_of
@@ -106,9 +105,8 @@ def compare(
         (run.group, _weights(each, run) or run.league)
         for each, run in zip(opened, runs, strict=True)
     ]
-    rows = [
-        [twins.index(twin) for twin in dict.fromkeys(twins) if twin[0] == g.name] for g in groups
-    ]
+    distinct = [(twin[0], twins.index(twin)) for twin in dict.fromkeys(twins)]
+    rows = [[row for name, row in distinct if name == group.name] for group in groups]
     contests = []
     for pair in combinations(rows, 2):
         contests += _contests(runs, list(pair), measure, results, errors[int(by_margin)])
@@ -219,7 +217,6 @@ def _nash_conv(league: OpenLeague, name: str) -> float | None:
 def _flat(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for key, value in table.items():
-        flat |= (
-            _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
-        )
+        name = prefix + key
+        flat |= _flat(value, f"{name}.") if isinstance(value, dict) else {name: value}
     return flat

@@ -28,8 +28,7 @@ from leaguectl.policies.neural import NeuralPolicy
 from leaguectl.rollout.recorder import TeacherLogits
 from leaguectl.session.open_league import OpenLeague, probabilities_of
 from leaguectl.store.outputs import check_model_output, write_atomically
-from leaguectl.training.budget import spent
-from leaguectl.training.job_size import next_slice
+from leaguectl.training.budget import next_slice, spent
 
 _STUDENT = "@student"  # No player can have this name.
 _TIMED_JOB_SECONDS = 0.25

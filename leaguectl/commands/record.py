@@ -13,7 +13,7 @@ from leaguectl.rollout.recorder import Recorder, TeacherLogits
 from leaguectl.session.open_league import OpenLeague
 from leaguectl.store.outputs import check_output
 from leaguectl.store.recording import Header, write_recording
-from leaguectl.training.job_size import JobSizer
+from leaguectl.training.budget import JobSizer
 
 DEFAULT_GAMES, DEFAULT_MOVES = 20_000, 100_000
 """By default, a recording ends at about whichever of these limits it reaches first."""

@@ -44,11 +44,15 @@ class UserCodeError(LeagueError):
     `row` says where, when that is known: the episode for a game, the row of the turn for a policy.
     The rollout loop turns it into the seed and the moves that reproduce the fault. Everything is
     text, so that the error crosses process boundaries whole.
+
+    `kind` is set for a value that makes it impossible to play on: its name in `check --json`.
     """
 
-    def __init__(self, message: str, trace: str = "", row: int | None = None) -> None:
-        super().__init__(message, trace, row)
-        self.message, self.trace, self.row = message, trace, row
+    def __init__(
+        self, message: str, trace: str = "", row: int | None = None, kind: str = ""
+    ) -> None:
+        super().__init__(message, trace, row, kind)
+        self.message, self.trace, self.row, self.kind = message, trace, row, kind
 
     def __str__(self) -> str:
         return f"{self.trace}\n{self.message}" if self.trace else self.message
@@ -73,7 +77,7 @@ class UserCodeError(LeagueError):
         return cls(message, "".join(report.format()), row)
 
     def at(self, row: int | None) -> "UserCodeError":
-        return type(self)(self.message, self.trace, row)
+        return type(self)(self.message, self.trace, row, self.kind)
 
 
 @contextmanager

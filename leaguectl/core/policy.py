@@ -43,12 +43,6 @@ class Policy(ABC):
         """An action for each row, and the memory after it."""
 
 
-class SeatBlind(Policy):
-    """A policy without memory that never looks at the seat."""
-
-    is_seat_blind = True
-
-
 class MixedStrategy(Policy):
     """A policy without memory over Discrete actions from 0, given by its probabilities."""
 

@@ -67,11 +67,12 @@ def blank(space: Space) -> Any:
     return (zeros.ravel() + first_values(space)).reshape(zeros.shape)[()]
 
 
-def stack(space: Space, values: Sequence[Any]) -> Batch:
-    """Copies single values of `space` into a batch."""
+def stack(space: Space, values: Sequence[Any], cast: bool = True) -> Batch:
+    """Copies single values of `space` into a batch. Without `cast`, they keep their own types."""
     if (inner := parts(space)) is None:
-        return np.array(values, space.dtype).reshape(len(values), *(space.shape or ()))
-    stacked = {key: stack(part, [value[key] for value in values]) for key, part in inner.items()}
+        array = np.array(values, space.dtype if cast else None)
+        return array.reshape(len(values), *(space.shape or ()))
+    stacked = {key: stack(part, [v[key] for v in values], cast) for key, part in inner.items()}
     return stacked if isinstance(space, spaces.Dict) else tuple(stacked.values())
 
 

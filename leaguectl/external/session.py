@@ -76,12 +76,9 @@ class Session:
                 f"Cannot read {file}: {error.strerror}. Save the model first."
             ) from None
         loader = loader_for(file, self.context.settings.loader or "")
-        suffix = (
-            file.suffix.lower() if re.fullmatch(r"\.\w{1,16}", file.suffix, re.ASCII) else ".bin"
-        )
-        policy = load_snapshot(
-            data, suffix, loader, file.name, self.context.game.seats, self._trust
-        )
+        is_plain = re.fullmatch(r"\.\w{1,16}", file.suffix, re.ASCII)
+        suffix, seats = file.suffix.lower() if is_plain else ".bin", self.context.game.seats
+        policy = load_snapshot(data, suffix, loader, file.name, seats, self._trust)
         uniform = "uniform", self._policies("uniform")["uniform"]
         play_match(self.context, (file.name, policy), uniform, games=4, seed=0)
         key = self.context.store.put(data, suffix)

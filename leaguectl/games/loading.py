@@ -93,7 +93,7 @@ def _users_game(settings: GameSettings) -> Game:
     if not callable(factory):
         raise UsageError(f"{name} is not callable. Name a function or class that makes the game.")
     if "pettingzoo" in sys.modules:
-        from leaguectl.games.adapters.pettingzoo.older import allow_old_imports
+        from leaguectl.games.adapters.pettingzoo.adapters import allow_old_imports
 
         allow_old_imports()
     imports = own_imports(name)

@@ -27,28 +27,6 @@ _OUTLIER_RATIO = 10_000
 _NUMBERS_AT_ONCE = 2**24
 
 
-class BreachError(UserCodeError):
-    """A value that makes it impossible to play on. `kind` is its name in `check --json`."""
-
-    kind: str
-
-
-class EmptyMaskError(BreachError):
-    kind = "empty_mask"
-
-
-class RewardError(BreachError):
-    kind = "not_finite_reward"
-
-
-class ObservationError(BreachError):
-    kind = "not_finite_observation"
-
-
-class OutsideSpaceError(BreachError):
-    kind = "outside_space"
-
-
 def episodes_at_once(game: Game) -> int:
     """`max_episodes`, or fewer where one move's observations and masks would fill the memory."""
     sizes = (flat_size(s.observation_space) + mask_size(s.action_space) for s in game.seats)
@@ -91,7 +69,8 @@ def _checked_values(what: str, given: np.ndarray, space: Space, episodes: np.nda
         return given.astype(space.dtype)
     if given.dtype.kind == "f" and not float(max(given.max(), -given.min())) < MAX_MAGNITUDE:
         value, row = first(~(np.abs(given, dtype=float) < MAX_MAGNITUDE))
-        raise ObservationError(f"{what} holds {value}. Give ordinary, finite numbers.", row=row)
+        message = f"{what} holds {value}. Give ordinary, finite numbers."
+        raise UserCodeError(message, row=row, kind="not_finite_observation")
     values = given.astype(space.dtype, copy=False)
     if values is not given and values.dtype.kind != "f" and (changed := values != given).any():
         value, row = first(changed)
@@ -103,7 +82,8 @@ def _checked_values(what: str, given: np.ndarray, space: Space, episodes: np.nda
     is_one_hot = isinstance(space, spaces.Discrete | spaces.MultiDiscrete)
     if is_one_hot and (outside := illegal_rows(space, values, None)).any():
         value, row = first(outside)
-        raise OutsideSpaceError(f"{what} is {value}, outside {space}. Widen the space.", row=row)
+        message = f"{what} is {value}, outside {space}. Widen the space."
+        raise UserCodeError(message, row=row, kind="outside_space")
     return values
 
 
@@ -131,7 +111,7 @@ def check_masks(where: str, seat: Seat, masks: np.ndarray | None) -> None:
     """A seat that must act has a legal action."""
     if masks is not None and (empty := empty_rows(seat.action_space, masks)).any():
         message = f"{where}: it is this seat's turn, but its mask is empty."
-        raise EmptyMaskError(message, row=int(empty.argmax()))
+        raise UserCodeError(message, row=int(empty.argmax()), kind="empty_mask")
 
 
 def checked_actions(name: str, where: str, seat: Seat, turn: Turn, actions: Any) -> np.ndarray:
@@ -161,7 +141,8 @@ def checked_rewards(where: str, rewards: np.ndarray, live: np.ndarray) -> np.nda
     if not (ordinary := np.abs(rewards) < MAX_MAGNITUDE).all():
         row = int(ordinary.all(axis=1).argmin())
         problem = "too large to learn from" if np.isfinite(rewards[row]).all() else "not finite"
-        raise RewardError(f"{where}: a reward is {problem}: {rewards[row].tolist()}.", row=row)
+        message = f"{where}: a reward is {problem}: {rewards[row].tolist()}."
+        raise UserCodeError(message, row=row, kind="not_finite_reward")
     return rewards
 
 

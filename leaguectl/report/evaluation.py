@@ -1,10 +1,11 @@
-"""What `eval` shows: its matches as a table with sentences, or as CSV."""
+"""What `eval` and `exploit` show."""
 
 from collections.abc import Iterator
 
 from rich.console import RenderableType
 
 from leaguectl.commands.evaluate import Evaluation
+from leaguectl.commands.exploit import Exploitability
 from leaguectl.matches.summary import Alone, MatchResult
 from leaguectl.rating.sprt import Sprt
 from leaguectl.report.sheet import Column, Sheet
@@ -37,7 +38,9 @@ def view(evaluation: Evaluation, search: int) -> Iterator[RenderableType]:
         titles.remove("by seat")
     table = Sheet([Column("opponent"), *(Column(title, "") for title in titles)], rows).table()
     how = f" at --search {search}" if search else ""
-    yield from (f"{evaluation.player}{how}, with 95% intervals:", table, "", *remarks)
+    yield f"{evaluation.player}{how}, with 95% intervals:"
+    yield table
+    yield from ("", *remarks)
     for match in evaluation.results:
         if match.alone:
             yield from _places(evaluation.player, match, match.alone)
@@ -47,6 +50,26 @@ def view(evaluation: Evaluation, search: int) -> Iterator[RenderableType]:
 
 def sheet(evaluation: Evaluation) -> Sheet:
     return Sheet.of([_csv_row(evaluation.player, match) for match in evaluation.results])
+
+
+def exploitability(result: Exploitability) -> list[str]:
+    if result.interval is None:
+        return [
+            f"NashConv of {result.player}: {result.nash_conv:.6f} (exact; 0 is an equilibrium)."
+        ]
+    low, high = result.interval
+    attacker = result.attacker or "the attacker"
+    return [
+        f"NashConv of {result.player}: at least {result.nash_conv:.3f} "
+        f"(95% interval {low:.3f} to {high:.3f}).",
+        *(
+            f"  On side {side.side} {attacker} gets {side.attacker:+z.3f}, "
+            f"where the player gets {side.player:+z.3f} against itself."
+            for side in result.sides
+        ),
+        f"This is a lower bound, from {result.steps:,} steps of training and {result.games:,} "
+        "fresh games. A longer --time may find more.",
+    ]
 
 
 def _test(lead: str, test: Sprt) -> str:

@@ -187,12 +187,11 @@ class Outcomes:
     def _winner(self, cell: str, cells: list[str]) -> int | None:
         """The outcome, if `cell` names one of the row's players, or else one of the sides."""
         name, side = self._identity(cell), self._side(cell)
+        outcome = None
         if name == self._identity(cells[self._at["player"]]):
-            outcome: int | None = WIN
+            outcome = WIN
         elif name == self._identity(cells[self._at["opponent"]]):
             outcome = LOSS
-        else:
-            outcome = None
         if outcome is not None:
             self._by_name = True
         elif side is not None:

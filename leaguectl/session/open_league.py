@@ -21,7 +21,6 @@ from leaguectl.games.uniform import Uniform
 from leaguectl.league.roster import Player
 from leaguectl.league.state import LeagueState
 from leaguectl.learning.device import playing_device, usual_threads
-from leaguectl.networks.model import Model
 from leaguectl.policies.bots import is_bot, load_bot
 from leaguectl.policies.cache import PolicyCache
 from leaguectl.policies.neural import NeuralPolicy, policy_of
@@ -83,9 +82,6 @@ class OpenLeague:
 
     def name_of(self, name: str | None) -> str:
         return name if name and self._is_outsider(name) else self.state.find(name).name
-
-    def model(self, name: str | None) -> Model:
-        return self.policies.model(self.state.find(name))
 
     def play(
         self, job: Job, policies: Mapping[str, Policy], observers: Sequence[Observer] = ()

@@ -1,6 +1,6 @@
 """From a request to a league that is ready to train: a new one, or the stored one continued."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from leaguectl.games.builtin import BUILT_IN
 from leaguectl.games.checking import rules
 from leaguectl.games.checking.inspection import quick_check
 from leaguectl.games.loading import game_slug
-from leaguectl.games.tree import Tree, played_from, tree_of
+from leaguectl.games.tree import played_from, tree_of
 from leaguectl.games.wrappers.workers import local_game
 from leaguectl.league.league import League
 from leaguectl.league.members import Members
@@ -76,7 +76,7 @@ def prepare(request: Request, settings: Settings, game: Game, store: Writer) -> 
             checkpoint.device_config = {}
         initial = checkpoint.state.roster["initial"].model_key
     known = len(checkpoint.state.roster)
-    context = _context(request, settings, game, checkpoint, store, tree)
+    context = replace(_context(request, settings, game, checkpoint, store), tree=tree)
     for player in list(checkpoint.state.roster)[known:]:
         if player.source != "uniform":
             checkpoint.state.roster.update(player.id, weights=initial)
@@ -109,18 +109,13 @@ def prepare_for_play(
 
 
 def _context(
-    request: Request,
-    settings: Settings,
-    game: Game,
-    checkpoint: Checkpoint,
-    store: Writer,
-    tree: Tree | None = None,
+    request: Request, settings: Settings, game: Game, checkpoint: Checkpoint, store: Writer
 ) -> TrainingContext:
     league, checkpoint.settings = League(settings, checkpoint.state), dump(settings)
     config = choose_device_config(settings, checkpoint.device_config, request.ray is not None)
     megabytes = settings.machine.cache_megabytes
     policies = PolicyCache(game, store.weights, megabytes, config.device, request.trust)
-    return TrainingContext(settings, config, game, tree, league, checkpoint, store, policies)
+    return TrainingContext(settings, config, game, None, league, checkpoint, store, policies)
 
 
 def dump(settings: Settings) -> dict[str, Any]:

@@ -120,6 +120,13 @@ def test_a_student_learns_a_mixed_strategy_and_is_reported(run):
     assert result["parameters"] < result["teacher_parameters"] / 8 and result["speed_up"] > 0
 
 
+def test_a_teacher_may_search(run):
+    small_league("tic_tac_toe")
+    run("add", "searcher", "mcts:2")
+    result = run("distill", "searcher", "-o", MODEL, "--steps", 20, "--games", 2)
+    assert result["speed_up"] > 0
+
+
 def test_bad_input_leaves_nothing_behind(cli):
     small_league("kuhn_poker")
     cli("record", "main", "-o", "poker.gz", "--games", 2, "-l", "league")

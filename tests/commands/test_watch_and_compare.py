@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 import leaguectl
-from leaguectl.rating.runs import crossed_interval
+from leaguectl.rating.intervals import crossed_interval
 from tests.small import files_of, train
 
 KING = [1, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0]

@@ -109,6 +109,13 @@ def test_workers_play_the_same_episodes(cli, game):
     assert played[0] == played[1]
 
 
+def test_a_league_of_bots_can_take_on_a_trainer(cli):
+    assert cli("init", "kuhn_poker", "-l", "league").status == 0
+    with leaguectl.open_league("league"):
+        pass
+    assert Folder(Path("league")).read().state.has_main
+
+
 def test_rewards_before_the_first_move_and_from_the_last_reply_arrive(cli):
     config = {"players": {"main": {"role": "main", "side": 1}}}
     with leaguectl.open_league("league", f"{GAMES}:Ambush", config=config) as league:

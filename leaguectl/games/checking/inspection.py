@@ -23,15 +23,20 @@ _ENOUGH_JOINT_WINS = 4
 _QUICK_EPISODES, _QUICK_SECONDS = 64, 1.0
 
 
-@dataclass(frozen=True)
 class Episodes:
     """Those that were played to their end, a row each."""
 
-    lengths: np.ndarray
-    returns: np.ndarray
-    truncated: np.ndarray
-    places: np.ndarray
-    """[episodes, sides]: lower is better."""
+    def __init__(self, game: Game, plays: list[RandomPlay], max_moves: int) -> None:
+        # A batch that was stopped early would count only its short episodes.
+        whole = [not p.broken and (~p.running | (p.lengths >= max_moves)).all() for p in plays]
+        kept = np.repeat(np.array(whole), [len(play.seeds) for play in plays])
+        self.lengths, self.returns, stated, truncated, running = (
+            np.concatenate([getattr(play, name) for play in plays])[kept]
+            for name in ("lengths", "returns", "places", "truncated", "running")
+        )
+        self.truncated = truncated | running
+        self.places = places_of(by_side(game.seats, self.returns), by_side(game.seats, stated))
+        """[episodes, sides]: lower is better."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +58,7 @@ def inspect_game(
     plays = _play_batches(game, seeds[:episodes], settings.max_moves, start + 0.6 * seconds)
     faults = {kind: fault for play in plays[::-1] for kind, fault in play.faults.items()}
     remarks = {kind: found for play in plays[::-1] for kind, found in play.remarks.items()}
-    finished, repeatable = _finished(game, plays, settings.max_moves), None
+    finished, repeatable = Episodes(game, plays, settings.max_moves), None
     if not plays[0].broken:  # A later batch may have broken because its episodes share something.
         uses_globals = generators != _global_generators()
         fault = _replay(game, seeds, settings.max_moves, 0.4 * seconds, uses_globals)
@@ -152,18 +157,6 @@ def _endless(plays: list[RandomPlay], max_moves: int) -> Finding | None:
             )
             return Finding("never_ending", message, int(play.seeds[endless.argmax()]))
     return None
-
-
-def _finished(game: Game, plays: list[RandomPlay], max_moves: int) -> Episodes:
-    # A batch that was stopped early would count only its short episodes.
-    whole = [not p.broken and (~p.running | (p.lengths >= max_moves)).all() for p in plays]
-    kept = np.repeat(np.array(whole), [len(play.seeds) for play in plays])
-    lengths, returns, stated, truncated, running = (
-        np.concatenate([getattr(play, name) for play in plays])[kept]
-        for name in ("lengths", "returns", "places", "truncated", "running")
-    )
-    places = places_of(by_side(game.seats, returns), by_side(game.seats, stated))
-    return Episodes(lengths, returns, truncated | running, places)
 
 
 def _odd_rewards(

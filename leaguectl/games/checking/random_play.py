@@ -16,7 +16,7 @@ from leaguectl.core.game import Game, Step
 from leaguectl.core.policy import Turn
 from leaguectl.core.remarks import Remark, remarks_to
 from leaguectl.core.spaces import Batch, illegal_rows, map_batch, mask_size, parts
-from leaguectl.games.protocol import BreachError, check_masks, checked_rewards, stated_places
+from leaguectl.games.protocol import check_masks, checked_rewards, stated_places
 from leaguectl.games.uniform import Uniform
 
 T = TypeVar("T")
@@ -156,7 +156,7 @@ class RandomPlay:
 
     def _flag(self, kind: str, message: str, episodes: np.ndarray, fatal: bool = False) -> None:
         if len(episodes):
-            self._record(self.faults, kind, message, int(episodes[0]))
+            self._record(kind, message, int(episodes[0]))
             self.broken |= fatal
 
     @contextmanager
@@ -164,27 +164,22 @@ class RandomPlay:
         """Records a check's failure, whose row is an index into `episodes`."""
         try:
             yield
-        except BreachError as error:
+        except UserCodeError as error:
             self._flag(error.kind, error.message, episodes[[error.row or 0]], fatal=True)
 
     def _note(self, remark: Remark) -> None:
-        found = self.faults if remark.is_fault else self.remarks
-        self._record(found, remark.kind, remark.message, remark.row)
+        self._record(remark.kind, remark.message, remark.row, is_fault=remark.is_fault)
 
     def _break(self, error: UserCodeError) -> None:
-        kind = getattr(error, "kind", "exception" if error.trace else "malformed")
+        kind = error.kind or ("exception" if error.trace else "malformed")
         episode = 0 if len(self.seeds) == 1 else error.row
-        self._record(self.faults, kind, error.message, episode, error.trace)
+        self._record(kind, error.message, episode, error.trace)
         self.broken = True
 
     def _record(
-        self,
-        found: dict[str, Finding],
-        kind: str,
-        message: str,
-        episode: int | None,
-        trace: str = "",
+        self, kind: str, message: str, episode: int | None, trace: str = "", is_fault: bool = True
     ) -> None:
+        found = self.faults if is_fault else self.remarks
         if kind in found:
             return
         if episode is None:

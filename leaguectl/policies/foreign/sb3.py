@@ -10,7 +10,7 @@ import torch
 
 from leaguectl.core.errors import UsageError, require
 from leaguectl.core.game import Seat
-from leaguectl.core.policy import SeatBlind, Turn
+from leaguectl.core.policy import Policy, Turn
 from leaguectl.core.seats import mismatch
 from leaguectl.core.spaces import Batch
 from leaguectl.policies.foreign.sampling import best_legal, sample_legal
@@ -41,8 +41,10 @@ def load(file: Path) -> "Sb3Policy":
     return Sb3Policy(policy)
 
 
-class Sb3Policy(SeatBlind):
+class Sb3Policy(Policy):
     """It keeps to the masks, whether or not it was trained with them."""
+
+    is_seat_blind = True
 
     def __init__(self, policy: Any) -> None:
         if hasattr(policy, "lstm_actor"):

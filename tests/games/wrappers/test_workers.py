@@ -35,7 +35,7 @@ def soon(condition, seconds=30):
 @pytest.mark.parametrize("name", ["leduc_poker", f"{HERE}:Zoo"])
 def test_workers_play_exactly_as_the_game_in_this_process(name):
     with closing(load(name, workers=2)) as game:
-        processes = [psutil.Process(worker.pid) for worker in game.workers]
+        processes = [psutil.Process(worker.process.pid) for worker in game.workers]
         for seeds in (range(31), [99], range(5, 9)):
             assert play(game, seeds, watch=True).logs == play(game.inner, seeds, watch=True).logs
         assert type(game.fixed_policy()) is type(game.inner.fixed_policy())
@@ -56,7 +56,7 @@ def test_an_exception_crosses_with_its_episode_and_the_workers_go_on():
 @pytest.mark.parametrize(("fault", "reason"), [("exit", "status 7"), ("hang", "no move in 0.5 s")])
 def test_a_lost_worker_is_replaced(fault, reason):
     with closing(load(FAULTY, 2, args={"fault": fault, "victim": 1}, worker_timeout=0.5)) as game:
-        kept, lost = (psutil.Process(worker.pid) for worker in game.workers)
+        kept, lost = (psutil.Process(worker.process.pid) for worker in game.workers)
         with pytest.raises(WorkerLostError, match=f"Worker 1 .* {reason}"):
             play(game, range(200))
         assert alive(kept) and not alive(lost)
@@ -66,11 +66,11 @@ def test_a_lost_worker_is_replaced(fault, reason):
 @posix
 def test_neither_a_long_batch_nor_ctrl_c_loses_a_worker_but_a_kill_does():
     with closing(load(FAULTY, 1, args={"delay": 0.02}, worker_timeout=0.5)) as game:
-        os.kill(game.workers[0].pid, signal.SIGINT)
+        os.kill(game.workers[0].process.pid, signal.SIGINT)
         game.reset(np.arange(40))
-        os.kill(game.workers[0].pid, signal.SIGINT)
+        os.kill(game.workers[0].process.pid, signal.SIGINT)
         assert game.step([np.zeros(40, int)] * 2).rewards.sum() == 40
-        os.kill(game.workers[0].pid, signal.SIGKILL)
+        os.kill(game.workers[0].process.pid, signal.SIGKILL)
         with pytest.raises(WorkerLostError, match="signal 9"):
             game.reset(np.arange(2))
 

@@ -1,9 +1,11 @@
 """One environment playing one episode, with the differences between AEC and parallel hidden."""
 
+import importlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -268,3 +270,15 @@ def _unchecked(env: Any) -> Any:
     while type(env) in _CHECKS:
         env = env.env
     return env
+
+
+class _CallableSelector(ModuleType):
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        return self.AgentSelector(*arguments, **options)
+
+
+def allow_old_imports() -> None:
+    """`from pettingzoo.utils import agent_selector` gave a class until 1.24, and now its module."""
+    module = importlib.import_module("pettingzoo.utils.agent_selector")
+    if hasattr(module, "AgentSelector"):
+        module.__class__ = _CallableSelector

@@ -15,10 +15,10 @@ from leaguectl.core.errors import CODE_FAULTS, LeagueError, UsageError, UserCode
 from leaguectl.core.game import Seat, Step
 from leaguectl.core.remarks import remark
 from leaguectl.core.seats import check_seats
-from leaguectl.core.spaces import Batch, map_batch
+from leaguectl.core.spaces import Batch, map_batch, stack
 from leaguectl.games.adapters.pettingzoo.adapters import EnvAdapter, make_adapter
 from leaguectl.games.adapters.pettingzoo.copying import copy_adapter, perfect_information
-from leaguectl.games.adapters.pettingzoo.observations import Reader, columns, given_mask, misfit
+from leaguectl.games.adapters.pettingzoo.observations import Reader, given_mask, misfit
 from leaguectl.games.adapters.pettingzoo.outcomes import (
     SOME_PLACES,
     said_by,
@@ -224,11 +224,11 @@ class PettingZooGame(Staggered):
             remark("reward_conflict", message, episode, is_fault=True)
 
     def _stack(self, what: str, space: Space, values: list[Any], episodes: np.ndarray) -> Batch:
-        """`columns` notices any value that differs from the first, so only that one is examined."""
+        """`stack` notices any value that differs from the first, so only that one is examined."""
         what = f"{self._name}: {what}"
         try:
             if not values or misfit(space, values[0]) is None:
-                return checked_batch(what, columns(space, values), space, episodes)
+                return checked_batch(what, stack(space, values, cast=False), space, episodes)
         except (LookupError, TypeError, ValueError, OverflowError):
             pass
         faults = ((misfit(space, v), e) for v, e in zip(values, episodes.tolist(), strict=True))

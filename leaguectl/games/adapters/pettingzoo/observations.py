@@ -82,13 +82,6 @@ def detach(value: Any) -> Any:
     return value
 
 
-def columns(space: Space, values: list[Any]) -> Any:
-    """Single values of `space` as a batch, in whatever types they have."""
-    if (inner := parts(space)) is None:
-        return np.array(values).reshape(len(values), *(space.shape or ()))
-    return {key: columns(part, [value[key] for value in values]) for key, part in inner.items()}
-
-
 def misfit(space: Space, value: Any) -> str | None:
     """How the structure of `value` differs from that of `space`; None if it does not."""
     try:

@@ -26,8 +26,6 @@ _MAX_WORKERS = 256
 
 def make_parallel_game(settings: GameSettings, workers: int) -> Game:
     """The game that `settings` names, stepped in that many processes; with 0, in this one."""
-    if workers < 0:
-        raise UsageError(f"The number of workers must be 0 or more, not {workers}.")
     game = make_game(settings)
     return WorkerGame(game, settings, workers) if workers else game
 

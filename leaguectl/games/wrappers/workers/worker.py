@@ -30,10 +30,6 @@ class Worker:
         self._pulse = SPAWN.RawValue(ctypes.c_uint64)
         self._start()
 
-    @property
-    def pid(self) -> int | None:
-        return self._process.pid
-
     def send(self, *call: Any) -> None:
         """Begins a call, once the worker has started and has answered any interrupted one."""
         if self._busy:
@@ -67,21 +63,21 @@ class Worker:
     def _start(self) -> None:
         self._pipe, theirs = SPAWN.Pipe()
         arguments = self._assignment, self._pulse, theirs
-        self._process = SPAWN.Process(target=serve, args=arguments, daemon=True)
+        self.process = SPAWN.Process(target=serve, args=arguments, daemon=True)
         self._busy, self._ready = True, False
         with theirs:
-            lifetime.start(self._process)
+            lifetime.start(self.process)
 
     def _stop(self) -> None:
-        self._process.kill()
-        self._process.join()
+        self.process.kill()
+        self.process.join()
         self._pipe.close()
 
     def _wait(self, timeout: float) -> None:
         """Counts polls instead of reading a clock, so that time spent suspended is not a hang."""
         pulse, silence = self._pulse.value, 0.0
         while not self._pipe.poll(_POLL_SECONDS):
-            if not self._process.is_alive() and not self._pipe.poll():
+            if not self.process.is_alive() and not self._pipe.poll():
                 self._replace_dead()
             silence = silence + _POLL_SECONDS if self._pulse.value == pulse else 0.0
             pulse = self._pulse.value
@@ -92,8 +88,8 @@ class Worker:
                 )
 
     def _replace_dead(self) -> NoReturn:
-        self._process.join(_CLOSE_SECONDS)
-        code = self._process.exitcode or 0
+        self.process.join(_CLOSE_SECONDS)
+        code = self.process.exitcode or 0
         self._replace(f"was killed by signal {-code}" if code < 0 else f"exited with status {code}")
 
     def _replace(self, reason: str) -> NoReturn:
