@@ -134,8 +134,12 @@ class NetworkSettings(Section):
 
     @property
     def is_dense(self) -> bool:
-        """Whether NumPy can run it: it has no encoder or memory, and a head that NumPy knows."""
-        return self.encoder == "none" and self.memory == "none" and self.head == "linear"
+        """Whether its trunk has no encoder and no memory."""
+        return self.encoder == "none" and self.memory == "none"
+
+    @property
+    def runs_in_numpy(self) -> bool:
+        return self.is_dense and self.head == "linear"
 
 
 class LearnerSettings(Section):

@@ -10,8 +10,8 @@ from statistics import fmean
 class UpdateMetrics:
     """Of one update. Losses are means over its moves. What an algorithm lacks is NaN."""
 
-    value_loss: float
     policy_loss: float = nan
+    value_loss: float = nan
     entropy: float = nan
     kl: float = nan
     clip_fraction: float = nan

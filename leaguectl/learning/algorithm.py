@@ -1,8 +1,9 @@
 """The Algorithm protocol, and the table of the ways in which a network can learn."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pkgutil import resolve_name
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 import numpy as np
 from torch import Tensor
@@ -41,29 +42,26 @@ class Trainee:
 
 
 class Algorithm(Protocol):
-    """Trains one network in place. The Learner around it averages weights and scales inputs."""
+    """Trains one network in place. The Learner around it averages weights and scales inputs.
+
+    For its players to search, it must keep the network's `value_scale` up to date.
+    """
+
+    make_actor: ClassVar[Callable[[NeuralPolicy, LearnerSettings, NeuralPolicy | None], Actor]]
+    """From the policy, settings and teacher: what plays, and records what `update` needs.
+
+    It is a class or a static method, since on Ray it is called in other processes.
+    """
 
     def __init__(self, trainee: Trainee) -> None: ...
-
-    @staticmethod
-    def make_actor(
-        policy: NeuralPolicy, settings: LearnerSettings, teacher: NeuralPolicy | None
-    ) -> Actor:
-        """What plays the training episodes, and records what `update` needs.
-
-        It is static because, on Ray, actors run in other processes than the algorithm.
-        """
 
     def update(
         self, fresh: Trajectory, progress: float, rng: np.random.Generator, staleness: int
     ) -> UpdateMetrics:
-        """Learns from one unroll, which was played `staleness` updates ago.
-
-        `progress` is the way through the schedules, from 0 to 1.
-        """
+        """Learns from an unroll of `staleness` updates ago, at `progress` through the schedules."""
 
     def save(self) -> dict[str, Tensor]:
-        """All that is needed to go on exactly, the network's own weights included."""
+        """Its state, with the network's weights. `updates` and `average.*` are the Learner's."""
 
     def load(self, saved: dict[str, Tensor]) -> None: ...
 

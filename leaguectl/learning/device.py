@@ -46,7 +46,7 @@ def uses_bfloat16(settings: Settings, device: str) -> bool:
     """For a learner on this machine's `device`."""
     if settings.machine.precision != "auto":
         return settings.machine.precision == "bfloat16"
-    return (device != "cpu" or not settings.network.is_dense) and has_bfloat16(device)
+    return (device != "cpu" or not settings.network.runs_in_numpy) and has_bfloat16(device)
 
 
 def playing_device(settings: Settings) -> str:
@@ -62,7 +62,7 @@ def usual_threads() -> int:
 
 def runs_in_numpy(settings: Settings, device: str, bfloat16: bool) -> bool:
     """Dense networks in float32 do, on the CPU. Torch's threads would then only get in the way."""
-    return settings.network.is_dense and device == "cpu" and not bfloat16
+    return settings.network.runs_in_numpy and device == "cpu" and not bfloat16
 
 
 def find_device(name: str) -> str:

@@ -55,7 +55,7 @@ class Learner:
             metrics.append(self.parts[group].update(data, progress, rng, staleness))
             # Only now, so that the gradient steps saw the inputs as the acting policy did.
             self.online.networks[group].scaler.update(data.inputs)
-            self._update_ema(group, metrics[-1])
+            self._update_ema(group)
         return UpdateMetrics.mean(metrics)
 
     def save(self) -> bytes:
@@ -75,10 +75,10 @@ class Learner:
             self._updates[g] = int(saved[f"{g}.updates"])
 
     @torch.no_grad()
-    def _update_ema(self, group: int, metrics: UpdateMetrics) -> None:
+    def _update_ema(self, group: int) -> None:
         online, ema = self.online.networks[group], self.ema.networks[group]
         weights = torch.nn.utils.parameters_to_vector(online.parameters())
-        if not math.isfinite(float(weights.sum()) + metrics.value_loss):
+        if not weights.sum().isfinite():
             raise LeagueError(
                 "The loss or the weights turned NaN. The last commit is intact: continue from it "
                 "with a lower learner.learning_rate (an exploiter's is under players.NAME.learner)."

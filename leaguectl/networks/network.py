@@ -43,7 +43,7 @@ class Network(nn.Module):
     ) -> None:
         """The last `seats` of the extras say which seat it is."""
         super().__init__()
-        self.shape, self._is_dense = input_shape(space), settings.is_dense
+        self.shape, self._runs_in_numpy = input_shape(space), settings.runs_in_numpy
         width = math.prod(self.shape)
         self.scaler = RunningNorm(width + extras)
         self.encoder = None
@@ -123,7 +123,7 @@ class Network(nn.Module):
 
     def dense(self) -> Dense | None:
         """This network for NumPy, if it is nothing but dense layers in float32 on the CPU."""
-        if not self._is_dense or self.in_bfloat16 or not self.value_scale.is_cpu:
+        if not self._runs_in_numpy or self.in_bfloat16 or not self.value_scale.is_cpu:
             return None
         first = next(self.head.parameters())
         # Copying or flattening a network moves its parameters, and leaves the old views behind.

@@ -194,8 +194,10 @@ def _with_network(settings: Settings, **changes: Any) -> Settings:
 
 def _identity(settings: Settings) -> dict[str, Any]:
     """The settings that cannot change in a league. A file that they name may still move."""
+    learners = settings.learner, *map(settings.learner_of, settings.players)
     return (
         game_identity(settings)
+        | {"learner.algorithm": ", ".join(sorted({each.algorithm for each in learners}))}
         | {f"network.{key}": value for key, value in settings.network}
         | {"network.encoder": short_name(settings.network.encoder)}
         | {"seed": settings.seed, "init": settings.init and Path(settings.init).name}

@@ -83,7 +83,7 @@ class Trainer:
             self._freeze_main()
 
     def _train_job(self, runner: LocalRunner, job: Job, progress: float) -> JobResult:
-        """Plays the job, and takes PPO's gradient steps on each unroll as it comes."""
+        """Plays the job, and learns from each unroll as it comes."""
         rng = np.random.default_rng([job.seed, 1])
         with runner.learner(job.player) as learner:
             rollout = runner.roll_out(job, learner, [self.pace])

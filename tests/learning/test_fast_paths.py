@@ -16,8 +16,8 @@ from leaguectl.learning.optimizer import EPSILON, AdamW
 from leaguectl.learning.ppo import losses
 from leaguectl.learning.ppo.fused import FusedLoss
 from leaguectl.learning.ppo.losses import LossInputs, TorchLoss
-from leaguectl.learning.ppo.schedules import tune
 from leaguectl.learning.ppo.update import PPO
+from leaguectl.learning.schedules import tune
 from leaguectl.networks.distributions import Categorical
 from leaguectl.networks.heads import Outputs
 from leaguectl.networks.network import Network

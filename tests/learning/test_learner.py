@@ -8,7 +8,7 @@ from leaguectl.config.settings import GameSettings
 from leaguectl.core.errors import LeagueError
 from leaguectl.games.loading import make_game
 from leaguectl.learning.minibatches import minibatches
-from leaguectl.learning.ppo.schedules import tune
+from leaguectl.learning.schedules import tune
 from leaguectl.networks.distributions import Gaussian
 from leaguectl.networks.model_file import decode_model, encode_model
 from leaguectl.policies.neural import NeuralPolicy

@@ -53,7 +53,7 @@ class Reinforce:
         for parameter in self.network.parameters():
             parameter.data += parameter.grad
         self.network.zero_grad()
-        return UpdateMetrics(value_loss=0.0)
+        return UpdateMetrics()
 
     def save(self):
         return self.network.state_dict(prefix="network.")
@@ -72,3 +72,5 @@ def test_a_toy_learns_and_resumes(cli, monkeypatch, key):
     for iterations in (30, 31):
         assert cli("train", *settings, "-l", "toy", "--iterations", iterations).status == 0
         assert load_player("toy").probabilities([[1]], seat=0)[0, 0] > 0.9
+    usual = {"network.head": "linear", "learner.algorithm": "ppo"}[key]
+    assert f"{key}: 'toy' in the league" in cli("train", "-l", "toy", f"--set={key}={usual}").err

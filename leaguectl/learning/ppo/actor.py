@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from gymnasium import Space
 
+from leaguectl.config.settings import LearnerSettings
 from leaguectl.core.policy import Turn
 from leaguectl.core.spaces import Batch, flat_dtype, flatten
 from leaguectl.networks.fast.distinct import narrowed
@@ -15,8 +16,10 @@ from leaguectl.rollout.collector import Actor, Choice
 class PPOActor(Actor):
     """A `teacher` follows the same episodes with a memory of its own, kept beside the student's."""
 
-    def __init__(self, policy: NeuralPolicy, gamma: float, teacher: NeuralPolicy | None) -> None:
-        super().__init__(policy, gamma)
+    def __init__(
+        self, policy: NeuralPolicy, settings: LearnerSettings, teacher: NeuralPolicy | None
+    ) -> None:
+        super().__init__(policy, settings.gamma)
         self._teacher = teacher
 
     def initial_state(self, seat: int, episodes: int) -> np.ndarray | None:

@@ -1,14 +1,15 @@
 """Regularised PPO for one network."""
 
 from collections import deque
+from collections.abc import Callable
 from functools import partial
 from itertools import count, takewhile
+from typing import ClassVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from leaguectl.config.settings import LearnerSettings
 from leaguectl.core.metrics import UpdateMetrics
 from leaguectl.learning.algorithm import Trainee, under
 from leaguectl.learning.minibatches import Minibatch, minibatches
@@ -18,10 +19,10 @@ from leaguectl.learning.ppo.actor import PPOActor
 from leaguectl.learning.ppo.actor_critic import ActorCritic, infer, make_critic
 from leaguectl.learning.ppo.fused import FusedLoss
 from leaguectl.learning.ppo.losses import STATISTICS, LossInputs, TorchLoss
-from leaguectl.learning.ppo.schedules import Tuning, tune
 from leaguectl.learning.returns import ReturnScale, vtrace
+from leaguectl.learning.schedules import Tuning, tune
 from leaguectl.networks.distributions import Categorical
-from leaguectl.policies.neural import NeuralPolicy
+from leaguectl.rollout.collector import Actor
 from leaguectl.rollout.trajectory import Trajectory, join
 
 _STORED_COLUMNS = {"next_row": "following", "loss_mask": "trained", "teacher_logits": "advice"}
@@ -32,6 +33,8 @@ _COLUMNS = {key: name for name, key in _STORED_COLUMNS.items()}
 class PPO:
     """The Algorithm of most games. The EMA is the magnet towards which the policy is pulled."""
 
+    make_actor: ClassVar[Callable[..., Actor]] = PPOActor
+
     def __init__(self, trainee: Trainee) -> None:
         critic = make_critic(trainee.online, trainee.group, trainee.privileged, trainee.seed)
         self.module = module = ActorCritic(trainee.network, critic)
@@ -41,12 +44,6 @@ class PPO:
         self.scale = ReturnScale()
         self.replay: deque[Trajectory] = deque(maxlen=settings.replay)
         self._sequence = settings.sequence if module.actor.state_size else None
-
-    @staticmethod
-    def make_actor(
-        policy: NeuralPolicy, settings: LearnerSettings, teacher: NeuralPolicy | None
-    ) -> PPOActor:
-        return PPOActor(policy, settings.gamma, teacher)
 
     def update(
         self, fresh: Trajectory, progress: float, rng: np.random.Generator, staleness: int = 0

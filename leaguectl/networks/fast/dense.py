@@ -36,7 +36,7 @@ class Pass:
 
     @property
     def outputs(self) -> Outputs[np.ndarray]:
-        return _named(self.columns)
+        return Outputs(self.columns[:, :-1], self.columns[:, -1])
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Dense:
                 outputs[start : start + len(rows)] = self.forward(inputs, rows, masks).columns
 
         map_shards(fill, len(inputs), self.size)
-        return _named(outputs)
+        return Outputs(outputs[:, :-1], outputs[:, -1])
 
     def forward(
         self, inputs: np.ndarray, rows: np.ndarray, masks: np.ndarray | None = None
@@ -117,10 +117,6 @@ class Dense:
                 by_scores = _sum_by_place(by.logits, places, len(gradient), patterns.board.cells)
                 gradient[:, : patterns.size : CHANNELS] += by_scores
             patterns.backward(forward.inputs, forward.distinct, gradient, out[:end])
-
-
-def _named(columns: np.ndarray) -> Outputs[np.ndarray]:
-    return Outputs(columns[:, :-1], columns[:, -1])
 
 
 @kernel

@@ -50,7 +50,7 @@ class Head(nn.Module, ABC):
     """A head is built as `Head(spec)`. Its attributes' names are stored in model files."""
 
     scores_tokens = False
-    """Whether it adds each token's first feature to a logit, so that the trunk has a part in it."""
+    """Whether it adds each token's first feature to a logit, as only the linear head does."""
 
     @abstractmethod
     def forward(self, features: Features) -> Outputs[Tensor]: ...
