@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from importlib import resources
 from pathlib import Path
-from typing import Any
+from typing import Any, get_origin
 
 import typer
 from pydantic import BaseModel
@@ -58,7 +58,7 @@ def _section(model: type[BaseModel], path: tuple[str, ...]) -> Iterator[str]:
         yield _table(("rule", "opponent"), ((f"`{n}`", _prose(rule)) for n, rule in RULES.items()))
     for name, table in tables.items():
         if table is not None:
-            named = table is not model.model_fields[name].annotation
+            named = get_origin(model.model_fields[name].annotation) is dict
             label = "RULE" if table is RuleSettings else "NAME"
             yield from _section(table, (*path, name, label) if named else (*path, name))
 

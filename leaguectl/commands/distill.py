@@ -26,6 +26,7 @@ from leaguectl.networks.model import Model
 from leaguectl.networks.model_file import encode_model
 from leaguectl.policies.neural import NeuralPolicy
 from leaguectl.rollout.recorder import TeacherLogits
+from leaguectl.search.afterstates import AfterstatePolicy
 from leaguectl.session.open_league import OpenLeague, probabilities_of
 from leaguectl.store.outputs import check_model_output, write_atomically
 from leaguectl.training.budget import next_slice, spent
@@ -69,8 +70,8 @@ def distill(
     """
     check_model_output(output)
     teacher, name = league.policy(player), league.state.find(player).name
-    large = teacher.model if isinstance(teacher, NeuralPolicy) else None
-    small = _quartered(large.settings if large else league.settings.network)
+    large = teacher.model if isinstance(teacher, NeuralPolicy | AfterstatePolicy) else None
+    small = _student_of(large.settings if large else league.settings.network)
     network = resolve(layers, league.settings.model_copy(update={"network": small})).network
     imitator = Imitator(Model(league.game.seats, network, seed).to(league.device))
     rng = np.random.default_rng(seed)
@@ -174,12 +175,18 @@ def _seconds_a_move(league: OpenLeague, policy: Policy, seed: int) -> float:
     return best
 
 
-def _quartered(network: NetworkSettings) -> NetworkSettings:
-    def quarter(width: int) -> int:
-        return min(width, max(8, width // 4))
+def _student_of(network: NetworkSettings) -> NetworkSettings:
+    """A quarter as wide. To play without looking ahead, it needs all of its teacher's width."""
+    if network.values_afterstates:
+        return network.model_copy(update={"head": "linear", "mirror": None})
 
-    hidden, channels = list(map(quarter, network.hidden)), quarter(network.channels)
-    return network.model_copy(update={"hidden": hidden, "channels": channels})
+    def quarter(width: int, least: int = 8) -> int:
+        return min(width, max(least, width // 4))
+
+    channels = quarter(network.channels, 16 if network.items else 8)
+    return network.model_copy(
+        update={"hidden": list(map(quarter, network.hidden)), "channels": channels}
+    )
 
 
 def _parameters(model: Model) -> int:

@@ -3,14 +3,15 @@
 from dataclasses import dataclass, field
 
 import numpy as np
+from gymnasium import spaces
 
 from leaguectl.core.errors import UsageError
 from leaguectl.core.game import Game, Step
 from leaguectl.core.policy import Policy, Turn
-from leaguectl.core.spaces import first_values
 from leaguectl.policies.neural import NeuralPolicy
 from leaguectl.rollout.episodes import EpisodeBatch, Observer
 from leaguectl.search import NetworkSearch
+from leaguectl.search.afterstates import AfterstatePolicy
 from leaguectl.session.open_league import OpenLeague
 
 _LIKELIEST, _WORTH_SHOWING = 3, 0.005
@@ -94,6 +95,28 @@ def watch(
     return Replay(player[0], opponent[0], seed, commentator.moves, position, ending, returns)
 
 
+def _opinion(policy: Policy, game: Game, turn: Turn) -> tuple[np.ndarray, np.ndarray, float | None]:
+    """A network's Discrete actions with their probabilities, and the return that it expects."""
+    none = np.zeros(0)
+    if not isinstance(policy, NeuralPolicy | AfterstatePolicy | NetworkSearch):
+        return none, none, None
+    if (model := policy.model).settings.values_afterstates:
+        own = policy if isinstance(policy, AfterstatePolicy) else AfterstatePolicy(model)
+        options = own.appraise(game, turn, np.random.default_rng(0))
+        return options.actions[0], options.probabilities[0], float(options.values.max())
+    outputs = model.predict(turn).outputs
+    mean, deviation = model.network(turn.seat).value_scale.tolist()
+    value = mean + deviation * outputs.value.item() if deviation else None
+    if not isinstance(space := game.seats[turn.seat].action_space, spaces.Discrete):
+        return none, none, value
+    heat = policy.temperature if isinstance(policy, NeuralPolicy) else model.temperature
+    return (
+        space.start + np.arange(space.n),
+        model.probabilities(turn, outputs.logits, heat)[0],
+        value,
+    )
+
+
 class _Commentator(Observer):
     def __init__(self, players: dict[str, tuple[str, Policy]], film: Film | None) -> None:
         self._players, self._film = players, film
@@ -102,19 +125,12 @@ class _Commentator(Observer):
     def acted(self, batch: EpisodeBatch, player: str, turn: Turn, actions: np.ndarray) -> None:
         game, (name, policy) = batch.game, self._players[player]
         seat, is_discrete = game.seats[turn.seat], turn.masks is not None and actions.ndim == 1
-        likeliest, value = [], None
-        if isinstance(policy, NeuralPolicy | NetworkSearch):
-            model, outputs = policy.model, policy.model.predict(turn).outputs
-            mean, deviation = model.network(turn.seat).value_scale.tolist()
-            value = mean + deviation * outputs.value.item() if deviation else None
-            heat = policy.temperature if isinstance(policy, NeuralPolicy) else model.temperature
-            odds = (
-                model.probabilities(turn, outputs.logits, heat)[0] if is_discrete else np.zeros(0)
-            )
-            for column in np.argsort(-odds)[:_LIKELIEST].tolist():
-                if odds[column] >= _WORTH_SHOWING:
-                    action = column + int(first_values(seat.action_space)[0])
-                    likeliest.append((game.action_name(0, turn.seat, action), float(odds[column])))
+        actions_of, odds, value = _opinion(policy, game, turn)
+        likeliest = [
+            (game.action_name(0, turn.seat, int(actions_of[i])), float(odds[i]))
+            for i in np.argsort(-odds)[:_LIKELIEST]
+            if odds[i] >= _WORTH_SHOWING
+        ]
         chosen = (
             game.action_name(0, turn.seat, int(actions[0]))
             if is_discrete

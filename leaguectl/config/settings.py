@@ -106,6 +106,29 @@ class Budget(Section):
     """Seconds of training in all."""
 
 
+class ItemSettings(Section):
+    """Where the cards or other items lie. A new league finds these: see [Networks](networks.md)."""
+
+    count: Annotated[int, Field(ge=1, le=1024)]
+    """How many items there are."""
+    features: Annotated[list[Whole], Field(min_length=1)]
+    """For each feature: its place for the first item, in the flat observation."""
+    stride: Count = 1
+    """How far a feature of one item lies from that of the next."""
+    actions: list[Whole] = []
+    """For each kind of action that points at an item: the one that points at the first."""
+    suits: Whole = 0
+    """For a deck of cards, its suits. With 0, the items' order means nothing."""
+    order: Literal["suit", "rank"] = "suit"
+    """Whether the deck runs through one `suit` after another, or one `rank` after another."""
+
+    @model_validator(mode="after")
+    def _check_suits(self) -> "ItemSettings":
+        if self.suits and self.count % self.suits:
+            raise ValueError(f"{self.count} cards do not make {self.suits} equal suits")
+        return self
+
+
 class NetworkSettings(Section):
     """The players' network. It is fixed when the league is created."""
 
@@ -116,17 +139,21 @@ class NetworkSettings(Section):
     channel_axis: Literal["first", "last"] | None = None
     """Where a board's planes lie, for `resnet` and `patterns`. If unset, as the game says."""
     channels: Count = 32
-    """Channels of the `resnet` encoder."""
+    """Channels of the `resnet` encoder, or of each of the `items`."""
     blocks: Annotated[int, Field(ge=0, le=256)] = 2
-    """Residual blocks of the `resnet` encoder."""
+    """Residual blocks of the `resnet` encoder, or among the `items`."""
     patterns: bool = False
     """Also show them learned features of each few cells. Boards with nothing hidden get it."""
     lines: Annotated[int, Field(ge=0, le=32)] = 0
     """For games of so many in a row: also show the dense layers where runs are nearly full."""
     memory: Literal["none", "lstm", "gru"] = "none"
     """A recurrent layer after them, as wide as the last."""
+    items: ItemSettings | None = None
+    mirror: list[Whole] | None = None
+    """For two seats that value afterstates: the order in which the second reads its observation,
+    so that both see alike. It is found in random play, and is [] if they already do."""
     head: str = "linear"
-    """What turns their features into a policy and a value."""
+    """What follows them: `linear`, `pointer` for `items`, or `afterstate` for `td`."""
     share: Literal["all", "side", "none"] = "all"
     """Which seats share parameters, where their spaces are equal."""
     critic: Literal["auto", "shared", "opponent", "state"] = "auto"
@@ -139,7 +166,13 @@ class NetworkSettings(Section):
 
     @property
     def runs_in_numpy(self) -> bool:
-        return self.is_dense and self.head == "linear"
+        if self.items:
+            return self.is_dense and self.head == "pointer" and self.channels % 16 == 0
+        return self.is_dense and self.head in ("linear", "afterstate")
+
+    @property
+    def values_afterstates(self) -> bool:
+        return self.head == "afterstate"
 
 
 class LearnerSettings(Section):
@@ -149,7 +182,7 @@ class LearnerSettings(Section):
     """
 
     algorithm: str = "ppo"
-    """How the network learns."""
+    """`ppo` learns a policy. `td` learns the value of the position after each move."""
     batch: Count = 4096
     """Steps in a job, roughly: episodes are played to their end."""
     minibatch: Count = 512

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -46,6 +46,16 @@ class Step:
     """[episodes, seats]: finishing places, lowest first, read as an episode ends. NaN as above."""
 
 
+class Afterstates(NamedTuple):
+    """Where some moves of one seat would lead, before any chance that follows. A row each."""
+
+    observations: Batch
+    """What that seat would see."""
+    rewards: np.ndarray
+    """What it would earn by the move."""
+    terminated: np.ndarray
+
+
 class Game(ABC):
     """A game of two or more sides. Episodes start together, and `step` advances all that run.
 
@@ -62,6 +72,8 @@ class Game(ABC):
     """Where the planes lie in an observation that is a board or an image."""
     perfect_information: bool | None = None
     """Whether every seat knows all but the chance to come. Search needs this, and `copy`."""
+    item_facts: Mapping[str, Any] | None = None
+    """Facts about the cards or other items in an observation. docs/networks.md has the keys."""
 
     @abstractmethod
     def reset(self, seeds: np.ndarray) -> None:
@@ -95,6 +107,15 @@ class Game(ABC):
         """
         return None
 
+    def afterstates(
+        self, seat: int, episodes: np.ndarray, actions: np.ndarray
+    ) -> Afterstates | None:
+        """Where each action would lead. An episode may come many times, and stays as it is.
+
+        Without this, afterstates come from `copy`, which is slower and has to roll the dice.
+        """
+        return None
+
     def fixed_policy(self) -> Policy | None:
         """A sensible player that never changes, to measure progress against."""
         return None
@@ -118,8 +139,8 @@ class Game(ABC):
 class GameWrapper(Game):
     """A game around another, whose attributes it takes and whose optional methods it calls.
 
-    A subclass plays the episodes, `state` and `copy` included. It says how the other calls reach
-    the inner game by overriding `_forward` and `_forward_episode`.
+    A subclass plays the episodes, `state`, `copy` and `afterstates` included. It says how the other
+    calls reach the inner game by overriding `_forward` and `_forward_episode`.
     """
 
     def __init__(self, inner: Game) -> None:

@@ -21,23 +21,27 @@ def summing_kernel(function: Callable[..., Any]) -> Any:
     return kernel(function, fastmath={"reassoc", "contract"})
 
 
-def _add_four(_: Any, target: Any, i: Any, source: Any, j: Any) -> Any:
-    """In a kernel: `target[i : i + 4] += source[j : j + 4]` on contiguous float32, unchecked.
+def _vector_addition(length: int) -> Any:
+    """For kernels: `add(target, i, source, j)` adds `length` numbers, from flat index j to i.
 
-    It is one vector instruction. Numba makes four of so short a loop.
+    The arrays are contiguous float32, and nothing is checked. It is one vector instruction, where
+    Numba would make many of so short a loop.
     """
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         def pointer(k: int) -> Any:
             data = context.make_array(signature.args[k])(context, builder, arguments[k]).data
-            vector = ir.VectorType(ir.FloatType(), 4)
+            vector = ir.VectorType(ir.FloatType(), length)
             return builder.bitcast(builder.gep(data, [arguments[k + 1]]), vector.as_pointer())
 
         mine, theirs = pointer(0), pointer(2)
         total = builder.fadd(builder.load(mine, align=4), builder.load(theirs, align=4))
         builder.store(total, mine, align=4)
 
-    return numba.void(target, numba.int64, source, numba.int64), emit
+    def add(_: Any, target: Any, i: Any, source: Any, j: Any) -> Any:
+        return numba.void(target, numba.int64, source, numba.int64), emit
+
+    return intrinsic(add)
 
 
-add_four: Any = intrinsic(_add_four)
+add_four, add_sixteen = _vector_addition(4), _vector_addition(16)

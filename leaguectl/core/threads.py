@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 T = TypeVar("T")
@@ -29,6 +30,9 @@ def usable_cores() -> int:
 @contextmanager
 def use_threads(count: int) -> Iterator[None]:
     """Within the block, `map_shards` uses up to `count` threads, this one included."""
+    # Once glibc has freed a block this large, it keeps smaller ones instead of mapping each anew.
+    # Otherwise every temporary array of an update pays for its page faults.
+    np.empty(31 * 2**20, np.uint8)
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(max(1, count - 1)) as pool:
         token = _pool.set((pool, count))
         try:

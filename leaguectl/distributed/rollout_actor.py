@@ -164,4 +164,6 @@ class RolloutActor:
         # A reference may have a network of another shape than the league's.
         if self._remote is not None and spec.player.kind != "reference":
             return self._remote(spec.weights, half)
-        return policy_of(self._models.model(spec.weights, half))
+        model = self._models.model(spec.weights, half)
+        is_learner = job.learn and spec.player.name == job.player  # It goes into an Actor.
+        return NeuralPolicy(model) if is_learner else policy_of(model)

@@ -19,6 +19,7 @@ from leaguectl.rollout.trajectory import Trajectory
 
 ALGORITHMS = {
     "ppo": "leaguectl.learning.ppo.update:PPO",
+    "td": "leaguectl.learning.td:TD",
 }
 """The class for each value of `learner.algorithm`."""
 

@@ -39,6 +39,7 @@ class Imitator:
     """
 
     def __init__(self, model: Model) -> None:
+        model.check_has_policy()
         self.model = model
         self._optimizers = [AdamW(network, 1.0, 0.01) for network in model.networks]
 

@@ -55,6 +55,8 @@ class Model(nn.Module):
         self.distributions: list[Distribution] = [distribution_of(s.action_space) for s in leaders]
         self._sizes = [flat_size(seat.observation_space) for seat in seats]
         self._dtypes = [flat_dtype(seat.observation_space) for seat in seats]
+        self._mirror = np.array(settings.mirror or [], int)
+        _check_parts(settings, self._sizes)
         if (count := self._least_parameters()) > max_parameters:
             raise UsageError(
                 f"The network would have over {count:,} parameters; the limit is "
@@ -80,7 +82,16 @@ class Model(nn.Module):
     def distribution(self, seat: int) -> Distribution:
         return self.distributions[self.group_of[seat]]
 
+    def check_has_policy(self) -> None:
+        if self.settings.values_afterstates:
+            raise UsageError(
+                "This player values the position after each move, so it needs the game itself, "
+                "and cannot work from an observation alone. In Python, use act_in(state). For a "
+                "network that can, `distill` it, or train with learner.algorithm=ppo."
+            )
+
     def predict(self, turn: Turn) -> Prediction:
+        self.check_has_policy()
         inputs = narrowed(self.inputs(turn.seat, turn.observations))
         return Prediction(inputs, *self.network(turn.seat).infer(inputs, turn.masks, turn.state))
 
@@ -95,7 +106,7 @@ class Model(nn.Module):
         flat = flatten(self.seats[seat].observation_space, observations)
         group, size = self.group_of[seat], self._sizes[seat]
         inputs = np.zeros((len(flat), size + self._extras(group)), self._dtypes[seat])
-        inputs[:, :size] = flat
+        inputs[:, :size] = flat.take(self._mirror, 1) if seat == 1 and len(self._mirror) else flat
         if lines := self.lines[group]:
             lines.fill(inputs)
         if len(sharing := self.groups[group]) > 1:
@@ -124,7 +135,9 @@ class Model(nn.Module):
     def _least_parameters(self) -> int:
         settings, total = self.settings, 0
         for group, distribution in zip(self.groups, self.distributions, strict=True):
-            first = self._sizes[group[0]] if settings.encoder == "none" else 1
+            first = (
+                self._sizes[group[0]] if settings.encoder == "none" and not settings.items else 1
+            )
             widths = [
                 first,
                 *settings.hidden,
@@ -135,6 +148,22 @@ class Model(nn.Module):
             total += 9 * settings.channels**2 * settings.blocks * (settings.encoder == "resnet")
             total += settings.channels * (settings.encoder == "resnet")
         return total
+
+
+def _check_parts(settings: NetworkSettings, sizes: Sequence[int]) -> None:
+    """Refuses settings that do not go together. `sizes` are those of the seats' observations."""
+    if settings.items and (settings.patterns or settings.encoder != "none"):
+        raise UsageError(
+            "network.items takes the place of patterns and an encoder. Leave those out."
+        )
+    if settings.head == "pointer" and not settings.items:
+        raise UsageError("The pointer head needs network.items, and none were found or declared.")
+    if settings.values_afterstates and settings.memory != "none":
+        raise UsageError('A player of afterstates has no memory. Set network.memory = "none".')
+    if settings.mirror is not None and not settings.values_afterstates:
+        raise UsageError("network.mirror is for a player of afterstates. Leave it out.")
+    if settings.mirror and sorted(settings.mirror) != list(range(sizes[1])):
+        raise UsageError(f"network.mirror must hold each number below {sizes[1]} once.")
 
 
 def group_seats(seats: Sequence[Seat], share: str) -> list[list[int]]:

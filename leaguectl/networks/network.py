@@ -1,9 +1,10 @@
-"""One set of parameters: a trunk of scaler, patterns, encoder, layers and memory, and a head."""
+"""One set of parameters: a trunk, which makes features of an observation, and a head."""
 
 import math
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,7 +16,11 @@ from leaguectl.config.settings import NetworkSettings
 from leaguectl.networks.board import Board
 from leaguectl.networks.encoders import input_shape, make_encoder
 from leaguectl.networks.fast.dense import Dense
+from leaguectl.networks.fast.layers import Layer
+from leaguectl.networks.fast.tokens import Tokens
 from leaguectl.networks.heads import Features, HeadSpec, Outputs, make_head
+from leaguectl.networks.heads.pointer import PointerHead
+from leaguectl.networks.items import Items
 from leaguectl.networks.patterns import CHANNELS, Patterns
 from leaguectl.networks.running_norm import RunningNorm
 
@@ -32,7 +37,8 @@ class Layout:
 class Network(nn.Module):
     """Maps [rows, observation + extras] to logits and a value.
 
-    The extras, such as the seat, go round the encoder and join at the dense layers.
+    The trunk is a scaler; any patterns, encoder or items; dense layers; and any memory. The extras,
+    such as the seat, go round the encoder and join at the dense layers.
     """
 
     value_scale: Tensor
@@ -44,25 +50,32 @@ class Network(nn.Module):
         """The last `seats` of the extras say which seat it is."""
         super().__init__()
         self.shape, self._runs_in_numpy = input_shape(space), settings.runs_in_numpy
-        width = math.prod(self.shape)
+        width, spec = math.prod(self.shape), HeadSpec(0, 0, 0, logits)
         self.scaler = RunningNorm(width + extras)
         self.encoder = None
         if settings.encoder != "none":
             self.encoder, width = make_encoder(settings, space)
         self.patterns = None
         if settings.patterns:
-            self.patterns = Patterns(Board.of(space, settings.channel_axis), seats)
+            views = seats if settings.mirror is None else 1
+            self.patterns = Patterns(Board.of(space, settings.channel_axis), views)
             width += self.patterns.size
+            spec = HeadSpec(0, self.patterns.board.cells, CHANNELS, logits)
+        self.items = None
+        if items := settings.items:
+            self.items = Items(items, width + extras, settings.channels, settings.blocks)
+            width = self.items.width - extras
+            spec = HeadSpec(0, items.count, self.items.size, logits, items.actions)
         widths = [width + extras, *settings.hidden]
         self.layers = nn.ModuleList(nn.Linear(a, b) for a, b in pairwise(widths))
         kind = {"none": None, "lstm": nn.LSTM, "gru": nn.GRU}[settings.memory]
         self.memory = kind(widths[-1], widths[-1]) if kind else None
         self.state_size = widths[-1] * {"none": 0, "lstm": 2, "gru": 1}[settings.memory]
-        cells = self.patterns.board.cells if self.patterns else 0
-        self.head = make_head(settings.head, HeadSpec(widths[-1], cells, CHANNELS, logits))
+        self.head = make_head(settings.head, replace(spec, width=widths[-1]))
         self.register_buffer("value_scale", torch.zeros(2))
         self.register_load_state_dict_pre_hook(_without_a_value)
-        self._dense: Dense | None = None
+        self._dense: Any = None
+        self._viewed: list[Tensor] = []
         self.in_bfloat16 = False
         """Run the encoder and the dense layers in bfloat16. The rest stays in float32."""
 
@@ -75,6 +88,8 @@ class Network(nn.Module):
             nn.init.orthogonal_(layer.get_parameter("weight"), math.sqrt(2))
             nn.init.zeros_(layer.get_parameter("bias"))
         self.head.initialise()
+        if self.items:
+            self.items.initialise()
         if self.patterns:
             self.patterns.initialise(self.head.scores_tokens)
 
@@ -92,6 +107,8 @@ class Network(nn.Module):
     ) -> tuple[Outputs[Tensor], Tensor | None]:
         """The outputs and the next state. `state` is by row, or by sequence of `layout`."""
         x, tokens = self.scaler(inputs), self.patterns(inputs) if self.patterns else None
+        if self.items:
+            tokens, x = self.items(inputs, x)
         if self.in_bfloat16:
             with torch.autocast(x.device.type, torch.bfloat16):
                 x = self._pool(x, tokens).float()
@@ -122,22 +139,20 @@ class Network(nn.Module):
         return tensor.to(device)
 
     def dense(self) -> Dense | None:
-        """This network for NumPy, if it is nothing but dense layers in float32 on the CPU."""
+        """This network for NumPy, if NumPy knows its parts and they are in float32 on the CPU."""
         if not self._runs_in_numpy or self.in_bfloat16 or not self.value_scale.is_cpu:
             return None
-        first = next(self.head.parameters())
         # Copying or flattening a network moves its parameters, and leaves the old views behind.
-        if self._dense is None or self._dense.layers[-1][0].ctypes.data != first.data_ptr():
-            parameters = *self.layers.parameters(), *self.head.parameters()
-            arrays = [parameter.detach().numpy() for parameter in parameters]
-            self._dense = Dense(
-                self.scaler.shift.numpy(),
-                self.scaler.scale.numpy(),
-                list(zip(arrays[0::2], arrays[1::2], strict=True)),
-                sum(parameter.numel() for parameter in self.parameters()),
-                self.patterns,
-                self.head.scores_tokens,
-            )
+        place = self._dense and self._dense.layers[-1].weight.ctypes.data
+        if not place or place != self._viewed[0].data_ptr():
+            self._viewed = list(self.head.parameters())
+            scaling = self.scaler.shift.numpy(), self.scaler.scale.numpy()
+            layers = [Layer.of(layer) for layer in (*self.layers, self.head)]
+            if self.items and isinstance(self.head, PointerHead):
+                self._dense = Tokens(*scaling, layers, self.items, self.head)
+            else:
+                size = sum(parameter.numel() for parameter in self.parameters())
+                self._dense = Dense(*scaling, layers, size, self.patterns, self.head.scores_tokens)
         return self._dense
 
     def _pool(self, x: Tensor, tokens: Tensor | None) -> Tensor:
@@ -146,7 +161,7 @@ class Network(nn.Module):
             with _rnn_kernels(self.encoder, x):
                 encoded = self.encoder(x[:, :size].reshape(-1, *self.shape))
             x = torch.cat([encoded.flatten(1), x[:, size:]], dim=1)
-        if tokens is not None:
+        if self.patterns and tokens is not None:
             x = torch.cat([tokens.flatten(1).relu(), x], dim=1)
         for layer in self.layers:
             x = functional.relu(layer(x), inplace=True)

@@ -8,6 +8,7 @@ from leaguectl.core.errors import LeagueError
 from leaguectl.core.policy import Policy, Turn
 from leaguectl.networks.model import Model, Prediction
 from leaguectl.search import NetworkSearch
+from leaguectl.search.afterstates import AfterstatePolicy
 
 
 class Decision(NamedTuple):
@@ -23,6 +24,8 @@ def policy_of(model: Model, temperature: float = 1.0) -> Policy:
     """A model as it is meant to play: with search, if it was stored so."""
     if model.simulations:
         return NetworkSearch(model, model.simulations)
+    if model.settings.values_afterstates:
+        return AfterstatePolicy(model, temperature)
     return NeuralPolicy(model, temperature)
 
 

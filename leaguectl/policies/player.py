@@ -10,12 +10,12 @@ from leaguectl.core.actions import Packed, flat_mask, with_idle_parts
 from leaguectl.core.batches import as_batch, numbers
 from leaguectl.core.errors import UsageError
 from leaguectl.core.game import Seat
+from leaguectl.core.planner import Planner
 from leaguectl.core.policy import Turn
 from leaguectl.core.spaces import choices, empty_rows, flat_size, map_batch, mask_size, parts
 from leaguectl.networks.model import Model
-from leaguectl.policies.neural import NeuralPolicy
-from leaguectl.search import NetworkSearch
-from leaguectl.search.lookahead import Lookahead
+from leaguectl.policies.neural import NeuralPolicy, policy_of
+from leaguectl.search import NetworkSearch, examine
 from leaguectl.search.positions import Positions
 
 
@@ -74,6 +74,21 @@ class LoadedPlayer:
             return map_batch(itemgetter(0), space.unpack(actions))
         return actions[0] if actions.ndim > 1 else actions[0].item()
 
+    def act_in(self, state: Any, *, greedy: bool = False, perfect_information: bool = False) -> int:
+        """The action of the seat to move, in an OpenSpiel state or a PettingZoo AECEnv.
+
+        Any player can be asked so. One that searches or values afterstates looks ahead in copies;
+        any other sees only its seat's observation. `perfect_information` is as for `search`.
+        """
+        policy = policy_of(self._model, 0.0 if greedy else 1.0)
+        if isinstance(policy, Planner):
+            game, turn = self._positions.read(state, perfect_information)
+            return policy.plan(game, turn, self._rng).item()
+        turn = self._positions.glance(state)
+        turn = self._turn(turn.observations, turn.masks, turn.seat)
+        actions, self._states[turn.seat] = policy.act(turn, self._rng)
+        return actions.item()
+
     def search(
         self, state: Any, simulations: int = 64, *, perfect_information: bool = False
     ) -> int:
@@ -81,10 +96,9 @@ class LoadedPlayer:
 
         `perfect_information` declares that an environment hides nothing, if it does not say so.
         """
-        game, stakes = self._positions.read(state, perfect_information)
-        (turn,) = Lookahead(game, np.arange(1), self._rng).turns()
+        game, turn = self._positions.read(state, perfect_information)
         searcher = NetworkSearch(self._model, simulations)
-        return searcher.search(game, turn, stakes, self._rng).actions.item()
+        return searcher.search(game, turn, examine(game), self._rng).actions.item()
 
     def _seat(self, seat: int) -> Seat:
         if not isinstance(seat, Integral) or seat not in range(len(self.seats)):

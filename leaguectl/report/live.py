@@ -162,12 +162,23 @@ def evaluation_sheet(evaluation: EvalMetrics | None) -> Sheet:
 
 def choices(settings: Settings) -> str:
     """The main settings that follow from the game, in the form that `--set` takes."""
+    network, learner = settings.network, settings.learner
+    shown = {"hidden", "critic"} | ({"head"} if network.head != "linear" else set())
+    tuned = {
+        "batch",
+        "minibatch",
+        "entropy",
+        "magnet" if learner.algorithm == "ppo" else "algorithm",
+    }
     chosen = {
-        "network": settings.network.model_dump(mode="json", include={"hidden", "critic"})
-        | ({"patterns": "true"} if settings.network.patterns else {}),
-        "learner": settings.learner.model_dump(
-            mode="json", include={"batch", "minibatch", "entropy", "magnet"}
+        "network": network.model_dump(mode="json", include=shown)
+        | ({"patterns": "true"} if network.patterns else {})
+        | (
+            {"items.count": network.items.count, "items.suits": network.items.suits}
+            if network.items
+            else {}
         ),
+        "learner": learner.model_dump(mode="json", include=tuned),
     }
     pairs = (f"{table}.{key}={v}" for table in chosen for key, v in chosen[table].items())
     return f"Settings: {' '.join(pair.replace(' ', '') for pair in pairs)}"

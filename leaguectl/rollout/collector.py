@@ -105,8 +105,15 @@ class Actor(NeuralPolicy, Observer):
         }
         return Choice(actions, state, columns)
 
+    def stand_in(self, turn: Turn) -> Choice:
+        """The row that ends a lane which is cut short. Its seat may not be to move."""
+        masks = None if turn.masks is None else np.ones_like(turn.masks)
+        return self.choose(replace(turn, masks=masks), np.random.default_rng(0))
+
     def act(self, turn: Turn, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray | None]:
-        return self._record(turn, rng, loss_mask=True)
+        choice = self.choose(turn, rng)
+        self._record(turn, choice, loss_mask=True)
+        return choice.actions, choice.state
 
     def started(self, batch: EpisodeBatch) -> None:
         self.batch = batch
@@ -137,15 +144,10 @@ class Actor(NeuralPolicy, Observer):
             episodes = np.flatnonzero(lanes[:, seat] & self._builders[group].open_lanes(seat))
             if len(episodes):
                 turn = self.batch.turn(0, seat, episodes)
-                masks = None if turn.masks is None else np.ones_like(turn.masks)
-                self._record(replace(turn, masks=masks), np.random.default_rng(0), loss_mask=False)
+                self._record(turn, self.stand_in(turn), loss_mask=False)
 
-    def _record(
-        self, turn: Turn, rng: np.random.Generator, loss_mask: bool
-    ) -> tuple[np.ndarray, np.ndarray | None]:
+    def _record(self, turn: Turn, choice: Choice, loss_mask: bool) -> None:
         assert turn.episodes is not None
-        actions, state, columns = self.choose(turn, rng)
-        kept = {name: column for name, column in columns.items() if column is not None}
+        kept = {name: column for name, column in choice.columns.items() if column is not None}
         builder = self._builders[self.model.group_of[turn.seat]]
         builder.append(turn.seat, turn.episodes, loss_mask, **kept)
-        return actions, state

@@ -1,5 +1,6 @@
 """Copies of some episodes, played on to see what may happen."""
 
+from dataclasses import replace
 from operator import itemgetter
 
 import numpy as np
@@ -90,6 +91,19 @@ class Lookahead:
         seen = flatten(self._seats[turn.seat].observation_space, turn.observations)
         pairs = zip(seen, np.asarray(turn.masks), strict=True)
         return [hash((turn.seat, view.tobytes(), mask.tobytes())) for view, mask in pairs]
+
+    def in_its_game(self, turn: Turn) -> tuple[Game, Turn]:
+        """The game that holds these rows now, and the turn with that game's own episodes."""
+        episodes = np.searchsorted(self._rows, np.asarray(turn.episodes))
+        return self._game, replace(turn, episodes=episodes)
+
+    def views(self) -> list[int | None]:
+        """Each row's fingerprint, or None where its game has ended."""
+        views: dict[int, int] = {}
+        for turn in self.turns():
+            rows = np.asarray(turn.episodes).tolist()
+            views.update(zip(rows, self.fingerprints(turn), strict=True))
+        return [views.get(row) for row in range(len(self.running))]
 
     def _take(self, game: Game, episodes: np.ndarray, rows: np.ndarray) -> None:
         seeds = self.rng.integers(2**31, size=len(rows))

@@ -5,6 +5,7 @@ import numpy as np
 from leaguectl.core.errors import UsageError
 from leaguectl.core.policy import Turn
 from leaguectl.networks.model import Model
+from leaguectl.search.afterstates import AfterstatePolicy
 from leaguectl.search.forest import Options
 from leaguectl.search.lookahead import Lookahead, margins
 from leaguectl.search.suitability import Stakes
@@ -19,14 +20,13 @@ PRIOR_NOISE = 0.2
 
 
 class NetworkSearch(TreeSearch):
-    """The policy gives the priors, and the value head judges the leaves."""
+    """The policy gives the priors, and the value judges the leaves. Afterstates give both."""
 
     def __init__(self, model: Model, simulations: int) -> None:
         super().__init__(simulations)
         _check_model(model)
         self.model, self._temperature = model, PRIOR_TEMPERATURE * model.temperature
-        self._scales = [network.value_scale.tolist() for network in model.networks]
-        self._exploration = EXPLORATION * max(deviation for _, deviation in self._scales)
+        self._exploration = EXPLORATION * max(float(n.value_scale[1]) for n in model.networks)
 
     def score(self, options: Options, stakes: Stakes) -> np.ndarray:
         """PUCT (Silver et al. 2017): Q + c P sqrt(N) / (1 + n). An untried Q is its node's mean."""
@@ -39,17 +39,33 @@ class NetworkSearch(TreeSearch):
         self, leaves: Turn, side: int, ahead: Lookahead, totals: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The network knows what the mover has yet to earn. The others share what is left."""
-        rows, outputs = np.asarray(leaves.episodes), self.model.predict(leaves).outputs
-        mean, deviation = self._scales[self.model.group_of[leaves.seat]]
-        own, earned = mean + deviation * outputs.value[:, None], ahead.returns[rows]
+        predict = (
+            self._by_afterstates if self.model.settings.values_afterstates else self._by_policy
+        )
+        rows, (priors, own) = np.asarray(leaves.episodes), predict(leaves, ahead)
+        earned = ahead.returns[rows]
         left = totals[rows, None] - earned.sum(axis=1, keepdims=True) - own
         sides = np.arange(earned.shape[1])
         ahead.stop(rows, np.where(sides == side, own, left / (len(sides) - 1)))
         values = margins(ahead.returns[rows])[:, side]
-        priors = self.model.probabilities(leaves, outputs.logits, self._temperature)
         masks = np.asarray(leaves.masks)
         priors[masks] *= ahead.rng.lognormal(0, PRIOR_NOISE, np.count_nonzero(masks))
         return priors, values
+
+    def _by_policy(self, leaves: Turn, ahead: Lookahead) -> tuple[np.ndarray, np.ndarray]:
+        """The priors, and as [rows, 1] what the mover has yet to earn."""
+        outputs = self.model.predict(leaves).outputs
+        mean, deviation = self.model.network(leaves.seat).value_scale.tolist()
+        priors = self.model.probabilities(leaves, outputs.logits, self._temperature)
+        return priors, mean + deviation * outputs.value[:, None]
+
+    def _by_afterstates(self, leaves: Turn, ahead: Lookahead) -> tuple[np.ndarray, np.ndarray]:
+        policy = AfterstatePolicy(self.model, PRIOR_TEMPERATURE)
+        options = policy.appraise(*ahead.in_its_game(leaves), ahead.rng)
+        masks = np.asarray(leaves.masks)
+        priors = np.zeros(masks.shape)
+        priors[masks] = options.probabilities[options.values > -np.inf]
+        return priors, options.values.max(axis=1, keepdims=True)
 
 
 def _check_model(model: Model) -> None:

@@ -9,10 +9,12 @@ import numpy as np
 
 from leaguectl.core.errors import UsageError
 from leaguectl.core.game import Game, Seat
+from leaguectl.core.policy import Turn
 from leaguectl.core.seats import mismatch
 from leaguectl.games.adapters.openspiel import OpenSpielGame
+from leaguectl.games.protocol import full_masks
 from leaguectl.games.sides import listed
-from leaguectl.search.suitability import Stakes, examine
+from leaguectl.search.suitability import EXAMINED, examine
 
 
 class Positions:
@@ -23,9 +25,21 @@ class Positions:
         self._sides = listed([seat.name for seat in seats], [seat.side for seat in seats])
         self._games: dict[Hashable, Any] = {}
 
-    def read(self, state: Any, perfect_information: bool) -> tuple[Game, Stakes]:
+    def read(self, state: Any, perfect_information: bool) -> tuple[Game, Turn]:
+        """The position as a game that may be searched, and the turn of the seat to move."""
+        game, position = self._locate(state)
+        if perfect_information and game.perfect_information is None:
+            game.perfect_information = True
+        stakes, (twin, turn) = examine(game), _with_turn(game, position)
+        EXAMINED[twin] = stakes
+        return twin, turn
+
+    def glance(self, state: Any) -> Turn:
+        """What the seat to move observes. The game may hide things."""
+        return _with_turn(*self._locate(state))[1]
+
+    def _locate(self, state: Any) -> tuple[Any, list[Any]]:
         spiel, zoo = sys.modules.get("pyspiel"), sys.modules.get("pettingzoo")
-        seeds = np.zeros(1, np.int64)
         if spiel and isinstance(state, spiel.State):
             if state.is_terminal() or state.is_chance_node():
                 raise UsageError(_NOBODY_TO_MOVE)
@@ -43,15 +57,23 @@ class Positions:
             game = self._games.get(key) or PettingZooGame(key, make(), make, self._sides)
         else:
             raise UsageError(
-                "search() takes an OpenSpiel state or a PettingZoo AECEnv, and was given "
+                "A position is an OpenSpiel state or a PettingZoo AECEnv, and this is a "
                 f"{type(state).__name__}."
             )
         if problem := mismatch(self._seats, game.seats):
             raise UsageError(f"This player is for another game: {problem}.")
-        if perfect_information and game.perfect_information is None:
-            game.perfect_information = True
-        stakes, self._games[key] = examine(game), game
-        return game.at(position, seeds), stakes
+        self._games[key] = game
+        return game, position
+
+
+def _with_turn(rules: Any, position: list[Any]) -> tuple[Game, Turn]:
+    game, episodes = rules.at(position, np.zeros(1, np.int64)), np.arange(1)
+    movers = np.flatnonzero(game.acting()[0]).tolist()
+    if len(movers) > 1:
+        raise UsageError("Seats move at the same time here. Ask for each one's move with act().")
+    observations, masks = game.observe(movers[0], episodes)
+    masks = full_masks(game.seats[movers[0]], masks, 1)
+    return game, Turn(movers[0], observations, masks, episodes=episodes)
 
 
 _NOBODY_TO_MOVE = "No seat is to move: the game is over, or chance is next."

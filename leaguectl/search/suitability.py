@@ -21,16 +21,17 @@ class Stakes:
     """The largest margin, or 1 if all were draws."""
 
 
-_EXAMINED: WeakKeyDictionary[Game, Stakes] = WeakKeyDictionary()
+EXAMINED: WeakKeyDictionary[Game, Stakes] = WeakKeyDictionary()
+"""The games that have passed."""
 
 
 def examine(game: Game, episode: int | None = None) -> Stakes:
     """Raises with the reason if search is refused. Given a running episode, it resets nothing."""
-    if game not in _EXAMINED:
+    if game not in EXAMINED:
         if episode is None:
             game.reset(np.zeros(1, np.int64))
-        _EXAMINED[game] = _examine(game, episode or 0)
-    return _EXAMINED[game]
+        EXAMINED[game] = _examine(game, episode or 0)
+    return EXAMINED[game]
 
 
 def _examine(game: Game, episode: int) -> Stakes:
@@ -62,11 +63,11 @@ def _check_copies(game: Game) -> None:
     several copies: a game whose chance ignores seeds parts even those, and cheats no one.
     """
     episodes, rng = np.arange(_EPISODES), np.random.default_rng(0)
-    before = _views(Lookahead(game, episodes, rng))
+    before = Lookahead(game, episodes, rng).views()
     ahead = Lookahead(game, np.tile(episodes, _TWINS), rng, seed=0)
     stories: list[list[object]] = [[] for _ in ahead.running]
     for move in range(_MOVES):
-        for story, view, returns in zip(stories, _views(ahead), ahead.returns, strict=True):
+        for story, view, returns in zip(stories, ahead.views(), ahead.returns, strict=True):
             story.append((view, returns.tobytes()))
         if not ahead.running.any():
             break
@@ -77,7 +78,7 @@ def _check_copies(game: Game) -> None:
             actions[turn.episodes] = np.where(masks, liking, -1).argmax(axis=1)
         ahead.step(np.arange(len(stories)), actions)
 
-    if before != _views(Lookahead(game, episodes, rng)):
+    if before != Lookahead(game, episodes, rng).views():
         raise UsageError(
             "A move in a copy of this game changed the original. Make copy(), or the "
             "environment's __deepcopy__, copy all that a move changes."
@@ -88,10 +89,3 @@ def _check_copies(game: Game) -> None:
             "This game settles its chance before it is due, so a search could foresee it. Draw "
             "each die or card at the move that shows it, from a generator that the game keeps."
         )
-
-
-def _views(ahead: Lookahead) -> list[int | None]:
-    views: dict[int, int] = {}
-    for turn in ahead.turns():
-        views.update(zip(np.asarray(turn.episodes).tolist(), ahead.fingerprints(turn), strict=True))
-    return [views.get(row) for row in range(len(ahead.running))]

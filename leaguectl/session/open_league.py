@@ -28,6 +28,7 @@ from leaguectl.policies.sources import absolute, is_source, open_model, read_mod
 from leaguectl.rollout.episodes import Observer
 from leaguectl.rollout.play import play
 from leaguectl.search import NetworkSearch, examine
+from leaguectl.search.afterstates import AfterstatePolicy
 from leaguectl.store.folder import Folder
 from leaguectl.store.writer import BusyError, Writer
 from leaguectl.training.references import advice_on_fixed, has_changed, warn_of_changed_bots
@@ -64,7 +65,7 @@ class OpenLeague:
             examine(self.game)
         if not search:
             return policy
-        if not isinstance(policy, NeuralPolicy | NetworkSearch):
+        if not isinstance(policy, NeuralPolicy | AfterstatePolicy | NetworkSearch):
             raise UsageError(f"{name} is a bot, and only a trained network can be given search.")
         return NetworkSearch(policy.model, search)
 
@@ -75,7 +76,7 @@ class OpenLeague:
         if temperature is None:
             return self.policy(name, 0.0 if greedy else 1.0, search)
         policy = self.policy(name)
-        if search or not isinstance(policy, NeuralPolicy):
+        if search or not isinstance(policy, NeuralPolicy | AfterstatePolicy):
             raise UsageError("--temperature is for a network of ours that does not search.")
         policy.temperature = temperature
         return policy

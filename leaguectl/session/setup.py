@@ -25,6 +25,7 @@ from leaguectl.networks.model_file import encode_model
 from leaguectl.policies.cache import PolicyCache
 from leaguectl.policies.sources import open_model, read_model
 from leaguectl.rollout.profile import Profile, profile
+from leaguectl.search import examine
 from leaguectl.session.request import Request
 from leaguectl.store.database import Checkpoint
 from leaguectl.store.folder import Folder
@@ -75,6 +76,9 @@ def prepare(request: Request, settings: Settings, game: Game, store: Writer) -> 
         if stored.machine != settings.machine:
             checkpoint.device_config = {}
         initial = checkpoint.state.roster["initial"].model_key
+    if settings.network.values_afterstates:
+        _check_afterstates(settings, local)
+        tree = None  # Exact NashConv needs the probabilities for an observation.
     known = len(checkpoint.state.roster)
     context = replace(_context(request, settings, game, checkpoint, store), tree=tree)
     for player in list(checkpoint.state.roster)[known:]:
@@ -134,6 +138,15 @@ def _retire_unset(
         Members(stored, checkpoint.state).retire_reference(name)
 
 
+def _check_afterstates(settings: Settings, game: Game) -> None:
+    examine(game)
+    if settings.machine.workers or settings.ray.inference_actors:
+        raise UsageError(
+            "A player of afterstates needs the game and its network in one process. Use no "
+            "workers, and no ray.inference_actors."
+        )
+
+
 def _first_model(request: Request, settings: Settings, game: Game) -> tuple[Settings, Model]:
     given = None
     if settings.init is not None:
@@ -145,7 +158,7 @@ def _first_model(request: Request, settings: Settings, game: Game) -> tuple[Sett
                     f"{settings.init} has network.{key} = {theirs[key]!r}, and the config asks for "
                     f"{value!r}. Leave that setting out."
                 )
-        settings = _with_network(settings, **theirs)
+        settings = _with_network(settings, **{key: getattr(given.settings, key) for key in theirs})
     settings = with_defaults(settings, game, _profile(game, settings))
     model = Model(game.seats, settings.network, settings.seed)
     if given is not None:

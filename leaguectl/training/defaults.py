@@ -22,6 +22,7 @@ from leaguectl.rollout.profile import Profile
 S = TypeVar("S", bound=Section)
 
 _SIZES = {"batch", "minibatch", "epochs"}
+_ONLY_FOR_PPO = {"algorithm", "magnet", "barrier", "clip", "estimator", "replay", "teacher"}
 _CONTINUOUS = {
     "batch": 8192,
     "minibatch": 1024,
@@ -31,6 +32,26 @@ _CONTINUOUS = {
     "magnet": (0.05, 0.05),
     "gamma": 0.99,
 }
+_ITEMS = {
+    "batch": 8192,
+    "minibatch": 512,
+    "epochs": 2,
+    "learning_rate": (3e-3, 1e-4),
+    "entropy": (0.6, 0.1),
+    "magnet": (0.0, 0.0),
+    "barrier": 0.0,
+    "gamma": 0.99,
+    "trace": 0.6,
+}
+_AFTERSTATES = {
+    "minibatch": 256,
+    "epochs": 3,
+    "learning_rate": (3e-3, 1e-4),
+    "entropy": (0.6, 0.2),
+    "trace": 0.5,
+}
+_WITH_DICE = {"entropy": (0.01, 0.01), "gamma": 1.0}
+_MOST_AFTERSTATES = 64
 _MANY_EPISODES, _VECTORISED_EPISODES = 1024, 4097
 _SMALL_GAME_VISITS = 2.5
 _BATCH_BYTES = 2**28
@@ -40,7 +61,13 @@ _LARGEST_VIEW_FOR_A_CRITIC = 1024
 
 def with_defaults(settings: Settings, game: Game, profile: Profile) -> Settings:
     """For a new league."""
+    settings = _with_method(settings, game, profile)
     chosen = _learner(game, profile)
+    if settings.network.items:
+        chosen |= _ITEMS
+    if settings.network.values_afterstates:
+        has_chance = profile.afterstates and profile.afterstates.has_chance
+        chosen = {"moves": chosen["moves"]} | _AFTERSTATES | (_WITH_DICE if has_chance else {})
     chosen |= _within_memory(game, LearnerSettings().model_dump() | chosen)
     if settings.learner.model_fields_set & _SIZES:  # They are chosen together, or not at all.
         chosen = {key: value for key, value in chosen.items() if key not in _SIZES}
@@ -58,6 +85,46 @@ def with_format_1_entropy(learner: LearnerSettings, profile: Profile) -> Learner
     if end < start:
         end *= min(1.0, _final_entropy(profile) / LearnerSettings().entropy[1])
     return learner.model_copy(update={"entropy": (start, end)})
+
+
+def _with_method(settings: Settings, game: Game, profile: Profile) -> Settings:
+    """Chooses the head and the algorithm, and gives the network the facts that they need."""
+    network, learner = settings.network, settings.learner
+    is_large = profile.visits < _SMALL_GAME_VISITS
+    is_plain = network.encoder == "none" and not (network.patterns or network.lines)
+    if learner.algorithm == "td" or (is_large and _suits_afterstates(settings, game, profile)):
+        network = _fill(network, {"head": "afterstate"})
+    elif network.items or (profile.items and is_plain and (is_large or game.item_facts)):
+        network = _fill(network, {"head": "pointer"})
+    if network.values_afterstates:
+        mirror = profile.afterstates.mirror if profile.afterstates else None
+        network = _fill(network, {"mirror": mirror, "critic": "shared"})
+        learner = _fill(learner, {"algorithm": "td"})
+    if network.head == "pointer":
+        network = _fill(network, {"items": profile.items, "blocks": 1, "critic": "shared"})
+    return settings.model_copy(update={"network": network, "learner": learner})
+
+
+def _suits_afterstates(settings: Settings, game: Game, profile: Profile) -> bool:
+    """Whether the game has dice or moving pieces, and the user has asked for nothing of PPO's."""
+    found, seat = profile.afterstates, game.seats[0]
+    asks_for_ppo = (
+        settings.learner.model_fields_set & _ONLY_FOR_PPO
+        or settings.network.critic in ("opponent", "state")
+        or not settings.network.is_dense
+        or settings.machine.workers
+        or settings.ray.inference_actors
+        or any(each.processes > 1 for each in settings.ray.learners.values())
+    )
+    if asks_for_ppo or found is None or found.options > _MOST_AFTERSTATES:
+        return False
+    board = Board.of(seat.observation_space, game.channel_axis)
+    has_pieces = (
+        board
+        and _has_boards(game, game.channel_axis)
+        and mask_size(seat.action_space) > board.cells + 1
+    )
+    return found.has_chance or bool(has_pieces)
 
 
 def _learner(game: Game, profile: Profile) -> dict[str, Any]:
@@ -118,7 +185,8 @@ def _network(network: NetworkSettings, game: Game, profile: Profile) -> NetworkS
             'Make it smaller, or for an image set network.encoder = "resnet".',
         )
     is_resnet = network.encoder == "resnet"
-    suits_patterns = network.is_dense and not network.lines and profile.is_open and not is_small
+    is_plain = network.is_dense and not (network.lines or network.items)
+    suits_patterns = is_plain and profile.is_open and not is_small
     has_boards = _has_boards(game, network.channel_axis or game.channel_axis)
     network = _fill(network, {"hidden": hidden, "patterns": suits_patterns and has_boards})
     if is_resnet or network.patterns:

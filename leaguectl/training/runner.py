@@ -20,7 +20,7 @@ from leaguectl.learning.learner import Learner
 from leaguectl.learning.ppo.actor_critic import privileged_sizes
 from leaguectl.networks.model import Model
 from leaguectl.networks.model_file import decode_model
-from leaguectl.policies.neural import NeuralPolicy
+from leaguectl.policies.neural import NeuralPolicy, policy_of
 from leaguectl.rollout.collector import Rollout
 from leaguectl.rollout.episodes import Observer
 from leaguectl.rollout.play import play
@@ -136,7 +136,7 @@ class LocalRunner(Runner):
         policies: dict[str, Policy] = {}
         for name in (job.player, *(match.opponent for match in job.matches)):
             if name in self._learners:
-                policies[name] = NeuralPolicy(self.model(name))
+                policies[name] = policy_of(self.model(name))
                 continue
             policies[name] = policy = self._context.policies.policy(self._roster[name])
             if isinstance(policy, NeuralPolicy):

@@ -23,7 +23,8 @@ def paying_workers(settings: Settings, game: Game, seconds_trained: float) -> in
     """How many workers are worth starting. It is 0 without a time budget, as it uses a clock."""
     cores = min(usable_cores(), game.max_episodes, _MOST_WORKERS)
     is_long = (settings.budget.time or 0) - seconds_trained >= _LEAST_BUDGET
-    if cores < 2 or not is_long or settings.game.name.startswith("__main__:"):
+    must_stay = settings.game.name.startswith("__main__:") or settings.network.values_afterstates
+    if cores < 2 or not is_long or must_stay:
         return 0
     # One episode first: a batch of a very slow game would take long to make a single move.
     trials = (1, _VERY_SLOW_MOVE), (_TRIAL_EPISODES, _SLOW_MOVE)

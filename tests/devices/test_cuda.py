@@ -35,6 +35,8 @@ class KilledError(Exception):
         ("leduc_poker", {"network": {"memory": "gru"}}),
         ("connect_four", {"network": {"encoder": "net.py:Rows", "lines": 0}}),
         ({"name": "pettingzoo:classic/rps-v2"}, {}),
+        ("openspiel:euchre", {}),
+        ("openspiel:breakthrough(rows=5,columns=4)", {}),
     ],
 )
 def test_a_league_resumes_exactly_and_plays_on_the_cpu(game, config, tmp_path, monkeypatch):

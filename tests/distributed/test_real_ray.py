@@ -137,6 +137,21 @@ def test_three_sides_and_a_searching_reference_play_on_actors():
 
 
 @sandboxed
+def test_cards_and_afterstates_train_on_actors():
+    for game, head in ("euchre", "pointer"), ("breakthrough(rows=5,columns=4)", "afterstate"):
+        config = QUIET | {
+            "game": f"openspiel:{game}",
+            "learner": {"batch": 256},
+            "budget": {"iterations": 2},
+            "ray": PATIENT | {"actors": 2},
+        }
+        with trainer_on(True, config, league=head) as trainer:
+            assert trainer.run().steps > 256
+            model = trainer.runner.model("main")
+        assert model.settings.head == head and model.networks[0].value_scale[1] > 0
+
+
+@sandboxed
 def test_an_asynchronous_run_bounds_staleness_and_counts_each_job_once_through_losses():
     import ray
 

@@ -6,6 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+import pyspiel
 import pytest
 
 import leaguectl
@@ -142,3 +143,24 @@ def test_a_model_keeps_its_temperature_or_its_search(cli):
     assert cold[0, :3] == pytest.approx([0.147919, 0.036033, 0.100384], abs=1e-5)
     against = "-l", second("bots"), "--against=uniform", "--games=100", "--json"
     assert cli("eval", folder / "searching.safetensors", *against).json["results"][0]["score"] > 0.8
+
+
+def test_a_model_of_format_3_keeps_its_cards():
+    player = leaguectl.load_player(Path(__file__).with_name("3") / "cards.safetensors")
+    game = pyspiel.load_game("oh_hell(players=3,num_tricks_fixed=4,num_cards_per_suit=6)")
+    state = game.new_initial_state()
+    for move in range(18):
+        state.apply_action(state.legal_actions()[-(move % 2)])
+    seen = [state.information_state_tensor()], [state.legal_actions_mask()]
+    played = player.probabilities(*seen, seat=0)[0, [0, 3, 19, 22]]
+    assert played == pytest.approx([0.251563, 0.251127, 0.248358, 0.248952], abs=1e-5)
+
+
+def test_a_league_of_afterstates_plays_as_it_did_and_resumes(cli):
+    shutil.copytree(Path(__file__).with_name("3") / "afterstates", "afterstates")
+    player = leaguectl.load_player("afterstates", "main")
+    state = pyspiel.load_game("breakthrough(rows=5,columns=4)").new_initial_state()
+    while not state.is_terminal():
+        state.apply_action(player.act_in(state, greedy=True))
+    assert state.history()[:-1] == [12, 224, 52, 176, 110, 130]  # Several last moves win.
+    assert cli("train", "--iterations", 7, "-l", "afterstates", "--json").json["steps"] > 2719

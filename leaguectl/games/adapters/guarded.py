@@ -9,7 +9,7 @@ import numpy as np
 
 from leaguectl.core.actions import Packed, packed
 from leaguectl.core.errors import UserCodeError, blaming
-from leaguectl.core.game import Game, GameWrapper, Seat, Step
+from leaguectl.core.game import Afterstates, Game, GameWrapper, Seat, Step
 from leaguectl.core.remarks import remark
 from leaguectl.core.seats import count_sides
 from leaguectl.core.spaces import Batch, blank, mask_size, stack, write
@@ -129,6 +129,23 @@ class GuardedGame(GameWrapper):
         twin = copy.copy(self)
         twin.inner, twin._episodes = inner, len(episodes)
         return twin
+
+    def afterstates(
+        self, seat: int, episodes: np.ndarray, actions: np.ndarray
+    ) -> Afterstates | None:
+        given = self._forward("afterstates", seat, episodes.copy(), actions.copy())
+        if given is None:
+            return None
+        if not isinstance(given, tuple | list) or len(given) != 3:
+            raise UserCodeError(
+                f"{self._name}: afterstates() must return (observations, rewards, terminated)."
+            )
+        space, rows = self.seats[seat].observation_space, episodes.shape
+        return Afterstates(
+            checked_batch(f"{self._name}: an afterstate", given[0], space, episodes),
+            self._array("afterstates()'s rewards", given[1], rows, float),
+            self._array("afterstates()'s terminated", given[2], rows, bool),
+        )
 
     def _forward(self, method: str, *arguments: Any) -> Any:
         with blaming(self._name):

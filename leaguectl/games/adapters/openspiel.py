@@ -11,10 +11,16 @@ from gymnasium import spaces
 
 from leaguectl.config.settings import GameSettings
 from leaguectl.core.errors import UserCodeError, require
-from leaguectl.core.game import Game, Seat, Step
+from leaguectl.core.game import Afterstates, Game, Seat, Step
 from leaguectl.core.remarks import remark
 from leaguectl.core.seats import check_seats
-from leaguectl.games.adapters.openspiel_setup import channel_axis, load_game, seeded, tensor_reader
+from leaguectl.games.adapters.openspiel_setup import (
+    channel_axis,
+    item_facts,
+    load_game,
+    seeded,
+    tensor_reader,
+)
 from leaguectl.games.chance import uniforms
 from leaguectl.games.protocol import COOPERATIVE
 from leaguectl.games.sides import Sides, assign_sides
@@ -38,7 +44,9 @@ class OpenSpielGame(Game):
         self.name = f"openspiel:{game_string}"
         self.spiel = load_game(self.name, game_string, args)
         self.kind = self.spiel.get_type()
-        self._rules = type(self.spiel.new_initial_state())
+        self._first = self.spiel.new_initial_state()
+        """Some games take ten times as long to make a state as to clone one."""
+        self._rules = type(self._first)
         """The states' class. Mapping its methods spares a call in Python for each episode."""
         names = [f"player_{seat}" for seat in range(self.spiel.num_players())]
         side_of = dict(zip(names, assign_sides(self.name, names, sides), strict=True))
@@ -53,6 +61,7 @@ class OpenSpielGame(Game):
         self.max_episodes = int(np.clip(WAVE_NUMBERS // max(numbers, 1), 16, 4096))
         self.pays_early = self.kind.reward_model == self.kind.RewardModel.REWARDS
         self.channel_axis = channel_axis(self.spiel)
+        self.item_facts = item_facts(self.spiel)
         self.perfect_information = (
             self.kind.information == self.kind.Information.PERFECT_INFORMATION
         )
@@ -77,6 +86,24 @@ class OpenSpielGame(Game):
         if self.hides_chance:
             return None
         return self.at(self._each(episodes, self._rules.clone), seeds)
+
+    def afterstates(
+        self, seat: int, episodes: np.ndarray, actions: np.ndarray
+    ) -> Afterstates | None:
+        if self.hides_chance:
+            return None
+
+        def look(state: Any, action: int) -> tuple[bytes, bool, float]:
+            child = state.child(action)
+            is_over = child.is_terminal()
+            earned = child.player_return(seat) if is_over or self.pays_early else 0.0
+            return self.tensor(child, seat), is_over, earned
+
+        tensors, ended, returns = zip(*self._each(episodes, look, actions.tolist()), strict=True)
+        observations = np.frombuffer(bytearray().join(tensors), np.float32).reshape(
+            -1, *self._shape
+        )
+        return Afterstates(observations, returns - self._returns[episodes, seat], np.array(ended))
 
     def acting(self) -> np.ndarray:
         return self._acting
@@ -123,7 +150,9 @@ class OpenSpielGame(Game):
     def _first_states(self, seeds: list[int]) -> list[Any]:
         """A game that keeps its dice to itself is loaded anew with each episode's seed."""
         parameters = self.spiel.get_parameters()
-        if not self.hides_chance or seeded(self.kind.short_name, parameters, 0) is None:
+        if not self.hides_chance:
+            return [self._first.clone() for _ in seeds]
+        if seeded(self.kind.short_name, parameters, 0) is None:
             return [self.spiel.new_initial_state() for _ in seeds]
         load, name = require("pyspiel", "openspiel").load_game, self.kind.short_name
         return [load(name, seeded(name, parameters, seed)).new_initial_state() for seed in seeds]

@@ -82,6 +82,13 @@ def channel_axis(game: Any) -> Literal["first", "last"]:
     return "first" if layout().name == "CHW" else "last"
 
 
+def item_facts(game: Any) -> dict[str, Any] | None:
+    """Random play shows a deck's suits only where players must follow them, and not in gin."""
+    if game.get_type().short_name == "gin_rummy":
+        return {"suits": game.get_parameters()["num_suits"], "order": "suit"}
+    return None
+
+
 def tensor_reader(label: str, game: Any) -> tuple[tuple[int, ...], Reader]:
     """The shape of the game's tensor, and the fastest way to read it.
 

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from leaguectl.core.errors import UsageError
 from leaguectl.core.metrics import UpdateMetrics
 from leaguectl.learning.algorithm import Trainee, under
 from leaguectl.learning.minibatches import Minibatch, minibatches
@@ -36,6 +37,8 @@ class PPO:
     make_actor: ClassVar[Callable[..., Actor]] = PPOActor
 
     def __init__(self, trainee: Trainee) -> None:
+        if trainee.online.settings.values_afterstates:
+            raise UsageError('network.head = "afterstate" needs learner.algorithm = "td".')
         critic = make_critic(trainee.online, trainee.group, trainee.privileged, trainee.seed)
         self.module = module = ActorCritic(trainee.network, critic)
         self.ema, self.distribution = trainee.ema, trainee.online.distributions[trainee.group]

@@ -98,6 +98,7 @@ class Portable(nn.Module):
 
 def encode_onnx(model: Model, opset: int | None = None) -> bytes:
     """The graph takes any batch size. Its metadata `leaguectl.seats` describes the seats."""
+    model.check_has_policy()
     require("onnxscript", "onnx")
     try:
         with _silence():

@@ -12,9 +12,9 @@ from leaguectl.core.jit import kernel
 from leaguectl.core.threads import map_shards
 from leaguectl.networks.fast import sparse_head
 from leaguectl.networks.fast.distinct import distinct_rows
+from leaguectl.networks.fast.layers import Layer, add_bias, places_of, scaled, through_relu
 from leaguectl.networks.heads import Outputs
 from leaguectl.networks.patterns import CHANNELS, Patterns
-from leaguectl.networks.running_norm import LIMIT
 
 _NUMBERS_AT_ONCE = 2**20
 
@@ -43,8 +43,8 @@ class Pass:
 class Dense:
     shift: np.ndarray
     scale: np.ndarray
-    layers: list[tuple[np.ndarray, np.ndarray]]
-    """Weight [out, in] and bias [out] of each layer, the head last."""
+    layers: list[Layer]
+    """The head's is last."""
     size: int
     """Its number of parameters."""
     patterns: Patterns | None
@@ -73,15 +73,13 @@ class Dense:
         if patterns:
             patterns.look_up(inputs, distinct, values[0])
             scores = values[0][:, :start:CHANNELS].copy() if self.scores_cells else None
-            _add_bias(values[0], np.zeros(start, np.float32), 0.0)
-        for weight, bias in self.layers[:-1]:
-            values.append(values[-1] @ weight.T)
-            _add_bias(values[-1], bias, 0.0)
+            add_bias(values[0], np.zeros(start, np.float32), 0.0)
+        for layer in self.layers[:-1]:
+            values.append(layer.forward(values[-1]))
         weight, bias = self.layers[-1]
         masks = sparse_head.masks_if_it_pays(masks, rows, len(distinct), len(bias) - 1)
         if masks is None:
-            _add_bias(outputs := values[-1] @ weight.T, bias, -np.inf)
-            outputs = outputs.take(places, 0)
+            outputs = self.layers[-1].forward(values[-1], relu=False).take(places, 0)
         else:
             outputs = sparse_head.forward(values[-1], places, weight, bias, masks)
         if scores is not None:
@@ -90,33 +88,28 @@ class Dense:
 
     def backward(self, forward: Pass, by: Outputs[np.ndarray], out: np.ndarray) -> None:
         """From the gradient by the outputs, writes that by the parameters, in their order."""
-        values, places, patterns, end = forward.values, forward.places, self.patterns, self.size
+        values, places, patterns = forward.values, forward.places, self.patterns
         gradient, first_columns = np.column_stack(by), patterns.size if patterns else 0
-        for index in reversed(range(len(self.layers))):
-            weight, bias = self.layers[index]
-            middle, start = end - bias.size, end - bias.size - weight.size
-            by_weight, by_bias, end = (
-                out[start:middle].reshape(weight.shape),
-                out[middle:end],
-                start,
-            )
+        by_layers = places_of(self.layers, out[: self.size])
+        for index, (weight, bias) in reversed(list(enumerate(self.layers))):
             is_head = index + 1 == len(values)
             if is_head and forward.masks is not None:
                 gradient = sparse_head.backward(
-                    gradient, values[index], places, weight, forward.masks, by_weight, by_bias
+                    gradient, values[index], places, weight, forward.masks, *by_layers[index]
                 )
                 continue
             if is_head:
                 gradient = _sum_by_place(gradient, places, len(values[0]), len(bias))
-            _through_relu(gradient, None if is_head else values[index + 1], by_bias)
-            np.matmul(gradient.T, values[index], out=by_weight)
+            by_layers[index].learn(values[index], gradient, None if is_head else values[index + 1])
             gradient = gradient @ (weight if index else weight[:, :first_columns])
         if patterns:
-            _through_relu(gradient, values[0], np.empty(patterns.size, np.float32))
+            through_relu(gradient, values[0], np.empty(patterns.size, np.float32))
             if self.scores_cells:
                 by_scores = _sum_by_place(by.logits, places, len(gradient), patterns.board.cells)
                 gradient[:, : patterns.size : CHANNELS] += by_scores
-            patterns.backward(forward.inputs, forward.distinct, gradient, out[:end])
+            patterns.backward(
+                forward.inputs, forward.distinct, gradient, out[: patterns.table.numel()]
+            )
 
 
 @kernel
@@ -133,34 +126,10 @@ def _gather(
     inputs: np.ndarray, rows: np.ndarray, shift: np.ndarray, scale: np.ndarray, start: int
 ) -> np.ndarray:
     """The rows, scaled, after `start` columns of zeros."""
-    scaled, limit = np.empty((len(rows), start + len(shift)), np.float32), np.float32(LIMIT)
+    out = np.empty((len(rows), start + len(shift)), np.float32)
     for i in range(len(rows)):
-        source, target = inputs[rows[i]], scaled[i, start:]
-        scaled[i, :start] = 0
+        source, target = inputs[rows[i]], out[i, start:]
+        out[i, :start] = 0
         for j in range(len(shift)):
-            x = (np.float32(source[j]) - shift[j]) * scale[j]
-            target[j] = limit if x > limit else -limit if x < -limit else x
-    return scaled
-
-
-@kernel
-def _add_bias(values: np.ndarray, bias: np.ndarray, floor: float) -> None:
-    lowest = np.float32(floor)
-    for i in range(len(values)):
-        for j in range(len(bias)):
-            x = values[i, j] + bias[j]
-            values[i, j] = lowest if x < lowest else x
-
-
-@kernel
-def _through_relu(gradient: np.ndarray, outputs: np.ndarray | None, sums: np.ndarray) -> None:
-    """Zeroes `gradient` where the ReLU was shut, and sums its rows: the bias's gradient."""
-    totals = np.zeros(len(sums), np.float32)
-    for i in range(len(gradient)):
-        for j in range(len(sums)):
-            x = gradient[i, j]
-            if outputs is not None:
-                x = gradient[i, j] = x * np.float32(outputs[i, j] > 0)
-            totals[j] += x
-    for j in range(len(sums)):
-        sums[j] = totals[j]
+            target[j] = scaled(source[j], shift[j], scale[j])
+    return out

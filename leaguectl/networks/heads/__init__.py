@@ -1,6 +1,7 @@
 """Heads: small modules that turn a trunk's features into a policy and a value."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import Generic, NamedTuple, TypeVar
@@ -14,6 +15,8 @@ Array = TypeVar("Array", np.ndarray, Tensor)
 
 HEADS = {
     "linear": "leaguectl.networks.heads.linear:LinearHead",
+    "pointer": "leaguectl.networks.heads.pointer:PointerHead",
+    "afterstate": "leaguectl.networks.heads.afterstate:AfterstateHead",
 }
 """The class for each value of `network.head`."""
 
@@ -24,7 +27,7 @@ class Features(NamedTuple):
     pooled: Tensor
     """[rows, width]: features of the whole observation."""
     tokens: Tensor | None
-    """[rows, tokens, channels]: features of each cell of a board, if the trunk has them."""
+    """[rows, tokens, channels]: features of each cell or item, if the trunk has them."""
 
 
 class Outputs(NamedTuple, Generic[Array]):
@@ -44,6 +47,8 @@ class HeadSpec:
     tokens: int
     channels: int
     logits: int
+    pointers: Sequence[int] = ()
+    """For each kind of action that points at a token: the one that points at the first."""
 
 
 class Head(nn.Module, ABC):

@@ -61,6 +61,7 @@ class PettingZooGame(Staggered):
             self.seats = tuple(map(Seat, names, self._sides.tolist(), bare, actions))
             check_seats(name, self.seats)
             self.channel_axis = getattr(first, "metadata", {}).get("channel_axis")
+            self.item_facts = getattr(first, "metadata", {}).get("item_facts")
             self.perfect_information = perfect_information(first)
         except CODE_FAULTS as error:
             raise self._blame(error) from error

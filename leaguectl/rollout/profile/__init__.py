@@ -8,7 +8,7 @@ from time import perf_counter
 
 import numpy as np
 
-from leaguectl.config.settings import GameSettings
+from leaguectl.config.settings import GameSettings, ItemSettings
 from leaguectl.core.game import Game, Step
 from leaguectl.core.policy import Turn
 from leaguectl.core.records import Job, Match
@@ -17,6 +17,8 @@ from leaguectl.core.spaces import flat_size, flatten
 from leaguectl.games.uniform import Uniform
 from leaguectl.rollout.episodes import EpisodeBatch, Observer
 from leaguectl.rollout.play import play
+from leaguectl.rollout.profile.afterstates import AfterstateProfile, AfterstateStudy
+from leaguectl.rollout.profile.items import DeckFinder, declared_items
 
 MOVES = 4096
 _LEAST_MOVES = 512
@@ -40,6 +42,8 @@ class Profile:
     """Whether seats move in turn, and nothing is said or seen to be hidden, as in chess."""
     time_limit: int | None
     """The length of the episodes, if the game or `game.max_moves` truncated them all."""
+    items: ItemSettings | None = None
+    afterstates: AfterstateProfile | None = None
 
 
 def profile(game: Game, rules: GameSettings, seed: int, budget: float | None = None) -> Profile:
@@ -52,25 +56,41 @@ def profile(game: Game, rules: GameSettings, seed: int, budget: float | None = N
     size = max(flat_size(seat.observation_space) for seat in game.seats)
     moves = min(MOVES, _MOST_NUMBERS / max(size, 1))
     rng, seen, clock = np.random.default_rng(seed), _Sightings(), _Clock(rules.name, budget, moves)
+    items = declared_items(game)
+    finder = DeckFinder(game) if not items and DeckFinder.applies(game) else None
+    study = AfterstateStudy(game) if AfterstateStudy.applies(game) else None
+    observers = [each for each in (seen, finder, study, clock) if each]
     episodes, truncated, more = 0, 0, 1
     while more > 0:
         job = Job(-1, "uniform", (Match("uniform", more),), int(rng.integers(2**63)))
         episodes += more
         with suppress(_TooSlowError):
             truncated += play(
-                game, rules, job, {"uniform": Uniform(game.seats)}, [seen, clock]
+                game, rules, job, {"uniform": Uniform(game.seats)}, observers
             ).truncated
-        has_enough = episodes >= _LEAST_EPISODES and seen.moves >= _LEAST_MOVES
+        has_enough = episodes >= _LEAST_EPISODES and seen.moves >= _LEAST_MOVES and not finder
         if has_enough and len(seen.choices) > 0.9 * seen.moves:
             break
         wanted = math.floor(episodes * (moves / max(seen.moves, episodes) - 1))
         more = min(3 * episodes, max(wanted, _LEAST_EPISODES - episodes), clock.room(episodes))
     has_limit = truncated == episodes and not (is_capped and seen.longest == _LONGEST)
+    if finder and (seen.moves >= _LEAST_MOVES or game.item_facts):
+        items = finder.deck()
+    if game.item_facts and not items:
+        remark(
+            "no_items",
+            f"{rules.name} has item_facts, and random play showed no number that changes as a card "
+            "is played. State `count`, `features` and `actions` there too.",
+            is_fault=True,
+        )
+    is_declared_open = game.perfect_information
     return Profile(
         moves=max(1.0, seen.moves / episodes / len(game.seats)),
         visits=seen.moves / max(1, sum(seen.choices.values())),
-        is_open=seen.is_open or (seen.is_in_turns and bool(game.perfect_information)),
+        is_open=seen.is_open if is_declared_open is None else is_declared_open and seen.is_in_turns,
         time_limit=seen.longest if has_limit else None,
+        items=items,
+        afterstates=study.profile() if study else None,
     )
 
 
