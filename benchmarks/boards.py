@@ -33,7 +33,6 @@ PARTS = {
     "othello": partial(board, "othello", 0.6, 0.5, games=60),
     # These played no part in choosing the defaults.
     "pentago": partial(board, "pentago", 0.7, 0.7, games=100),
-    "clobber": partial(board, "clobber", 0.7, 0.7, games=100),
     "y": partial(board, "y(board_size=9)", 0.7, 0.7, games=100),
 }
 

@@ -4,16 +4,10 @@ Each league is `train GAME --time T` with nothing else set, on a core of its own
 greedily. Backgammon needs `pip install gnubg`, and the last release is taken from git.
 """
 
-import os
 import random
-import subprocess
-import sys
-import tempfile
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
-from queue import SimpleQueue
 from statistics import median
 from typing import Any
 
@@ -21,42 +15,21 @@ import numpy as np
 import pyspiel
 
 import leaguectl
-from benchmarks.harness import judge, run_json, run_parts
+from benchmarks.harness import judge, run_parts
+from benchmarks.one_core import RELEASE, release, side_by_side, train
 from benchmarks.stock_bots import Mover, gnubg_0_ply, oh_hell_rules, simple_gin
 
-RELEASE = "260923e"
 OH_HELL = "oh_hell(players=3,num_tricks_fixed=5)"
-SCRATCH = tempfile.TemporaryDirectory()
-CORES: SimpleQueue[int] = SimpleQueue()
-for _core in os.sched_getaffinity(0):
-    CORES.put(_core)
 
 Rival = Callable[[Any, int], Mover]
 """Makes the opponent for one seat of one game."""
 
 
-@cache
-def release() -> Path:
-    (folder := Path(SCRATCH.name, "release")).mkdir()
-    archive = subprocess.check_output(["git", "archive", RELEASE, "leaguectl"])
-    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
-    return folder
-
-
-def train(game: str, seconds: int, seed: int, home: Path = Path()) -> Mover:
-    """The greedy main of a new league, which the leaguectl in the folder `home` has trained."""
-    league, core = tempfile.mkdtemp(dir=SCRATCH.name), CORES.get()
-    command = "env", "-C", home, "taskset", "-c", core, sys.executable, "-m", "leaguectl", "train"
-    options = "--time", seconds, "--seed", seed, "-l", league, "--json"
-    steps = run_json(*command, f"openspiel:{game}", *options)[0]["steps"]
-    CORES.put(core)
-    print(f"  {game}, {home.name or 'this tree'}, seed {seed}: {steps:,} steps", flush=True)
-    return partial(leaguectl.load_player(league, "main", seed=0).act_in, greedy=True)
-
-
 def train_all(*runs: tuple[Any, ...]) -> list[Mover]:
-    with ThreadPoolExecutor(CORES.qsize()) as pool:
-        return list(pool.map(lambda run: train(*run), runs))
+    """The greedy mains of new leagues. A run is a game's name, and more arguments for `train`."""
+    leagues = side_by_side(train, ((f"openspiel:{game}", *more) for game, *more in runs))
+    players = (leaguectl.load_player(league, "main", seed=0) for league in leagues)
+    return [partial(player.act_in, greedy=True) for player in players]
 
 
 def margins(name: str, ours: Mover, rival: Rival, deals: int, openings: int = 0) -> np.ndarray:

@@ -117,7 +117,7 @@ def new_learner(game, network=None, bfloat16=False, **learner):
 def self_play(game, learner, jobs=30, episodes=128, teacher=None):
     """Trains, and gives the mean return of the last job."""
     rng = np.random.default_rng(0)
-    settings = learner.settings.model_dump(exclude={"teacher"})
+    settings = learner.settings.model_dump(exclude={"teacher", "episodes"})
     for job in range(jobs):
         rollout = roll_out(game, learner.online, episodes, seed=job, teacher=teacher, **settings)
         for unroll in rollout:

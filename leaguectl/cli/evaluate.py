@@ -11,7 +11,7 @@ from typer import Argument, Option
 from leaguectl.cli import options, output
 from leaguectl.core.errors import UsageError
 
-_DELAY = 0.6
+_DELAY, _TICK = 0.6, 1 / 30
 
 
 def evaluate(
@@ -123,7 +123,10 @@ def watch(
     delay: Annotated[
         float | None,
         Option(
-            min=0, max=60, metavar="SECONDS", help="Between moves. Default: 0.6, or 0 in a pipe."
+            min=0,
+            max=60,
+            metavar="SECONDS",
+            help="Between moves. Default: 0.6; 1/30 in a real-time game; 0 in a pipe.",
         ),
     ] = None,
     greedy: options.Greedy = False,
@@ -149,8 +152,11 @@ def watch(
         mine = player or opened.name_of(player), opened.player(player, greedy, temperature, search)
         theirs = (against, opened.policy(against, 0.0 if greedy else 1.0)) if against else mine
         replay = watch.watch(opened, mine, theirs, seed, seat, film)
+    usual = _DELAY
+    if opened.settings.network.hold > 1:
+        usual = _TICK * (film.ticks / len(film.frames()) if film and film.frames() else 1)
     if file and film:
-        replays.write_gif(file, replay, film, _DELAY if delay is None else delay)
+        replays.write_gif(file, replay, film, usual if delay is None else delay)
     if json:
         output.show_json(replay)
     elif file:
@@ -158,4 +164,4 @@ def watch(
     else:
         for position, caption in replays.frames(replay):
             output.show(*filter(None, [position]), caption, *[""] * bool(position))
-            time.sleep(_DELAY * sys.stdout.isatty() if delay is None else delay)
+            time.sleep(usual * sys.stdout.isatty() if delay is None else delay)

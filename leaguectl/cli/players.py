@@ -132,7 +132,8 @@ def export(
 
     with output.quiet():
         result = export.export(options.find_league(league), player, file, trust, opset, temperature)
-    output.show_result(result, json, f"Wrote {result.player} to {file} ({result.bytes:,} bytes).")
+    wrote = f"Wrote {result.player} to {file} ({result.bytes:,} bytes)."
+    output.show_result(result, json, f"{wrote} {result.note}" if result.note else wrote)
 
 
 def play(

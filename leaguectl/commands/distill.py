@@ -14,6 +14,7 @@ from leaguectl.commands.record import Demonstrator
 from leaguectl.config.layers import resolve
 from leaguectl.config.parsing import Layer
 from leaguectl.config.settings import Budget, NetworkSettings
+from leaguectl.core.errors import UsageError
 from leaguectl.core.game import Game
 from leaguectl.core.planner import Planner
 from leaguectl.core.policy import Policy, Turn
@@ -73,6 +74,8 @@ def distill(
     large = teacher.model if isinstance(teacher, NeuralPolicy | AfterstatePolicy) else None
     small = _student_of(large.settings if large else league.settings.network)
     network = resolve(layers, league.settings.model_copy(update={"network": small})).network
+    if large and network.levels != large.settings.levels:
+        raise UsageError("A student has the network.levels of its teacher. Leave that setting out.")
     imitator = Imitator(Model(league.game.seats, network, seed).to(league.device))
     rng = np.random.default_rng(seed)
     model, student = imitator.model, NeuralPolicy(imitator.model)
@@ -145,6 +148,7 @@ class _Timed(Planner):
     def __init__(self, policy: Any) -> None:
         self._policy, self.seconds = policy, 0.0
         self.is_planner, self.is_seat_blind = policy.is_planner, policy.is_seat_blind
+        self.action_repeat = policy.action_repeat
 
     def initial_state(self, seat: int, episodes: int) -> np.ndarray | None:
         return self._policy.initial_state(seat, episodes)

@@ -16,6 +16,8 @@ class Exported:
     file: str
     format: str
     bytes: int
+    note: str | None = None
+    """What a program that plays the file must do, beyond running it."""
 
 
 def export(
@@ -42,10 +44,13 @@ def export(
         from leaguectl.networks.model_file import at_temperature
 
         data = at_temperature(data, temperature, f"The model of {member.name}", trust)
+    note = None
     if kind in EXPORTERS and not is_own:
         from leaguectl.networks.model_file import decode_model
 
         model = decode_model(data, f"The model of {member.name}", trust)
         data = resolve_name(EXPORTERS[kind])(model, **{} if opset is None else {"opset": opset})
+        if (hold := model.settings.hold) > 1:
+            note = f"Run it once in {hold} moves, and repeat its action in between, as it trained."
     write_atomically(file, data)
-    return Exported(member.name, str(file), kind, len(data))
+    return Exported(member.name, str(file), kind, len(data), note)

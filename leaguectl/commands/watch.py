@@ -55,6 +55,12 @@ class Film:
     """The game's own pictures, where it draws any: before each move, and at the end."""
 
     pictures: list[np.ndarray | None] = field(default_factory=list)
+    """One for each move. Seats that move at once have the same object."""
+    ticks: int = 0
+    """The game's steps."""
+
+    def frames(self) -> list[np.ndarray]:
+        return list({id(each): each for each in self.pictures if each is not None}.values())
 
     def take(self, game: Game) -> None:
         if (picture := game.render_rgb(0)) is not None:
@@ -121,6 +127,7 @@ class _Commentator(Observer):
     def __init__(self, players: dict[str, tuple[str, Policy]], film: Film | None) -> None:
         self._players, self._film = players, film
         self.moves: list[Move] = []
+        self._filmed = -1
 
     def acted(self, batch: EpisodeBatch, player: str, turn: Turn, actions: np.ndarray) -> None:
         game, (name, policy) = batch.game, self._players[player]
@@ -139,13 +146,19 @@ class _Commentator(Observer):
         self.moves.append(
             Move(name, seat.name, game.render(0, turn.seat), chosen, likeliest, value)
         )
-        if self._film:
+        if self._film and self._filmed == batch.tick:  # Seats that move at once share a picture.
+            self._film.pictures.append(self._film.pictures[-1])
+        elif self._film:
             self._film.take(game)
+        self._filmed = batch.tick
 
     def stepped(self, batch: EpisodeBatch, step: Step) -> None:
         self.returns = batch.returns[0]
+        if self._film:
+            self._film.ticks = batch.tick
 
     def dropped(self, batch: EpisodeBatch) -> None:
         self.moves.clear()
+        self._filmed = -1
         if self._film:
             self._film.pictures.clear()

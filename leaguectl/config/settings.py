@@ -148,6 +148,10 @@ class NetworkSettings(Section):
     """For games of so many in a row: also show the dense layers where runs are nearly full."""
     memory: Literal["none", "lstm", "gru"] = "none"
     """A recurrent layer after them, as wide as the last."""
+    hold: Annotated[int, Field(ge=1, le=1000)] = 1
+    """For how many of its seat's moves the player repeats each action. Real-time games get more."""
+    levels: Annotated[int, Field(ge=0, le=256)] = 0
+    """Each number of a bounded Box action takes so many evenly spaced values. 0 is a Gaussian."""
     items: ItemSettings | None = None
     mirror: list[Whole] | None = None
     """For two seats that value afterstates: the order in which the second reads its observation,
@@ -163,6 +167,11 @@ class NetworkSettings(Section):
     def is_dense(self) -> bool:
         """Whether its trunk has no encoder and no memory."""
         return self.encoder == "none" and self.memory == "none"
+
+    @property
+    def is_reactive(self) -> bool:
+        """Whether each move depends on that move's observation alone."""
+        return self.memory == "none" and self.hold == 1
 
     @property
     def runs_in_numpy(self) -> bool:
@@ -184,7 +193,9 @@ class LearnerSettings(Section):
     algorithm: str = "ppo"
     """`ppo` learns a policy. `td` learns the value of the position after each move."""
     batch: Count = 4096
-    """Steps in a job, roughly: episodes are played to their end."""
+    """Steps in an update, roughly. Without `episodes`, they are a job of whole episodes."""
+    episodes: Annotated[int, Field(ge=0, le=65_536)] = 0
+    """For long episodes: how many are kept running from one update to the next. 0 is off."""
     minibatch: Count = 512
     """Steps in a gradient step, at most."""
     epochs: Count = 2
@@ -204,7 +215,7 @@ class LearnerSettings(Section):
     trace: Share | None = None
     """Lambda of GAE and V-trace. If unset, from 0.5 to 0.95, by `moves`."""
     moves: Annotated[float, Field(ge=1)] | None = None
-    """A seat's moves in an episode. If unset, it is measured in random play."""
+    """A seat's decisions in an episode. If unset, it is measured in random play."""
     estimator: Literal["gae", "vtrace"] = "gae"
     """V-trace corrects for older weights. Replayed and asynchronous data always get it."""
     clip: Positive = 0.2
@@ -216,7 +227,7 @@ class LearnerSettings(Section):
     weight_decay: Weight = 0.0
     """AdamW's weight decay."""
     unroll: Count | None = None
-    """Update after this many moves of the game, instead of once the job's episodes have ended."""
+    """In a job of whole episodes: update after this many moves of the game, not at the end."""
     sequence: Count = 16
     """Length of the sequences that a recurrent network is trained on."""
     replay: Annotated[int, Field(ge=0, le=64)] = 0
@@ -436,6 +447,10 @@ class Settings(Section):
     machine: MachineSettings = MachineSettings()
     ray: RaySettings = RaySettings()
 
+    @property
+    def has_long_episodes(self) -> bool:
+        return self.learner.episodes > 0
+
     def learner_of(self, player: str) -> LearnerSettings:
         """A player that restarts from the main has few steps to learn in, so smaller batches."""
         common, own, small = self.learner, self.players[player], LearnerSettings()
@@ -443,6 +458,7 @@ class Settings(Section):
         if own.restart == "main" and common.batch > small.batch:
             values["batch"] = max(common.batch // 4, small.batch)
             values["minibatch"] = max(common.minibatch // 4, min(common.minibatch, small.minibatch))
+            values["episodes"] = -(-common.episodes * values["batch"] // common.batch)
             values["epochs"] = max(common.epochs, small.epochs)
         return LearnerSettings.model_validate(values | own.learner)
 
@@ -453,6 +469,9 @@ class Settings(Section):
             raise ValueError(NEEDS_A_MAIN)
         if self.game.paired and any(p.side is not None for p in self.players.values()):
             raise ValueError("game.paired needs both sides, so a player cannot have a fixed side")
+        counts = (p.learner.get("episodes", self.learner.episodes) for p in self.players.values())
+        if any(bool(count) != bool(self.learner.episodes) for count in counts):
+            raise ValueError("learner.episodes must be 0 for all players or for none")
         if both := self.players.keys() & self.references.keys():
             raise ValueError(f"{min(both)!r} names both a player and a reference; rename one")
         return self

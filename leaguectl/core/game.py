@@ -74,6 +74,8 @@ class Game(ABC):
     """Whether every seat knows all but the chance to come. Search needs this, and `copy`."""
     item_facts: Mapping[str, Any] | None = None
     """Facts about the cards or other items in an observation. docs/networks.md has the keys."""
+    can_restart: bool = False
+    """Whether it has `restart`, which keeps a batch of long episodes full."""
 
     @abstractmethod
     def reset(self, seeds: np.ndarray) -> None:
@@ -95,6 +97,13 @@ class Game(ABC):
     @abstractmethod
     def step(self, actions: Sequence[np.ndarray]) -> Step:
         """Plays `actions[seat][episode]` wherever the seat is acting. Other entries are stale."""
+
+    def restart(self, episodes: np.ndarray, seeds: np.ndarray) -> None:
+        """Starts new episodes in these places, and leaves the others as they are.
+
+        Called only if `can_restart` is set.
+        """
+        raise NotImplementedError("can_restart is set, so the game needs restart(episodes, seeds)")
 
     def state(self, episodes: np.ndarray) -> Batch:
         """The global state of these episodes. Called only if `state_space` is set."""
@@ -139,8 +148,8 @@ class Game(ABC):
 class GameWrapper(Game):
     """A game around another, whose attributes it takes and whose optional methods it calls.
 
-    A subclass plays the episodes, `state`, `copy` and `afterstates` included. It says how the other
-    calls reach the inner game by overriding `_forward` and `_forward_episode`.
+    A subclass plays the episodes, with `restart`, `state`, `copy` and `afterstates`. It says how
+    the other calls reach the inner game by overriding `_forward` and `_forward_episode`.
     """
 
     def __init__(self, inner: Game) -> None:

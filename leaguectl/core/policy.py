@@ -33,6 +33,8 @@ class Policy(ABC):
     """Whether it moves by `Planner.plan`, which needs the game. A wrapper forwards both."""
     is_seat_blind = False
     """Whether it has no memory and ignores the seat, so that one call can serve several seats."""
+    action_repeat = 1
+    """For how many of its seat's moves an action stands, unless it turns illegal sooner."""
 
     def initial_state(self, seat: int, episodes: int) -> np.ndarray | None:
         """The memory with which each episode starts, a row each; None for no memory."""

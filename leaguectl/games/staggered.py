@@ -13,9 +13,7 @@ from leaguectl.core.policy import Turn
 class Staggered(Game):
     """After `reset` has set the number of episodes, each can wait, or give way to a new one."""
 
-    @abstractmethod
-    def restart(self, episodes: np.ndarray, seeds: np.ndarray) -> None:
-        """Starts new episodes in these places."""
+    can_restart = True
 
     @abstractmethod
     def step_some(self, actions: Sequence[np.ndarray], episodes: np.ndarray) -> Step:

@@ -69,24 +69,24 @@ class League:
         """The opponents' ids in each job under way. A name may pass to a new version meanwhile."""
         self.state.counters.rounds = self.state.counters.iterations
 
-    def next_job(self, episodes: int | None = None) -> Job:
-        """A job for the next active player that is due: about a batch of steps, or `episodes`."""
+    def next_job(self, episodes: int | None = None, player: str | None = None) -> Job:
+        """A job for `player` or the next that is due: about a batch of steps, or `episodes`."""
         if episodes is not None and episodes < 1:
             raise UsageError(f"A job needs at least one episode, not {episodes}.")
-        if not self._due:
+        if not (player or self._due):
             self._start_round()
-        name = self._due.popleft()
-        player, rng = self.settings.players[name], self._rng(self.state.counters.jobs)
+        name = player or self._due.popleft()
+        own, rng = self.settings.players[name], self._rng(self.state.counters.jobs)
         if episodes is None:
             length = self.state.counters.steps_per_episode.get(name, 16)
             episodes = math.ceil(self._batches[name] / length)
-        unit = 2 if player.side is None else 1
+        unit = 2 if own.side is None else 1
         context = self._match_context(name)
-        drawn = draw_opponents(context, player.opponents, math.ceil(episodes / unit), rng)
+        drawn = draw_opponents(context, own.opponents, math.ceil(episodes / unit), rng)
         if self.stand_in is not None and context.me.id in drawn:
             drawn[self.stand_in] = drawn.pop(context.me.id) + drawn.get(self.stand_in, 0)
         matches = [Match(self.state.roster[i].name, unit * n) for i, n in drawn.items()]
-        return self._issue(name, matches, rng, player.side, learn=True)
+        return self._issue(name, matches, rng, own.side, learn=True)
 
     def next_iteration(self) -> list[Job]:
         """One job for each active player that is due."""
@@ -103,18 +103,50 @@ class League:
 
     def finish_job(self, job: Job, outcomes: Outcomes) -> Changes:
         """Records a job's results, once, and then decides on its player's snapshot and reset."""
+        rng = self._rng(job.number, 1)
+        self.record_job(job, outcomes, rng)
+        if not job.learn:
+            return Changes()
+        steps = job.episodes if outcomes.steps is None else outcomes.steps
+        return self.finish_batch(job.player, steps, rng)
+
+    # Where episodes outlast an update, a trainer calls the four below, and not `finish_job`.
+
+    def next_players(self) -> list[str]:
+        """The active players that are due in the next iteration."""
+        self._start_round()
+        due, self._due = list(self._due), deque()
+        return due
+
+    def reopen(self, job: Job) -> Job:
+        """Takes up a job that an earlier run has left unfinished."""
+        self._open[job.number] = [self.state.roster[match.opponent].id for match in job.matches]
+        return job
+
+    def record_job(
+        self, job: Job, outcomes: Outcomes, rng: np.random.Generator | None = None
+    ) -> None:
+        """Adds a job's results to the payoff and the ratings, once."""
         if job.number not in self._open:
             raise UsageError(f"Job {job.number} is not under way. Finish each job once.")
         outcomes = _checked(job, outcomes)
-        rng = self._rng(job.number, 1)
         if job.learn:
             self.state.payoff.decay(self.state.roster[job.player].id, self.settings.payoff.decay)
-        self._record(job, outcomes, rng)
+            self._count_episodes(job, outcomes)
+        self._record(job, outcomes, rng or self._rng(job.number, 1))
         self.state.counters.dropped += outcomes.dropped
-        if not job.learn:
+
+    def finish_batch(
+        self, player: str, steps: int, rng: np.random.Generator | None = None
+    ) -> Changes:
+        """Counts the steps that a player has trained on, and decides on its snapshot and reset."""
+        counters, roster = self.state.counters, self.state.roster
+        roster.update(player, steps=roster[player].steps + steps)
+        counters.iterations += player == self._lead
+        counters.steps += steps
+        if self.settings.loader:
             return Changes()
-        self._count(job, outcomes)
-        return Changes() if self.settings.loader else self._review(job.player, rng)
+        return self._review(player, rng or self._rng(counters.steps, 2))
 
     def payoff(self, player: str, opponent: str, recent: bool = False) -> dict[str, float]:
         """The results of `player` against `opponent`. Means are NaN if they never met."""
@@ -155,8 +187,7 @@ class League:
                 f"Lower {'learner.batch' if learn else 'eval.games'}."
             )
         self.state.counters.jobs += 1
-        self._open[job.number] = [self.state.roster[match.opponent].id for match in matches]
-        return job
+        return self.reopen(job)
 
     def _record(self, job: Job, outcomes: Outcomes, rng: np.random.Generator) -> None:
         roster, paired = self.state.roster, self.settings.game.paired
@@ -180,12 +211,9 @@ class League:
         for i, rating in ratings.items():
             roster.update(i, mu=rating.mu, sigma=rating.sigma)
 
-    def _count(self, job: Job, outcomes: Outcomes) -> None:
-        counters, roster = self.state.counters, self.state.roster
+    def _count_episodes(self, job: Job, outcomes: Outcomes) -> None:
+        counters = self.state.counters
         steps = job.episodes if outcomes.steps is None else outcomes.steps
-        roster.update(job.player, steps=roster[job.player].steps + steps)
-        counters.iterations += job.player == self._lead
-        counters.steps += steps
         counters.games += job.episodes
         counters.truncated += outcomes.truncated
         length = max(steps / job.episodes, 0.25)

@@ -116,6 +116,7 @@ class Referee(Observer):
 class _Watched(Policy):
     def __init__(self, referee: Referee, name: str, bot: Bot) -> None:
         self._referee, self._name, self._bot = referee, name, bot
+        self.action_repeat = bot.action_repeat
 
     def initial_state(self, seat: int, episodes: int) -> np.ndarray | None:
         return self._bot.initial_state(seat, episodes)

@@ -5,6 +5,7 @@ Acting is in NumPy and learning in torch. A "move" is an action as its distribut
 """
 
 import math
+from typing import TypeGuard
 
 import numpy as np
 import torch
@@ -70,6 +71,23 @@ class Categorical:
         return (p.exp() * (p - q)).sum(1)
 
 
+class Levels(Categorical):
+    """Each number of a bounded Box as a choice among evenly spaced values, its bounds included."""
+
+    def __init__(self, space: spaces.Box, count: int) -> None:
+        self._box = space
+        self.values = np.linspace(space.low.ravel(), space.high.ravel(), count, axis=1)
+        """[numbers, count]."""
+        super().__init__(spaces.MultiDiscrete([count] * len(self.values)))
+
+    def to_actions(self, moves: np.ndarray) -> np.ndarray:
+        actions = self.values[np.arange(len(self.values)), moves]
+        return actions.reshape(len(moves), *self._box.shape).astype(self._box.dtype)
+
+    def to_moves(self, actions: np.ndarray) -> np.ndarray:
+        return np.abs(actions.reshape(len(actions), -1, 1) - self.values).argmin(axis=2)
+
+
 class Gaussian:
     """A diagonal normal for Box actions, clipped to the bounds as it is played."""
 
@@ -130,8 +148,14 @@ class Gaussian:
 Distribution = Categorical | Gaussian
 
 
-def distribution_of(space: Space) -> Distribution:
+def distribution_of(space: Space, levels: int = 0) -> Distribution:
+    if levels and suits_levels(space):
+        return Levels(space, levels)
     return Gaussian(space) if isinstance(space, spaces.Box) else Categorical(space)
+
+
+def suits_levels(space: Space) -> TypeGuard[spaces.Box]:
+    return isinstance(space, spaces.Box) and space.is_bounded() and space.dtype.kind == "f"
 
 
 @kernel

@@ -52,7 +52,7 @@ class Model(nn.Module):
         self.groups = group_seats(seats, settings.share)
         self.group_of = {seat: g for g, group in enumerate(self.groups) for seat in group}
         leaders = [seats[group[0]] for group in self.groups]
-        self.distributions: list[Distribution] = [distribution_of(s.action_space) for s in leaders]
+        self.distributions = [distribution_of(s.action_space, settings.levels) for s in leaders]
         self._sizes = [flat_size(seat.observation_space) for seat in seats]
         self._dtypes = [flat_dtype(seat.observation_space) for seat in seats]
         self._mirror = np.array(settings.mirror or [], int)
@@ -160,6 +160,10 @@ def _check_parts(settings: NetworkSettings, sizes: Sequence[int]) -> None:
         raise UsageError("The pointer head needs network.items, and none were found or declared.")
     if settings.values_afterstates and settings.memory != "none":
         raise UsageError('A player of afterstates has no memory. Set network.memory = "none".')
+    if settings.levels == 1:
+        raise UsageError("network.levels needs two values or more, or 0 for a Gaussian.")
+    if settings.values_afterstates and settings.hold > 1:
+        raise UsageError("A player of afterstates chooses every move. Set network.hold = 1.")
     if settings.mirror is not None and not settings.values_afterstates:
         raise UsageError("network.mirror is for a player of afterstates. Leave it out.")
     if settings.mirror and sorted(settings.mirror) != list(range(sizes[1])):

@@ -19,8 +19,8 @@ from leaguectl.usercode.code import find_moved
 from leaguectl.usercode.trust import check_trust
 
 FORMAT = 3
-"""Format 2 lacks `head`, `items` and `mirror`. Format 1 also lacks the value's scale, `search`,
-`temperature`, `channel_axis` and packed actions."""
+"""Format 2 lacks `head`, `items`, `mirror`, `hold` and `levels`. Format 1 also lacks the value's
+scale, `search`, `temperature`, `channel_axis` and packed actions."""
 
 
 def encode_model(model: Model) -> bytes:

@@ -180,7 +180,7 @@ class _BatchedBot(_FunctionBot):
 class _PolicyBot(Bot):
     def __init__(self, culprit: str, seats: Sequence[Seat], policy: Policy) -> None:
         super().__init__(culprit, seats)
-        self._policy = policy
+        self._policy, self.action_repeat = policy, policy.action_repeat
 
     def initial_state(self, seat: int, episodes: int) -> np.ndarray | None:
         with _blame(self._culprit):

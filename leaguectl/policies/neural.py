@@ -34,6 +34,7 @@ class NeuralPolicy(Policy):
 
     def __init__(self, model: Model, temperature: float = 1.0) -> None:
         self.model, self.temperature = model, temperature * model.temperature
+        self.action_repeat = model.settings.hold
 
     def initial_state(self, seat: int, episodes: int) -> np.ndarray | None:
         size = self.model.network(seat).state_size

@@ -11,8 +11,16 @@ from leaguectl.core.batches import as_batch, numbers
 from leaguectl.core.errors import UsageError
 from leaguectl.core.game import Seat
 from leaguectl.core.planner import Planner
-from leaguectl.core.policy import Turn
-from leaguectl.core.spaces import choices, empty_rows, flat_size, map_batch, mask_size, parts
+from leaguectl.core.policy import Policy, Turn
+from leaguectl.core.spaces import (
+    choices,
+    empty_rows,
+    flat_size,
+    illegal_rows,
+    map_batch,
+    mask_size,
+    parts,
+)
 from leaguectl.networks.model import Model
 from leaguectl.policies.neural import NeuralPolicy, policy_of
 from leaguectl.search import NetworkSearch, examine
@@ -22,27 +30,36 @@ from leaguectl.search.positions import Positions
 class LoadedPlayer:
     """What `load_player` returns. `seat` is the agent's index in the game's own order.
 
-    A recurrent player remembers each seat's episode from call to call, until `reset`.
+    A recurrent player remembers each seat's episode from call to call, until `reset`. So does one
+    that holds its actions: ask it on every tick, and it repeats each for `hold` calls.
     """
 
     def __init__(self, model: Model, seed: int | None = None) -> None:
         self._model, self._rng = model, np.random.default_rng(seed)
         self._positions = Positions(model.seats)
         self._states: dict[int, np.ndarray | None] = {}
+        self._held: dict[int, tuple[np.ndarray, int]] = {}
+        """By seat: its last action, and for how many more calls that stands."""
 
     @property
     def seats(self) -> tuple[Seat, ...]:
         """The name, side and spaces of each seat."""
         return self._model.seats
 
+    @property
+    def hold(self) -> int:
+        """For how many moves of a seat it repeats each action."""
+        return self._model.settings.hold
+
     def reset(self) -> None:
-        """Clears the memory. Call it between episodes."""
+        """Clears the memory and the held actions. Call it between episodes."""
         self._states.clear()
+        self._held.clear()
 
     def probabilities(self, observations: Any, masks: Any = None, *, seat: int) -> np.ndarray:
         """[batch, actions] for a batch of observations, shaped or flat.
 
-        For a recurrent player each row is one episode, and each call is one move in it.
+        For a recurrent player each row is one episode, and each call is one decision in it.
         """
         if not choices(self._seat(seat).action_space):
             raise UsageError("Continuous actions have no table of probabilities. Use act().")
@@ -69,12 +86,9 @@ class LoadedPlayer:
         turn = self._turn(batch, None if mask is None else [mask], seat)
         # Any colder, and 1 / temperature would overflow.
         policy = NeuralPolicy(self._model, 0.0 if greedy or temperature < 1e-30 else temperature)
-        actions, self._states[seat] = policy.act(turn, self._rng)
-        if isinstance(space, Packed):
-            return map_batch(itemgetter(0), space.unpack(actions))
-        return actions[0] if actions.ndim > 1 else actions[0].item()
+        return self._move(policy, turn)
 
-    def act_in(self, state: Any, *, greedy: bool = False, perfect_information: bool = False) -> int:
+    def act_in(self, state: Any, *, greedy: bool = False, perfect_information: bool = False) -> Any:
         """The action of the seat to move, in an OpenSpiel state or a PettingZoo AECEnv.
 
         Any player can be asked so. One that searches or values afterstates looks ahead in copies;
@@ -85,9 +99,7 @@ class LoadedPlayer:
             game, turn = self._positions.read(state, perfect_information)
             return policy.plan(game, turn, self._rng).item()
         turn = self._positions.glance(state)
-        turn = self._turn(turn.observations, turn.masks, turn.seat)
-        actions, self._states[turn.seat] = policy.act(turn, self._rng)
-        return actions.item()
+        return self._move(policy, self._turn(turn.observations, turn.masks, turn.seat))
 
     def search(
         self, state: Any, simulations: int = 64, *, perfect_information: bool = False
@@ -99,6 +111,20 @@ class LoadedPlayer:
         game, turn = self._positions.read(state, perfect_information)
         searcher = NetworkSearch(self._model, simulations)
         return searcher.search(game, turn, examine(game), self._rng).actions.item()
+
+    def _move(self, policy: Policy, turn: Turn) -> Any:
+        """The action for a turn of one row, as its space has it."""
+        space, held = self.seats[turn.seat].action_space, self._held.pop(turn.seat, None)
+        if held and (turn.masks is None or not illegal_rows(space, held[0], turn.masks).any()):
+            actions, calls = held
+        else:
+            actions, self._states[turn.seat] = policy.act(turn, self._rng)
+            calls = policy.action_repeat
+        if calls > 1:
+            self._held[turn.seat] = actions.copy(), calls - 1
+        if isinstance(space, Packed):
+            return map_batch(itemgetter(0), space.unpack(actions))
+        return actions[0] if actions.ndim > 1 else actions[0].item()
 
     def _seat(self, seat: int) -> Seat:
         if not isinstance(seat, Integral) or seat not in range(len(self.seats)):

@@ -163,13 +163,14 @@ def evaluation_sheet(evaluation: EvalMetrics | None) -> Sheet:
 def choices(settings: Settings) -> str:
     """The main settings that follow from the game, in the form that `--set` takes."""
     network, learner = settings.network, settings.learner
-    shown = {"hidden", "critic"} | ({"head"} if network.head != "linear" else set())
+    usual = {"head": "linear", "hold": 1, "levels": 0}
+    shown = {"hidden", "critic"} | {key for key in usual if getattr(network, key) != usual[key]}
     tuned = {
         "batch",
         "minibatch",
         "entropy",
         "magnet" if learner.algorithm == "ppo" else "algorithm",
-    }
+    } | ({"episodes"} if learner.episodes else set())
     chosen = {
         "network": network.model_dump(mode="json", include=shown)
         | ({"patterns": "true"} if network.patterns else {})

@@ -19,6 +19,7 @@ from leaguectl.store.outputs import write_atomically
 
 _CELL = 11, 20
 _MOST_CELLS = 100, 60
+_MOST_FRAMES = 400
 
 
 def frames(replay: Replay) -> Iterator[tuple[str | None, str]]:
@@ -31,7 +32,7 @@ def frames(replay: Replay) -> Iterator[tuple[str | None, str]]:
 
 def write_gif(file: Path, replay: Replay, film: Film, delay: float) -> None:
     """Of the game's pictures, or else of its text."""
-    images = [Image.fromarray(picture) for picture in film.pictures if picture is not None]
+    images = [Image.fromarray(picture) for picture in film.frames()]
     images = images or [_typeset(position) for position, _ in frames(replay) if position]
     if not images:
         raise UsageError(
@@ -65,8 +66,10 @@ def of_the_best(folder: Folder, count: int, trust: bool) -> list[dict[str, Any]]
 
 
 def _for_the_page(replay: Replay, film: Film) -> dict[str, Any]:
-    shown = []
-    for (position, caption), picture in zip(frames(replay), film.pictures, strict=True):
+    """A long game shows evenly spaced moves, and its end."""
+    shown, moves = [], list(zip(frames(replay), film.pictures, strict=True))
+    stride = 1 + len(moves) // _MOST_FRAMES
+    for (position, caption), picture in [*moves[:-1:stride], moves[-1]]:
         frame = {"position": position, "caption": caption}
         if picture is not None and not position:
             Image.fromarray(picture).save(stream := io.BytesIO(), "WEBP", quality=60)

@@ -120,6 +120,10 @@ class Actor(NeuralPolicy, Observer):
         for builder in self._builders:
             builder.start(len(batch.seeds))
 
+    def restarted(self, batch: EpisodeBatch) -> None:
+        for builder in self._builders:
+            builder.close_ended()
+
     def stepped(self, batch: EpisodeBatch, step: Step) -> None:
         for builder in self._builders:
             builder.credit(step)

@@ -22,6 +22,9 @@ class Observer:
     def started(self, batch: "EpisodeBatch") -> None:
         """The episodes are about to be reset."""
 
+    def restarted(self, batch: "EpisodeBatch") -> None:
+        """In a RollingBatch, new episodes have taken the places of some that had ended."""
+
     def acted(self, batch: "EpisodeBatch", player: str, turn: Turn, actions: np.ndarray) -> None:
         """`player` chose `actions`, which the game has yet to play."""
 
@@ -50,20 +53,13 @@ class EpisodeBatch(Slots):
         openings: int = 0,
     ) -> None:
         super().__init__(game, settings, seeds, stopwatch)
-        self.openings, self._observers, self._players = openings, observers, list(players.items())
+        self.openings, self._observers = openings, observers
+        self._players = dict(enumerate(players.items()))
         self.tick = self.steps = 0
         """`tick` counts the game's steps, and `steps` the moves of the first of `players`."""
         self.live = np.ones(len(seeds), bool)
-        self._episodes = {
-            (player, index): episodes
-            for player in range(len(players))
-            for index, seat in enumerate(game.seats)
-            if len(episodes := np.flatnonzero(owners[seat.side] == player))
-        }
-        self._states = {
-            (player, seat): self._players[player][1].initial_state(seat, len(seeds))
-            for player, seat in self._episodes
-        }
+        self._states: dict[tuple[int, int], np.ndarray | None] = {}
+        self._seat(owners)
         self._log = MoveLog(game, seeds)
 
     def start(self) -> None:
@@ -73,10 +69,12 @@ class EpisodeBatch(Slots):
         self.acting = self._who_acts()
 
     def move(self, rng: np.random.Generator) -> None:
-        """Everyone whose turn it is acts, with one call for each player and seat."""
+        """Everyone whose turn it is acts, with one call for each player and seat that decides."""
+        deciding = self._deciding(self._slots, self.acting)
         for (player, seat), seated in self._episodes.items():
-            if len(episodes := seated[self.acting[:, seat].take(seated)]):
+            if len(episodes := seated[deciding[:, seat].take(seated)]):
                 self._act(player, self.turn(player, seat, episodes), episodes, rng)
+        self._log.ticks = self.tick + 1
         step = self._advance(self._call(self.game.step, self._actions))
         self.stopwatch.charge("game")
         for observer in self._observers:
@@ -90,7 +88,20 @@ class EpisodeBatch(Slots):
     def explain(self, error: UserCodeError) -> UserCodeError:
         """Adds the seed and the moves that reproduce `error`. This may reset the game."""
         row = self._log.find_culprit(np.flatnonzero(self.live)) if error.row is None else error.row
-        return self._log.explain(error, row)
+        return self._log.explain(error, row, self._anyone_holds)
+
+    def _seat(self, owners: np.ndarray) -> None:
+        """Finds the episodes in which each player has each seat, and gives it a memory there."""
+        self._episodes = {
+            (player, index): episodes
+            for player in self._players
+            for index, seat in enumerate(self.game.seats)
+            if len(episodes := np.flatnonzero(owners[seat.side] == player))
+        }
+        known, self._states = self._states, {}
+        for key in self._episodes:
+            make = self._players[key[0]][1].initial_state
+            self._states[key] = known[key] if key in known else make(key[1], len(self.seeds))
 
     def _act(self, player: int, turn: Turn, episodes: np.ndarray, rng: np.random.Generator) -> None:
         name, policy = self._players[player]
@@ -99,7 +110,7 @@ class EpisodeBatch(Slots):
         self._check_masks(turn)
         self.stopwatch.charge("game")
         actions, state = self._ask(name, policy, turn, rng)
-        self._actions[turn.seat][episodes] = actions
+        self._choose(turn.seat, episodes, actions, policy.action_repeat)
         if (states := self._states[player, turn.seat]) is not None:
             states[episodes] = state
         self._log.add(self.tick, turn.seat, episodes, actions)
@@ -109,7 +120,7 @@ class EpisodeBatch(Slots):
         self.stopwatch.charge("opponent_inference" if player else "learner_inference")
 
     def _advance(self, raw: Step) -> Step:
-        step = self._account(raw, self.live, self.tick + 1 >= self._settings.max_moves)
+        step = self._account(raw, self.live)
         self.tick += 1
         self.live, cut = self.live & ~(step.terminated | self.truncated), raw.seats_truncated
         self.acting = self._who_acts() if self.live.any() else np.zeros_like(self.acting)
@@ -122,7 +133,8 @@ class EpisodeBatch(Slots):
         return (acting.T & self.live).T  # Transposed, since NumPy is slow along a short axis.
 
     def _where(self, seat: int | None = None) -> str:
-        return f"{super()._where(seat)}, move {self.tick + 1}"
+        is_in_step = not self._log.starts.any()
+        return super()._where(seat) + f", move {self.tick + 1}" * is_in_step
 
 
 class _OpeningMove(Policy):

@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections import Counter
 from dataclasses import replace
 from typing import Any
 
@@ -15,9 +16,14 @@ from leaguectl.core.policy import Policy, Turn
 from leaguectl.core.records import Job, Outcomes
 from leaguectl.core.remarks import remark
 from leaguectl.core.seats import by_side
+from leaguectl.core.spaces import illegal_rows
 from leaguectl.core.stopwatch import Stopwatch
 from leaguectl.games import protocol
 from leaguectl.policies.neural import NeuralPolicy
+
+_IF_RARE = "If it is rare, game.max_fault_rate = 0.001 in training drops such episodes."
+_LOOKS_FOR_A_MASK = 32
+"""A game that has given a seat no mask in so many calls is taken to have none."""
 
 
 class Slots(ABC):
@@ -36,6 +42,12 @@ class Slots(ABC):
         """[slots, seats]: the finishing places that the game has stated, or NaN."""
         spaces = (seat.action_space for seat in game.seats)
         self._actions = [np.zeros((len(seeds), *(s.shape or ())), s.dtype) for s in spaces]
+        self._slots, self._ticks = np.arange(len(seeds)), np.zeros(len(seeds), int)
+        self._holds, self._anyone_holds = np.zeros(self.returns.shape, int), False
+        """[slots, seats]: for how many more moves a seat's last action stands."""
+        self._masked: set[int] = set()
+        self._looks: Counter[int] = Counter()
+        """The seats that have been given a mask, and how often each has been observed."""
 
     @abstractmethod
     def explain(self, error: UserCodeError) -> UserCodeError:
@@ -48,19 +60,50 @@ class Slots(ABC):
         """Raises unless that many faults in `episodes` are plausible at `game.max_fault_rate`."""
         rate = self._settings.max_fault_rate
         expected = rate * episodes
-        if not rate or faults > expected + 3 * math.sqrt(expected) + 3:
-            error = self.explain(error)
+        if not rate:
+            raise self.intolerable(error) from None
+        if faults > expected + 3 * math.sqrt(expected) + 3:
             advice = (
                 f"That is fault {faults} in {episodes:,} episodes, which is more than "
                 f"game.max_fault_rate = {rate:g} allows."
-                if rate
-                else "If it is rare, game.max_fault_rate = 0.001 in training drops such episodes."
             )
-            raise UserCodeError(f"{error.message}\n{advice}", error.trace) from None
+            raise self.intolerable(error, advice) from None
         remark("dropped", f"An episode is dropped, and more may follow: {error.message}")
+
+    def intolerable(self, error: UserCodeError, advice: str = _IF_RARE) -> UserCodeError:
+        """The error that ends a run, with how to reproduce it."""
+        error = self.explain(error)
+        return UserCodeError(f"{error.message}\n{advice}", error.trace)
+
+    def _clear(self, slots: np.ndarray) -> None:
+        """Makes these slots ready for new episodes."""
+        self.returns[slots] = self._ticks[slots] = self._holds[slots] = self.truncated[slots] = 0
+        self.places[slots] = np.nan
+
+    def _deciding(self, slots: np.ndarray, acting: np.ndarray) -> np.ndarray:
+        """Of `acting`, [slots, seats], those that hold no legal action to repeat."""
+        if not self._anyone_holds:
+            return acting
+        holding = acting & (self._holds[slots] > 0)
+        for seat, holds in enumerate(holding.T):
+            may_be_masked = seat in self._masked or self._looks[seat] < _LOOKS_FOR_A_MASK
+            if may_be_masked and len(own := slots[holds]):
+                space, masks = self.game.seats[seat].action_space, self._turn(seat, own).masks
+                if masks is not None:
+                    holds[holds.copy()] = ~illegal_rows(space, self._actions[seat][own], masks)
+        self._holds[slots] -= holding
+        return acting & ~holding
+
+    def _choose(self, seat: int, slots: np.ndarray, actions: np.ndarray, hold: int) -> None:
+        self._actions[seat][slots] = actions
+        if hold > 1:
+            self._holds[slots, seat], self._anyone_holds = hold - 1, True
 
     def _turn(self, seat: int, slots: np.ndarray, state: np.ndarray | None = None) -> Turn:
         observations, masks = self.observe(seat, slots)
+        self._looks[seat] += 1
+        if masks is not None:
+            self._masked.add(seat)
         masks = protocol.full_masks(self.game.seats[seat], masks, len(slots))
         return Turn(seat, observations, masks, state, slots)
 
@@ -92,13 +135,15 @@ class Slots(ABC):
     def _plan(self, planner: Planner, turn: Turn, rng: np.random.Generator) -> np.ndarray:
         return planner.plan(self.game, turn, rng)
 
-    def _account(self, step: Step, moved: np.ndarray, at_limit: np.ndarray | bool) -> Step:
+    def _account(self, step: Step, moved: np.ndarray) -> Step:
         """Adds a step to the returns and places, and returns it with zeros where nothing `moved`.
 
-        Episodes `at_limit` have made `game.max_moves` moves, and are truncated unless they end.
+        Episodes that have made `game.max_moves` moves are truncated, unless they end.
         """
         rewards = protocol.checked_rewards(self._where(), step.rewards, moved)
         self.returns += rewards
+        self._ticks += moved
+        at_limit = self._ticks >= self._settings.max_moves
         terminated = moved & np.asarray(step.terminated, bool)
         is_cut = at_limit if step.truncated is None else at_limit | np.asarray(step.truncated, bool)
         truncated = moved & ~terminated & is_cut
@@ -127,18 +172,18 @@ class JobTally:
 
     def __init__(self, job: Job, game: Game) -> None:
         self.job, self._seats = job, game.seats
-        self._returns, self._places = np.empty((2, job.episodes, len(game.seats)))
+        self.returns, self.places = np.zeros((2, job.episodes, len(game.seats)))
         self.finished = self.steps = self.truncated = self.dropped = 0
 
     def add(self, episodes: int | slice, source: Slots, slots: int | slice) -> None:
         """Takes these `episodes` of the job from the `slots` in which they have ended."""
-        self._returns[episodes] = source.returns[slots]
-        self._places[episodes] = source.places[slots]
+        self.returns[episodes] = source.returns[slots]
+        self.places[episodes] = source.places[slots]
         self.finished += source.truncated[slots].size
         self.truncated += int(np.count_nonzero(source.truncated[slots]))
 
     def outcomes(self) -> Outcomes:
-        returns, places = (by_side(self._seats, each) for each in (self._returns, self._places))
+        returns, places = (by_side(self._seats, each) for each in (self.returns, self.places))
         outcomes = Outcomes.of_sides(self.job, returns, places, self.steps)
         return replace(outcomes, truncated=self.truncated, dropped=self.dropped)
 

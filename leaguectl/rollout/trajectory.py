@@ -80,7 +80,7 @@ class TrajectoryBuilder:
 
     def start(self, episodes: int) -> None:
         """Closes the lanes of the previous episodes, and opens new ones."""
-        self._close_ended()
+        self.close_ended()
         self._last = np.full((len(self._seats), episodes), -1)
         self._owed, self._discount = np.zeros(self._last.shape), np.zeros(self._last.shape)
         self._before = len(self._chunks), len(self._links), self._rows
@@ -122,7 +122,7 @@ class TrajectoryBuilder:
 
     def cut(self) -> Trajectory | None:
         """Everything so far. A move that is still open bootstraps now, and is trained next time."""
-        self._close_ended()
+        self.close_ended()
         if not self._chunks:
             return None
         columns = _concatenate(self._chunks)
@@ -145,7 +145,8 @@ class TrajectoryBuilder:
             rewards=linked[0, :-1], discounts=linked[1, :-1], next_row=successors[:-1], **columns
         )
 
-    def _close_ended(self) -> None:
+    def close_ended(self) -> None:
+        """Closes the lanes whose episodes have ended, so that new ones can take their places."""
         ended = np.flatnonzero((self._last >= 0) & (self._discount == 0))
         rows, none = self._last.ravel()[ended], np.full(len(ended), -1)
         self._links.append((rows, self._owed.ravel()[ended], np.zeros(len(ended)), none))

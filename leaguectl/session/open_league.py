@@ -122,7 +122,7 @@ class OpenLeague:
 def probabilities_of(policy: Policy) -> Callable[[Turn], np.ndarray] | None:
     """The policy as a function of one observation; None if it has memory or no probabilities."""
     if isinstance(policy, NeuralPolicy):
-        return policy.probabilities if policy.model.settings.memory == "none" else None
+        return policy.probabilities if policy.model.settings.is_reactive else None
     return policy.probabilities if isinstance(policy, MixedStrategy | Uniform) else None
 
 

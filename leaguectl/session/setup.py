@@ -9,6 +9,7 @@ from leaguectl.config.layers import merge, resolve, sources_in
 from leaguectl.config.settings import BUILT_IN_REFERENCES, Settings
 from leaguectl.core.errors import UsageError
 from leaguectl.core.game import Game
+from leaguectl.core.remarks import remark
 from leaguectl.core.retry import retry
 from leaguectl.core.seats import seats_to_json, unpacked
 from leaguectl.games.builtin import BUILT_IN
@@ -32,7 +33,12 @@ from leaguectl.store.folder import Folder
 from leaguectl.store.writer import Writer
 from leaguectl.training.budget import change_budget
 from leaguectl.training.context import TrainingContext
-from leaguectl.training.defaults import with_defaults, with_format_1_entropy, with_moves
+from leaguectl.training.defaults import (
+    with_defaults,
+    with_format_1_entropy,
+    with_moves,
+    without_exploiters,
+)
 from leaguectl.usercode.code import find_moved, short_name
 from leaguectl.usercode.trust import check_trust
 
@@ -151,15 +157,27 @@ def _first_model(request: Request, settings: Settings, game: Game) -> tuple[Sett
     given = None
     if settings.init is not None:
         given = open_model(read_model(settings.init), settings.init, game.seats, request.trust)
-        theirs = given.settings.model_dump(exclude={"critic"})
-        for key, value in merge(*request.layers).get("network", {}).items():
+        asked = merge(*request.layers).get("network", {})
+        theirs = given.settings.model_dump(exclude={"critic", *asked.keys() & {"hold"}})
+        for key, value in asked.items():
             if theirs.get(key, value) != value:
                 raise UsageError(
                     f"{settings.init} has network.{key} = {theirs[key]!r}, and the config asks for "
                     f"{value!r}. Leave that setting out."
                 )
         settings = _with_network(settings, **{key: getattr(given.settings, key) for key in theirs})
-    settings = with_defaults(settings, game, _profile(game, settings))
+    if (teacher := settings.learner.teacher) and "levels" not in settings.network.model_fields_set:
+        levels = open_model(read_model(teacher), teacher, game.seats, request.trust).settings.levels
+        settings = _with_network(settings, levels=levels)
+    settings = with_defaults(settings, game, found := _profile(game, settings))
+    if settings.has_long_episodes and not merge(*request.layers).keys() & {"preset", "players"}:
+        settings = without_exploiters(settings)
+    if given and "hold" not in asked and (found.hold or 1) > settings.network.hold:
+        remark(
+            "init_hold",
+            f"The league takes network.hold = {settings.network.hold} from {settings.init}. This "
+            f"game looks real-time, so --set network.hold={found.hold} may learn faster.",
+        )
     model = Model(game.seats, settings.network, settings.seed)
     if given is not None:
         try:
@@ -197,7 +215,12 @@ def _copy_teachers(
     }
     for source in sorted(filter(None, wanted)):
         key = checkpoint.teachers.get(source) or store.put(read_model(source))
-        open_model(store.weights(key), source, game.seats, trust)
+        levels = open_model(store.weights(key), source, game.seats, trust).settings.levels
+        if levels != settings.network.levels:
+            raise UsageError(
+                f"The teacher {source} has network.levels = {levels}, and the league has "
+                f"{settings.network.levels}. Use a teacher of the same kind, or start a new league."
+            )
         checkpoint.teachers[source] = key
 
 

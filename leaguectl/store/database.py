@@ -24,8 +24,9 @@ from leaguectl.league.state import Counters, LeagueState
 from leaguectl.store.integrity import check_numbers, check_settings, check_state, check_types
 from leaguectl.store.tags import evaluation_from_tags, evaluation_to_tags
 
-FORMAT = 2
-"""Format 1 has the same tables, without `rules`, `matches` and some settings until a commit."""
+FORMAT = 3
+"""All formats have the same tables. Until a commit, format 2 lacks `episodes` and some settings,
+and format 1 also `rules` and `matches`."""
 
 _SCHEMA = (
     "CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
@@ -47,6 +48,7 @@ _META = {
     "teachers": "teachers",
     "device_config": "choices",
     "rules": "rules",
+    "episodes": "episodes",
 }
 """Each field of a Checkpoint, with its key in the table `meta`."""
 _PLAYER_COLUMNS = [column.name for column in dataclasses.fields(Player)]
@@ -68,6 +70,8 @@ class Checkpoint:
     """What was chosen automatically: device, precision and threads."""
     rules: dict[str, Any] = field(default_factory=dict)
     """A fingerprint of a user's game."""
+    episodes: dict[str, str] = field(default_factory=dict)
+    """By active player: its long episodes that are under way."""
 
     @property
     def sides(self) -> int:
@@ -75,7 +79,7 @@ class Checkpoint:
 
     def keys(self) -> set[str]:
         models = {player.weights for player in self.state.roster if player.weights}
-        return models | {*self.learners.values(), *self.teachers.values()}
+        return models | {*self.learners.values(), *self.teachers.values(), *self.episodes.values()}
 
 
 @dataclass(frozen=True)
@@ -94,7 +98,7 @@ def read(file: Path) -> Checkpoint | None:
         if not _has_schema(db, file):
             return None
         meta = {key: json.loads(value) for key, value in db.execute("SELECT key, value FROM meta")}
-        meta.setdefault("rules", {})
+        meta = {"rules": {}, "episodes": {}} | meta
         query = f"SELECT {', '.join(_PLAYER_COLUMNS)} FROM players ORDER BY id LIMIT ?"
         players = [Player(*row) for row in db.execute(query, [MAX_PLAYERS])]
         rows, end = db.execute("SELECT count(*), coalesce(max(id) + 1, 0) FROM payoff").fetchone()

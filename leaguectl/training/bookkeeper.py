@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 from time import perf_counter
 
-from leaguectl.core.metrics import ClusterMetrics, Metrics
+from leaguectl.core.metrics import ClusterMetrics, Metrics, UpdateMetrics
+from leaguectl.core.records import Job, Outcomes
 from leaguectl.core.stopwatch import Stopwatch
 from leaguectl.league.league import Changes
 from leaguectl.store.database import Entry
@@ -50,8 +51,18 @@ class Bookkeeper:
 
     def finish_job(self, result: JobResult) -> Changes:
         changes = self._context.league.finish_job(result.job, result.outcomes)
-        self._metrics.add(result)
+        self._metrics.add_updates(result.job.player, result.updates)
+        self._metrics.add_episodes(result.job)
         return changes
+
+    def record_job(self, job: Job, outcomes: Outcomes) -> None:
+        """Takes a job of long episodes, whose steps `finish_batch` counts as they are made."""
+        self._context.league.record_job(job, outcomes)
+        self._metrics.add_episodes(job)
+
+    def finish_batch(self, player: str, steps: int, updates: list[UpdateMetrics]) -> Changes:
+        self._metrics.add_updates(player, updates)
+        return self._context.league.finish_batch(player, steps)
 
     def log_progress(self, is_last: bool, cluster: Callable[[], ClusterMetrics | None]) -> None:
         """Logs the jobs since the last entry, if it is due. The last one has current ratings."""

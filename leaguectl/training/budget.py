@@ -30,6 +30,10 @@ def progress(budget: Budget, counters: Counters) -> float:
     return min(1.0, max(0.0, now + lead * (1 - glide**2 * (3 - 2 * glide))))
 
 
+def steps_left(budget: Budget, counters: Counters) -> float:
+    return budget.steps - counters.steps if budget.steps else math.inf
+
+
 def change_budget(old: Budget, new: Budget, counters: Counters) -> None:
     if new != old:
         start = spent(new, counters)
@@ -60,4 +64,4 @@ def next_slice(budget: Budget, used: Counters) -> float:
     """The most steps for the next job, so that a slow game or bot does not overrun a budget."""
     if budget.time and used.seconds:
         return used.steps / used.seconds * budget.time / _SLICES
-    return budget.steps - used.steps if budget.steps else math.inf
+    return steps_left(budget, used)

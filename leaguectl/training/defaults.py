@@ -16,8 +16,10 @@ from leaguectl.core.remarks import remark
 from leaguectl.core.spaces import flat_dtype, flat_size, mask_size
 from leaguectl.games.wrappers.workers import local_game
 from leaguectl.networks.board import Board
+from leaguectl.networks.distributions import suits_levels
 from leaguectl.networks.encoders import guess_channel_axis
 from leaguectl.rollout.profile import Profile
+from leaguectl.training.workers import move_seconds
 
 S = TypeVar("S", bound=Section)
 
@@ -50,6 +52,11 @@ _AFTERSTATES = {
     "entropy": (0.6, 0.2),
     "trace": 0.5,
 }
+_REAL_TIME = {"learning_rate": (5e-3, 1e-4), "barrier": 0.0, "trace": 0.9}
+_HORIZON = 50
+"""The decisions over which a real-time player's discount falls to about a third."""
+_LEVELS = 9
+_LONG_MOVES, _STEPS_AN_EPISODE = 200, 64
 _WITH_DICE = {"entropy": (0.01, 0.01), "gamma": 1.0}
 _MOST_AFTERSTATES = 64
 _MANY_EPISODES, _VECTORISED_EPISODES = 1024, 4097
@@ -65,6 +72,11 @@ def with_defaults(settings: Settings, game: Game, profile: Profile) -> Settings:
     chosen = _learner(game, profile)
     if settings.network.items:
         chosen |= _ITEMS
+    if profile.hold:
+        chosen |= _real_time(game, profile, settings.network.hold)
+    is_long = profile.hold or (profile.moves >= _LONG_MOVES and not profile.is_in_turns)
+    if is_long := is_long and settings.learner.unroll is None:
+        chosen |= _wide_batch(settings, game, profile)
     if settings.network.values_afterstates:
         has_chance = profile.afterstates and profile.afterstates.has_chance
         chosen = {"moves": chosen["moves"]} | _AFTERSTATES | (_WITH_DICE if has_chance else {})
@@ -72,7 +84,19 @@ def with_defaults(settings: Settings, game: Game, profile: Profile) -> Settings:
     if settings.learner.model_fields_set & _SIZES:  # They are chosen together, or not at all.
         chosen = {key: value for key, value in chosen.items() if key not in _SIZES}
     learner, network = _fill(settings.learner, chosen), _network(settings.network, game, profile)
-    return settings.model_copy(update={"learner": learner, "network": network})
+    if is_long:
+        learner = _fill(learner, {"episodes": max(2, learner.batch // _STEPS_AN_EPISODE)})
+    evaluation = _fill(settings.eval, {"every": 100} if learner.episodes else {})
+    return settings.model_copy(update={"learner": learner, "network": network, "eval": evaluation})
+
+
+def without_exploiters(settings: Settings) -> Settings:
+    """On its small share of the steps, an exploiter would finish hardly any long episodes."""
+    players = {
+        name: player if player.role == "main" else player.model_copy(update={"share": 0})
+        for name, player in settings.players.items()
+    }
+    return settings.model_copy(update={"players": players})
 
 
 def with_moves(learner: LearnerSettings, profile: Profile) -> LearnerSettings:
@@ -102,6 +126,10 @@ def _with_method(settings: Settings, game: Game, profile: Profile) -> Settings:
         learner = _fill(learner, {"algorithm": "td"})
     if network.head == "pointer":
         network = _fill(network, {"items": profile.items, "blocks": 1, "critic": "shared"})
+    if profile.hold and not network.values_afterstates:
+        network = _fill(network, {"hold": profile.hold})
+        if any(suits_levels(seat.action_space) for seat in game.seats):
+            network = _fill(network, {"levels": _LEVELS})
     return settings.model_copy(update={"network": network, "learner": learner})
 
 
@@ -152,6 +180,36 @@ def _learner(game: Game, profile: Profile) -> dict[str, Any]:
     return chosen
 
 
+def _real_time(game: Game, profile: Profile, hold: int) -> dict[str, Any]:
+    """What a move does shows within a few seconds, however long the episode is."""
+    moves = _rounded(max(1.0, profile.moves / hold))
+    horizon = max(2, min(_HORIZON, moves / 2)) if profile.time_limit else _HORIZON
+    ticks = horizon * hold * (len(game.seats) if profile.is_in_turns else 1)
+    scale = math.sqrt(max(moves / _HORIZON, 1))  # The regularisers are divided by sqrt(moves).
+    return _REAL_TIME | {
+        "moves": moves,
+        "gamma": round(1 - 1 / ticks, 4),
+        "entropy": (_rounded(0.07 * scale), _rounded(0.015 * scale)),
+        "magnet": (_rounded(0.05 * scale),) * 2,
+    }
+
+
+def _wide_batch(settings: Settings, game: Game, profile: Profile) -> dict[str, int]:
+    """A game that steps in Python reuses its steps more, and fits its batch to a budget in time."""
+    batch, is_vectorised = 16384, local_game(game).max_episodes >= _MANY_EPISODES
+    if settings.budget.time and not is_vectorised:
+        movers = 1 if profile.is_in_turns else len(game.seats)
+        step = move_seconds(settings, local_game(game), 32) * settings.network.hold / movers
+        steps = settings.budget.time / step
+        # Batches under 4,096 learn badly, so a run makes do with 16 updates before it takes those.
+        batch = _power_of_two(min(batch, max(steps / 256, min(steps / 16, 4096), 256)))
+    return {
+        "batch": batch,
+        "minibatch": min(batch // 4, 1024),
+        "epochs": 2 if is_vectorised else 4,
+    }
+
+
 def _within_memory(game: Game, learner: dict[str, Any]) -> dict[str, int]:
     """A step holds its observation, and a mask and some logits for each action."""
     spaces_ = ((seat.observation_space, seat.action_space) for seat in game.seats)
@@ -171,9 +229,9 @@ def _network(network: NetworkSettings, game: Game, profile: Profile) -> NetworkS
     if network.critic == "auto":
         view = sum(flat_size(seat.observation_space) for seat in game.seats)
         is_cheap = network.is_dense and view <= _LARGEST_VIEW_FOR_A_CRITIC
-        critic = "opponent" if is_cheap and not profile.is_open else "shared"
+        critic = "opponent" if is_cheap and not (profile.is_open or profile.hold) else "shared"
         network = network.model_copy(update={"critic": critic})
-    is_small = profile.visits >= _SMALL_GAME_VISITS or _is_continuous(game)
+    is_small = profile.visits >= _SMALL_GAME_VISITS or (_is_continuous(game) and not profile.hold)
     inputs = max(flat_size(s.observation_space) for s in game.seats) * (network.encoder == "none")
     outputs = max(mask_size(seat.action_space) for seat in game.seats)
     widths = (_power_of_two(_LAYER_WEIGHTS / max(size, 1)) for size in (inputs, outputs))

@@ -24,12 +24,12 @@ class Evaluator:
     def __init__(self, context: TrainingContext, matches: Matches) -> None:
         self._matches, self._settings = matches, context.settings
         self._state, self._roster = context.league.state, context.league.state.roster
-        self._tree = context.tree if context.settings.network.memory == "none" else None
+        self._tree = context.tree if context.settings.network.is_reactive else None
 
     def is_due(self, last_chance: bool) -> bool:
         counters, every = self._state.counters, self._settings.eval.every
         now = counters.iterations
-        early = now < every and now in (4, 16, 64, 256)
+        early = now < every and now in (4, 16, 64, 256) and not self._settings.has_long_episodes
         return now != counters.evaluated and (last_chance or early or now % every == 0)
 
     def evaluate(self, model_of: Callable[[str], Model]) -> Metrics:
@@ -68,13 +68,14 @@ class Evaluator:
     def against_references(self, player: str, others: Sequence[str] = ()) -> EvalMetrics:
         """Evaluates `player`. Its games against `others` go only into the payoff."""
         references = self._roster.references()
-        results = self._matches.play(player, [*references, *others])
+        results = self._matches.play(player, [*references, *others], for_verdict=True)
         against = results.by_opponent() if results else {}
         return EvalMetrics({name: against[name] for name in against if name in references})
 
     def _evaluate(self, main: Player, model_of: Callable[[str], Model]) -> EvalMetrics:
         # A main exploiter meets the main in training, and a league exploiter only here.
-        exploiters = [p.name for p in self._roster.active() if p.role == "league_exploiter"]
+        players = self._settings.players.items()
+        exploiters = [name for name, p in players if p.role == "league_exploiter" and p.share]
         against = self.against_references(main.name, exploiters + self._stalest(main)).against
         if self._tree is None:
             return EvalMetrics(against)

@@ -59,6 +59,7 @@ class Ladder:
         iterations, main = self._state.counters.iterations, self._state.main
         longest = self._settings.eval.every // _CHECKS_PER_EVALUATION
         stride = max(2, min(2 ** iterations.bit_length() // 8, longest))
+        stride = max(stride, longest) if self._settings.has_long_episodes else stride
         if iterations % stride or not (top := self._last_snapshot(len(self._roster))):
             return False
         if (results := self._matches.play(main.name, [top.name], share=0.5)) is None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from leaguectl.core.records import Job, Match, Outcomes
 from leaguectl.league.roster import Player
-from leaguectl.matches.results import Results
+from leaguectl.matches.results import ENOUGH_GAMES, Results
 from leaguectl.rollout.episodes import Observer
 from leaguectl.training.context import TrainingContext
 from leaguectl.training.pace import OutOfTimeError, Pace
@@ -18,6 +18,8 @@ Test = Callable[[Job, Sequence[Observer]], Outcomes]
 
 _PROBES = 2, 16, 128, 1024
 _PROBE_SHARE = 1 / 500
+_OVERESTIMATE = 2.5
+"""How many times as much a long episode costs in the narrow jobs from which its cost is known."""
 _LAST_SHARE, _LAST_GAMES = 1 / 200, 200
 
 
@@ -39,7 +41,9 @@ class Matches:
             return player.parent is None
         return player.weights is not None and player.weights not in self.damaged
 
-    def play(self, player: str, opponents: list[str], share: float = 1) -> Results | None:
+    def play(
+        self, player: str, opponents: list[str], share: float = 1, for_verdict: bool = False
+    ) -> Results | None:
         """Plays a `share` of `eval.games` against each opponent, and records the results.
 
         If time is short, the later opponents are skipped. Returns None if no games were finished.
@@ -47,8 +51,11 @@ class Matches:
         seconds = self.pace.allowance(self.is_last)
         if not (opponents := self._affordable(player, opponents, seconds)):
             return None
+        spend = seconds / 3
+        if self.is_last and for_verdict and self._settings.has_long_episodes:
+            opponents, spend = self._for_a_verdict(player, opponents, seconds)
         job = self._league.test_job(player, opponents, max(2, int(share * self._games())))
-        job = self.pace.fit(job, seconds / 3)
+        job = self.pace.fit(job, spend)
         if (outcomes := self._test(job, seconds)) is None:
             return None
         self._league.finish_job(job, outcomes)
@@ -85,6 +92,16 @@ class Matches:
                 seconds -= pair if seconds < math.inf else 0
         return chosen
 
+    def _for_a_verdict(
+        self, player: str, opponents: list[str], seconds: float
+    ) -> tuple[list[str], float]:
+        """The first opponents, as many as can each have enough games, and the time to spend."""
+        # `Pace.fit` shares the time equally and rounds down to pairs, so the slowest sets the need.
+        costs = [self.pace.episode_cost(player, name, learn=False) for name in opponents]
+        needs = (ENOUGH_GAMES + 2) * np.arange(1, len(costs) + 1) * np.maximum.accumulate(costs)
+        count = max(1, int((needs <= seconds / 2).sum()))
+        return opponents[:count], max(seconds / 2, min(needs[count - 1], _OVERESTIMATE * seconds))
+
     def _test(self, job: Job, seconds: float) -> Outcomes | None:
         try:
             with self.pace.testing([job], seconds):
@@ -98,6 +115,8 @@ class Matches:
         state = self._league.state
         length = state.counters.steps_per_episode[state.main.name]
         games = self._settings.learner.batch / length / 4
+        if self._settings.has_long_episodes and state.counters.steps:
+            games = ENOUGH_GAMES * (2 if self.is_last else 1)  # Narrow jobs cost more a game.
         if self.is_last:  # The verdict rests on these, and a batch may hold only a few episodes.
             games = max(games, min(_LAST_SHARE * state.counters.steps / length, _LAST_GAMES))
         return int(np.clip(games, 8, 1024))

@@ -3,10 +3,10 @@
 from collections import Counter, defaultdict
 
 from leaguectl.core.metrics import ClusterMetrics, Metrics, RatingMetrics, UpdateMetrics
+from leaguectl.core.records import Job
 from leaguectl.core.stopwatch import Stopwatch
 from leaguectl.league.state import LeagueState
 from leaguectl.matches.results import exploiter_gains
-from leaguectl.training.runner import JobResult
 
 _TIME_ACCOUNTS = ("game", "learner_inference", "opponent_inference", "update", "bookkeeping")
 
@@ -18,14 +18,15 @@ class MetricsAccumulator:
         self._state, self._stopwatch = state, stopwatch
         self._start_period()
 
-    def add(self, result: JobResult) -> None:
-        player = result.job.player
-        if result.updates:
-            self._updates[player].append(UpdateMetrics.mean(result.updates))
-        for match in result.job.matches:
+    def add_updates(self, player: str, updates: list[UpdateMetrics]) -> None:
+        if updates:
+            self._updates[player].append(UpdateMetrics.mean(updates))
+
+    def add_episodes(self, job: Job) -> None:
+        for match in job.matches:
             opponent = self._state.roster[match.opponent]
             group = f"{opponent.parent}@past" if opponent.parent else opponent.name
-            self._episodes[player][group] += match.episodes
+            self._episodes[job.player][group] += match.episodes
 
     def is_due(self, last_chance: bool) -> bool:
         counters = self._state.counters

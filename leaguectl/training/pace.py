@@ -40,6 +40,8 @@ class Pace(Observer):
         self._roster, self._before = state.roster, state.counters.seconds
         self._start, self._deadline = perf_counter(), math.inf
         self._tested = 0.0
+        self._thrift = 0.5 if settings.has_long_episodes else 1
+        """Long episodes keep more of the time for tests until the end, for the verdict."""
         self._costs: dict[Kind, float] = {}
 
     def start(self) -> None:
@@ -50,6 +52,11 @@ class Pace(Observer):
         """The league's total training time so far."""
         return self._before + perf_counter() - self._start
 
+    @property
+    def job_seconds(self) -> float:
+        """The time for one training job, or for one batch of long episodes."""
+        return _JOB * self.budget
+
     def allowance(self, is_last: bool) -> float:
         """The seconds that evaluation and rating games may take now."""
         if self.budget == math.inf:
@@ -58,7 +65,7 @@ class Pace(Observer):
             left = _RUN_ENDS * self.budget - self.seconds
             return min(_TESTS_IN_ALL * self.budget - self._tested, left)
         earned = _TESTS_ON_THE_WAY * (self.seconds - self._before)
-        return _TESTS_AT_FIRST * self.budget + earned - self._tested
+        return self._thrift * (_TESTS_AT_FIRST * self.budget + earned) - self._tested
 
     def episode_cost(self, player: str, opponent: str, learn: bool) -> float:
         """Seconds per episode: measured, or guessed from the other kind of job, or infinite."""
@@ -71,7 +78,7 @@ class Pace(Observer):
         """Shrinks a job's matches to take about `seconds`, by default a training job's time."""
         if self.budget == math.inf:
             return job
-        seconds = _JOB * self.budget if seconds is None else seconds
+        seconds = self.job_seconds if seconds is None else seconds
         matches = []
         for match in job.matches:
             cost = self.episode_cost(job.player, match.opponent, job.learn)

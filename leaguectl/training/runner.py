@@ -21,7 +21,7 @@ from leaguectl.learning.ppo.actor_critic import privileged_sizes
 from leaguectl.networks.model import Model
 from leaguectl.networks.model_file import decode_model
 from leaguectl.policies.neural import NeuralPolicy, policy_of
-from leaguectl.rollout.collector import Rollout
+from leaguectl.rollout.collector import Actor, Rollout
 from leaguectl.rollout.episodes import Observer
 from leaguectl.rollout.play import play
 from leaguectl.training.context import TrainingContext
@@ -109,11 +109,23 @@ class LocalRunner(Runner):
         context, rules = self._context, self._context.settings.game
         if max_moves is not None:
             rules = rules.model_copy(update={"max_moves": max_moves})
-        teacher = self._teachers.get(learner.settings.teacher or "")
-        actor = make_actor(NeuralPolicy(learner.online), learner.settings, teacher)
-        policies, unroll = self._policies(job) | {job.player: actor}, learner.settings.unroll
+        policies = self._policies(job) | {job.player: self.actor(learner)}
+        unroll = learner.settings.unroll
         self.stopwatch.charge("bookkeeping")
         return Rollout(context.game, rules, job, policies, unroll, self.stopwatch, observers)
+
+    def actor(self, learner: Learner) -> Actor:
+        teacher = self._teachers.get(learner.settings.teacher or "")
+        return make_actor(NeuralPolicy(learner.online), learner.settings, teacher)
+
+    def policy(self, name: str, is_training: bool) -> Policy:
+        """Any player, as others meet it."""
+        if name in self._learners:
+            return policy_of(self.model(name))
+        policy = self._context.policies.policy(self._roster[name])
+        if isinstance(policy, NeuralPolicy):
+            policy.model.use_bfloat16(is_training and self._context.settings.machine.half_opponents)
+        return policy
 
     def test(self, job: Job, observers: Sequence[Observer] = ()) -> Outcomes:
         game, rules = self._context.game, self._context.settings.game
@@ -132,16 +144,8 @@ class LocalRunner(Runner):
         return None
 
     def _policies(self, job: Job) -> dict[str, Policy]:
-        in_bfloat16 = job.learn and self._context.settings.machine.half_opponents
-        policies: dict[str, Policy] = {}
-        for name in (job.player, *(match.opponent for match in job.matches)):
-            if name in self._learners:
-                policies[name] = policy_of(self.model(name))
-                continue
-            policies[name] = policy = self._context.policies.policy(self._roster[name])
-            if isinstance(policy, NeuralPolicy):
-                policy.model.use_bfloat16(in_bfloat16)
-        return policies
+        names = job.player, *(match.opponent for match in job.matches)
+        return {name: self.policy(name, job.learn) for name in names}
 
     def _new_learner(self, name: str, model: Model) -> Learner:
         context, settings = self._context, self._context.settings

@@ -16,11 +16,13 @@ import numpy as np
 from leaguectl.core.errors import DamagedError, is_interrupt
 from leaguectl.core.records import Job
 from leaguectl.core.retry import retry
+from leaguectl.league.league import Changes
 from leaguectl.networks.model_file import encode_model
 from leaguectl.training import budget
 from leaguectl.training.bookkeeper import Bookkeeper
 from leaguectl.training.context import TrainingContext
 from leaguectl.training.events import Listener, StopReason, Summary
+from leaguectl.training.long_episodes import LongEpisodes, keeps_episodes
 from leaguectl.training.pace import OutOfTimeError, Pace
 from leaguectl.training.references import ReferenceLoader, advice_on_fixed
 from leaguectl.training.runner import JobResult, LocalRunner, PipelinedRunner
@@ -46,6 +48,8 @@ class Trainer:
         self.league, self.state = context.league, context.league.state
         self.is_running = self.is_interrupted = False
         self.pace = Pace(context.settings, self.state)
+        self._long: dict[str, LongEpisodes] = {}
+        self._keeps_episodes = keeps_episodes(context.settings, isinstance(runner, LocalRunner))
 
     def run(self, listeners: Sequence[Listener] = ()) -> Summary:
         self._start(listeners)
@@ -64,12 +68,18 @@ class Trainer:
             return self._summary("interrupt")
         finally:
             self.is_running = False
+            for episodes in self._long.values():
+                episodes.game.close()
         return self._stop(reason)
 
     def _train_iteration(self) -> None:
         """Trains on one job for each active player that is due."""
         progress = budget.progress(self.context.settings.budget, self.state.counters)
-        if isinstance(self.runner, LocalRunner):
+        if isinstance(self.runner, LocalRunner) and self._keeps_episodes:
+            for player in self.league.next_players():
+                with suppress(OutOfTimeError), self.pace.training([]):
+                    self._train_batch(self.runner, player, progress)
+        elif isinstance(self.runner, LocalRunner):
             for job in map(self.pace.fit, self.league.next_iteration()):
                 with suppress(OutOfTimeError), self.pace.training([job]):
                     self._finish_job(retry(partial(self._train_job, self.runner, job, progress)))
@@ -90,13 +100,24 @@ class Trainer:
             updates = [learner.update(unroll, progress, rng) for unroll in rollout]
         return JobResult(job, rollout.outcomes, updates)
 
+    def _train_batch(self, runner: LocalRunner, player: str, progress: float) -> None:
+        """Plays the player's long episodes on for a batch of steps, and learns from those."""
+        if (most := budget.steps_left(self.context.settings.budget, self.state.counters)) <= 0:
+            return
+        if player not in self._long:
+            self._long[player] = LongEpisodes(self.context, runner, player, self._books.record_job)
+        steps, updates = retry(partial(self._long[player].train, most, progress, self.pace))
+        self._apply(player, self._books.finish_batch(player, steps, updates))
+
     def _finish_job(self, result: JobResult) -> None:
-        """The league records the outcomes, and may ask for a snapshot and a reset."""
-        changes = self._books.finish_job(result)
+        self._apply(result.job.player, self._books.finish_job(result))
+
+    def _apply(self, player: str, changes: Changes) -> None:
+        """Takes the snapshot and makes the reset that the league has asked for, if any."""
         if changes.snapshot:
-            self._save_snapshot(result.job.player, changes.snapshot)
+            self._save_snapshot(player, changes.snapshot)
         if changes.reset:
-            self._restart(result.job.player)
+            self._restart(player)
 
     def _between_iterations(self) -> StopReason | None:
         """Evaluates, logs and commits when they are due. Returns the reason to stop, if any."""
@@ -206,6 +227,8 @@ class Trainer:
         else:
             model = self.context.policies.model(self.state.roster["initial"])
         self.runner.reset(player, model)
+        if player in self._long:  # Results of its old weights would be credited to the new ones.
+            self._long[player].drop()
 
     def _save_snapshot(self, player: str, snapshot: str) -> None:
         self.state.roster.update(snapshot, weights=self._put_model(player))
@@ -226,6 +249,11 @@ class Trainer:
         for name in self.context.settings.players:
             self.state.roster.update(name, weights=self._put_model(name))
             checkpoint.learners[name] = store.put(self.runner.learner_state(name))
+        # Under a budget in time no run repeats, so long episodes are not worth their storage.
+        for name, episodes in self._long.items():
+            checkpoint.episodes.pop(name, None)
+            if not self.context.settings.budget.time and (saved := episodes.save()):
+                checkpoint.episodes[name] = store.put(saved)
         self._books.commit(publish)
 
     def _put_model(self, player: str) -> str:

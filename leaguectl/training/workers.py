@@ -28,10 +28,10 @@ def paying_workers(settings: Settings, game: Game, seconds_trained: float) -> in
         return 0
     # One episode first: a batch of a very slow game would take long to make a single move.
     trials = (1, _VERY_SLOW_MOVE), (_TRIAL_EPISODES, _SLOW_MOVE)
-    return cores * any(_move_seconds(settings, game, count) > slow for count, slow in trials)
+    return cores * any(move_seconds(settings, game, count) > slow for count, slow in trials)
 
 
-def _move_seconds(settings: Settings, game: Game, episodes: int) -> float:
+def move_seconds(settings: Settings, game: Game, episodes: int) -> float:
     """The game's own time for a random move, with its share of the reset left out."""
     job, stopwatch = Job(-1, "uniform", (Match("uniform", episodes),), seed=0), Stopwatch()
     policies = {"uniform": Uniform(game.seats)}
@@ -41,4 +41,4 @@ def _move_seconds(settings: Settings, game: Game, episodes: int) -> float:
         moves, running = moves + running, int(batch.live.sum())
         if not running or (moves and perf_counter() - start > _TRIAL_SECONDS):
             break
-    return (stopwatch.seconds["game"] - first) / max(moves, 1)
+    return max(stopwatch.seconds["game"] - first, 1e-9) / max(moves, 1)

@@ -86,7 +86,7 @@ def test_a_league_of_format_1_goes_on_with_the_entropy_that_its_game_needs(cli):
         learner = Folder(Path("league")).read().settings["learner"]
         assert (learner["entropy"], learner["moves"]) == (pytest.approx([0.3, 0.001]), 1.1)
     with closing(sqlite3.connect("league/league.db")) as db:
-        assert db.execute("PRAGMA user_version").fetchone() == (2,)
+        assert db.execute("PRAGMA user_version").fetchone() == (3,)
 
 
 def test_a_league_of_format_2_opens_and_resumes(cli):
@@ -164,3 +164,13 @@ def test_a_league_of_afterstates_plays_as_it_did_and_resumes(cli):
         state.apply_action(player.act_in(state, greedy=True))
     assert state.history()[:-1] == [12, 224, 52, 176, 110, 130]  # Several last moves win.
     assert cli("train", "--iterations", 7, "-l", "afterstates", "--json").json["steps"] > 2719
+
+
+def test_a_league_of_long_episodes_holds_its_actions_and_goes_on_with_its_episodes(cli):
+    shutil.copytree(Path(__file__).with_name("3") / "long", "long")
+    player = leaguectl.load_player("long", "main")
+    actions = [player.act([tick], seat=0, greedy=True).item() for tick in (0, 30, 30, 30)]
+    assert actions == [0.5, 0.5, 0.5, 0.25]
+    run = cli("train", "--iterations", 5, "-l", "long", "--trust")
+    assert run.status == 0 and "cannot go on" not in run.out + run.err
+    assert Folder(Path("long")).read().state.counters.games > 14

@@ -20,8 +20,8 @@ from leaguectl.games.sides import Sides, assign_sides
 class GuardedGame(GameWrapper):
     """Checks the shapes that the game returns, and applies `sides`.
 
-    Exceptions from `reset`, `acting`, `observe` and `step` pass unwrapped, because only whoever
-    plays the episodes can find out which of them is at fault.
+    Exceptions from `reset`, `restart`, `acting`, `observe` and `step` pass unwrapped, because only
+    whoever plays the episodes can find out which of them is at fault.
     """
 
     def __init__(self, name: str, inner: Game, sides: Sides | None = None) -> None:
@@ -50,6 +50,9 @@ class GuardedGame(GameWrapper):
     def reset(self, seeds: np.ndarray) -> None:
         self._episodes = len(seeds)
         self.inner.reset(seeds.copy())
+
+    def restart(self, episodes: np.ndarray, seeds: np.ndarray) -> None:
+        self.inner.restart(episodes.copy(), seeds.copy())
 
     def acting(self) -> np.ndarray:
         acting = self.inner.acting()

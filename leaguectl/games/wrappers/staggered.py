@@ -22,7 +22,7 @@ class OneEach(GameWrapper, Staggered):
 
     def __init__(self, first: Game, make: Callable[[], Game]) -> None:
         super().__init__(first)
-        self.state_space, self.max_episodes = None, Game.max_episodes
+        self.state_space, self.max_episodes, self.can_restart = None, Game.max_episodes, True
         self._games, self._make = [first], make
 
     def reset(self, seeds: np.ndarray) -> None:

@@ -17,7 +17,7 @@ from torch.nn import functional
 from leaguectl.core.errors import LeagueError, require
 from leaguectl.core.seats import seats_to_json
 from leaguectl.core.spaces import flat_size, mask_size
-from leaguectl.networks.distributions import Gaussian
+from leaguectl.networks.distributions import Gaussian, Levels
 from leaguectl.networks.model import Model
 
 _MOST_ROWS = 2**31
@@ -91,13 +91,24 @@ class Portable(nn.Module):
             )
             deviation = temperature * radius * log_deviation.exp()
             answer = {"mean": centre + radius * mean, "deviation": deviation}
+        elif isinstance(distribution, Levels):
+            answer = _of_levels(distribution, parameters.exp())
         else:
             answer = {"probabilities": parameters.exp()}
         return answer if state is None else answer | {"next_state": state}
 
 
+def _of_levels(distribution: Levels, probabilities: Tensor) -> dict[str, Tensor]:
+    """As for a Gaussian, `mean` is the greedy action, and `deviation` the spread around it."""
+    values = probabilities.new_tensor(distribution.values)
+    odds = probabilities.reshape(-1, *values.shape)
+    greedy = values[:, 0] + odds.argmax(2) * (values[:, 1] - values[:, 0])
+    deviation = (odds * (values - greedy[..., None]) ** 2).sum(2).sqrt()
+    return {"mean": greedy, "deviation": deviation, "probabilities": probabilities}
+
+
 def encode_onnx(model: Model, opset: int | None = None) -> bytes:
-    """The graph takes any batch size. Its metadata `leaguectl.seats` describes the seats."""
+    """The graph takes any batch size. Its metadata has `leaguectl.seats` and `leaguectl.hold`."""
     model.check_has_policy()
     require("onnxscript", "onnx")
     try:
@@ -114,6 +125,7 @@ def encode_onnx(model: Model, opset: int | None = None) -> bytes:
     for node in graph.graph.node:
         del node.metadata_props[:]  # Stack traces, with the paths of this machine.
     graph.metadata_props.add(key="leaguectl.seats", value=json.dumps(seats_to_json(model.seats)))
+    graph.metadata_props.add(key="leaguectl.hold", value=str(model.settings.hold))
     return graph.SerializeToString()
 
 

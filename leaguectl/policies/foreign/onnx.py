@@ -10,6 +10,7 @@ from leaguectl.core.errors import UsageError, require
 from leaguectl.core.game import Seat
 from leaguectl.core.policy import Policy, Turn
 from leaguectl.core.spaces import flat_size, flatten, mask_size
+from leaguectl.networks.distributions import distribution_of
 from leaguectl.policies.foreign.sampling import sample_legal
 
 _TYPES = {"float": "float32", "double": "float64"}
@@ -29,6 +30,8 @@ class OnnxPolicy(Policy):
                 f"The ONNX file does not load on its own: {error!s:.200}. If its weights are in a "
                 "second file, export it with external_data=False."
             ) from None
+        metadata = self._session.get_modelmeta().custom_metadata_map
+        self.action_repeat = int(metadata.get("leaguectl.hold", 1))
         inputs = self._session.get_inputs()
         self._inputs = {_role(x.name) if len(inputs) > 1 else "observation": x for x in inputs}
         if len(self._inputs) < len(inputs) or "observation" not in self._inputs:
@@ -53,6 +56,10 @@ class OnnxPolicy(Policy):
     def act(self, turn: Turn, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray | None]:
         outputs = self._run(turn)
         first, state = next(iter(outputs.values())), outputs.get("next_state")
+        if "deviation" in outputs and "probabilities" in outputs:
+            space, logits = self._seat.action_space, np.log(outputs["probabilities"] + 1e-30)
+            levels = distribution_of(space, logits.shape[1] // flat_size(space))
+            return levels.to_actions(levels.sample(logits, None, rng, 1.0)[0]), state
         if "deviation" in outputs:
             return rng.normal(outputs["mean"], outputs["deviation"]), state
         if turn.masks is None or first.dtype.kind in "iu":

@@ -60,7 +60,7 @@ class SharedSpaces:
 
 class _Adapted(Policy):
     def __init__(self, shared: SharedSpaces, policy: Policy) -> None:
-        self._shared, self._policy = shared, policy
+        self._shared, self._policy, self.action_repeat = shared, policy, policy.action_repeat
 
     def initial_state(self, seat: int, episodes: int) -> np.ndarray | None:
         return self._policy.initial_state(seat, episodes)

@@ -19,6 +19,7 @@ from leaguectl.rollout.episodes import EpisodeBatch, Observer
 from leaguectl.rollout.play import play
 from leaguectl.rollout.profile.afterstates import AfterstateProfile, AfterstateStudy
 from leaguectl.rollout.profile.items import DeckFinder, declared_items
+from leaguectl.rollout.profile.motion import LEAST_MOVES, Motion
 
 MOVES = 4096
 _LEAST_MOVES = 512
@@ -44,6 +45,9 @@ class Profile:
     """The length of the episodes, if the game or `game.max_moves` truncated them all."""
     items: ItemSettings | None = None
     afterstates: AfterstateProfile | None = None
+    is_in_turns: bool = True
+    hold: int | None = None
+    """In a real-time game: how many moves make a step that is still small."""
 
 
 def profile(game: Game, rules: GameSettings, seed: int, budget: float | None = None) -> Profile:
@@ -59,7 +63,8 @@ def profile(game: Game, rules: GameSettings, seed: int, budget: float | None = N
     items = declared_items(game)
     finder = DeckFinder(game) if not items and DeckFinder.applies(game) else None
     study = AfterstateStudy(game) if AfterstateStudy.applies(game) else None
-    observers = [each for each in (seen, finder, study, clock) if each]
+    motion = Motion()
+    observers = [each for each in (seen, finder, study, motion, clock) if each]
     episodes, truncated, more = 0, 0, 1
     while more > 0:
         job = Job(-1, "uniform", (Match("uniform", more),), int(rng.integers(2**63)))
@@ -91,6 +96,8 @@ def profile(game: Game, rules: GameSettings, seed: int, budget: float | None = N
         time_limit=seen.longest if has_limit else None,
         items=items,
         afterstates=study.profile() if study else None,
+        is_in_turns=seen.is_in_turns,
+        hold=motion.hold() if seen.moves >= LEAST_MOVES * episodes * len(game.seats) else None,
     )
 
 

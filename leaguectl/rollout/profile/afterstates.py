@@ -130,9 +130,8 @@ def _turned_board(first: np.ndarray, second: np.ndarray, board: Board) -> np.nda
         seen = turned[:, ::down, ::right]
         costs = ((first[:, planes][:, :, None] - second[:, seen][:, None]) ** 2).sum((0, 3, 4))
         mine, theirs = linear_sum_assignment(costs)
-        if (
-            cost := costs[mine, theirs].sum()
-        ) < least / 2:  # Else it is noise, and the plainer stays.
+        cost = costs[mine, theirs].sum()
+        if cost < least / 2:  # A smaller gain may be noise, so the earlier, simpler order is kept.
             best, least = np.empty_like(numbers), cost
             best[planes] = seen[theirs]
     return best

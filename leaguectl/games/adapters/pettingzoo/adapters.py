@@ -15,7 +15,7 @@ from pettingzoo.utils.conversions import aec_to_parallel_wrapper, turn_based_aec
 
 from leaguectl.core.errors import UserCodeError
 from leaguectl.core.spaces import blank
-from leaguectl.games.adapters.pettingzoo.observations import detach, given_mask
+from leaguectl.games.adapters.pettingzoo.observations import MAPPINGS, detach, given_mask
 from leaguectl.games.adapters.pettingzoo.rewards import Agent, RewardLedger
 
 Flags = Mapping[Agent, bool]
@@ -222,7 +222,11 @@ class ParallelAdapter(EnvAdapter):
         terminated: Flags,
         truncated: Flags,
     ) -> None:
-        if not all(hasattr(each, "get") for each in (observations, terminated, truncated)):
+        if not (
+            hasattr(observations, "get")
+            and hasattr(terminated, "get")
+            and hasattr(truncated, "get")
+        ):
             raise self._breach("give observations, terminations and truncations in dicts by agent")
         self._observations, self.infos, self.cut = detach(observations), infos or {}, []
         self._take_stock(before, terminated, truncated)
@@ -231,9 +235,10 @@ class ParallelAdapter(EnvAdapter):
     def _may_move(self, agent: Agent) -> bool:
         """A game in turns may still be parallel: it names the active agent, or masks the others."""
         info = self.infos.get(agent)
-        if isinstance(info, Mapping) and info.get("active_agent", agent) != agent:
+        if isinstance(info, MAPPINGS) and info.get("active_agent", agent) != agent:
             return False
-        return _allows_something(given_mask(self._observations.get(agent), info))
+        mask = given_mask(self._observations.get(agent), info)
+        return mask is None or _allows_something(mask)
 
 
 def _allows_something(mask: Any) -> bool:

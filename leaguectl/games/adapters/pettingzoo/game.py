@@ -122,18 +122,20 @@ class PettingZooGame(Staggered):
         seat_of, shape = self._seat_of, self._acting.shape
         moves = dict(zip(self._agents, map(_native, self.seats, actions), strict=True))
         rewards, cut, acting = np.zeros(shape), np.zeros(shape, bool), self._acting.copy()
-        acting[episodes] = False
         terminated, truncated = np.zeros((2, shape[0]), bool)
         try:
             for episode in episodes.tolist():
                 self.pulse()
                 adapter = self._adapters[episode]
-                before = adapter.live
-                for agent, reward in adapter.step({a: moves[a][episode] for a in adapter.movers}):
+                before, movers = adapter.live, adapter.movers
+                for agent, reward in adapter.step({a: moves[a][episode] for a in movers}):
                     if reward != 0:
                         rewards[episode, seat_of[agent]] += reward
-                for agent in adapter.movers:
-                    acting[episode, seat_of[agent]] = True
+                if adapter.movers != movers:
+                    for agent in movers:
+                        acting[episode, seat_of[agent]] = False
+                    for agent in adapter.movers:
+                        acting[episode, seat_of[agent]] = True
                 if adapter.live != before:
                     self._note_departures(episode, before, rewards[episode])
                     if not adapter.live:

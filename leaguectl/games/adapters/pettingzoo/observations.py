@@ -11,6 +11,8 @@ from leaguectl.core.actions import flat_mask
 from leaguectl.core.spaces import mask_size, parts
 
 MASK, _OBSERVATION = "action_mask", "observation"
+MAPPINGS = dict, Mapping
+"""For `isinstance` on every move: it is several times faster with a dict than with the ABC."""
 _SURELY_A_MASK = re.compile(
     r"(?=.*(mask|legal|valid|avail|allowed))(?=.*(action|move))|^_?masks?$", re.I
 )
@@ -57,7 +59,7 @@ class Reader:
 def given_mask(raw: Any, info: Any) -> Any:
     if isinstance(raw, dict) and MASK in raw:
         return raw[MASK]
-    return info.get(MASK) if isinstance(info, Mapping) else None
+    return info.get(MASK) if isinstance(info, MAPPINGS) else None
 
 
 def _length(value: Any) -> int | None:

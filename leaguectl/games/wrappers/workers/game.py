@@ -22,6 +22,7 @@ from leaguectl.games.wrappers.workers.worker import SPAWN, Worker
 
 _MAX_SHARED_BYTES = 2**28
 _MAX_WORKERS = 256
+_NO_SEARCH = "An opponent that searches needs the game in this process. Use no workers."
 
 
 def make_parallel_game(settings: GameSettings, workers: int) -> Game:
@@ -69,24 +70,33 @@ class WorkerGame(GameWrapper):
         if len(seeds) > self.max_episodes:
             raise ValueError(f"{len(seeds)} episodes are more than max_episodes")
         self._running, self._seeds = np.ones(len(seeds), bool), seeds.copy()
-        self._history: list[list[np.ndarray]] = []
+        self._history: list[list[np.ndarray]] | None = []
+        self._is_watched, self._was_observed = True, False
+        """Whether every position so far has been observed, as it is unless actions are held."""
         count = len(self.workers)
         self._call({index: ("reset", seeds[index::count]) for index in self._active()})
+
+    def restart(self, episodes: np.ndarray, seeds: np.ndarray) -> None:
+        self._running[episodes], self._history = True, None
+        own, owners = np.divmod(episodes, len(self.workers))
+        shares = {i: owners == i for i in np.unique(owners).tolist()}
+        self._call({i: ("restart", own[share], seeds[share]) for i, share in shares.items()})
 
     def acting(self) -> np.ndarray:
         return self._buffers.acting[: len(self._running)].copy()
 
     def observe(self, seat: int, episodes: np.ndarray) -> tuple[Batch, np.ndarray | None]:
-        buffers = self._buffers
+        buffers, self._was_observed = self._buffers, True
         self._call_for(episodes[~buffers.seen[episodes, seat]], "observe", seat)
         masks = buffers.masks[seat][episodes] if buffers.masked[episodes, seat].any() else None
         return map_batch(itemgetter(episodes), buffers.observations[seat]), masks
 
     def step(self, actions: Sequence[np.ndarray]) -> Step:
         self._give(actions)
-        if self.perfect_information:
+        if self.perfect_information and self._history is not None:
             self._history.append([given.copy() for given in actions])
-        self._call(dict.fromkeys(self._active(), ("step",)))
+        self._is_watched, self._was_observed = self._is_watched and self._was_observed, False
+        self._call(dict.fromkeys(self._active(), ("step", None, self._is_watched)))
         step = self._take_step()
         self._running &= ~(step.terminated | step.truncated)
         return step
@@ -97,6 +107,8 @@ class WorkerGame(GameWrapper):
 
     def copy(self, episodes: np.ndarray, seeds: np.ndarray) -> Game | None:
         """Episodes cannot leave their workers, so they are played again in this process."""
+        if self._history is None:
+            raise UsageError(_NO_SEARCH)
         self.inner.reset(self._seeds[episodes])
         for actions in self._history:
             self.inner.step([each[episodes] for each in actions])
@@ -162,20 +174,13 @@ class StaggeredWorkers(WorkerGame, Staggered):
 
     _is_staggered = True
 
-    def restart(self, episodes: np.ndarray, seeds: np.ndarray) -> None:
-        own, owners = np.divmod(episodes, len(self.workers))
-        shares = {i: owners == i for i in np.unique(owners).tolist()}
-        self._call({i: ("restart", own[share], seeds[share]) for i, share in shares.items()})
-
     def step_some(self, actions: Sequence[np.ndarray], episodes: np.ndarray) -> Step:
         self._give(actions)
         self._call_for(episodes, "step")
         return self._take_step()
 
     def plan(self, planner: Planner, turn: Turn, rng: np.random.Generator) -> np.ndarray:
-        raise UsageError(
-            "An opponent that searches needs the game in this process. Use no workers."
-        )
+        raise UsageError(_NO_SEARCH)
 
 
 def _close_all(workers: list[Worker]) -> None:

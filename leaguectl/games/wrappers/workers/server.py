@@ -96,7 +96,7 @@ class _Server:
         self._running[episodes] = True
         self._show_position(episodes)
 
-    def step(self, episodes: np.ndarray | None = None) -> None:
+    def step(self, episodes: np.ndarray | None = None, observe: bool = True) -> None:
         """In all that run, or in some of a staggered game's."""
         buffers, rows = self._buffers, slice(len(self._running))
         actions = [each[rows].copy() for each in buffers.actions]
@@ -112,7 +112,7 @@ class _Server:
         buffers.places[rows] = np.nan if places is None else places
         moved = rows if episodes is None else episodes
         self._running[moved] &= ~(buffers.terminated[moved] | buffers.truncated[moved])
-        self._show_position(moved)
+        self._show_position(moved, observe)
 
     def observe(self, episodes: np.ndarray, seat: int) -> None:
         buffers = self._buffers
@@ -128,13 +128,15 @@ class _Server:
     def forward(self, method: str, *arguments: Any) -> Any:
         return getattr(self._game, method)(*arguments)
 
-    def _show_position(self, changed: np.ndarray | slice = slice(None)) -> None:
+    def _show_position(
+        self, changed: np.ndarray | slice = slice(None), observe: bool = True
+    ) -> None:
         """Observes for the seats that must act, which saves the trainer a call for each policy."""
         self._beat()
         acting = self._game.acting() & self._running[:, None]
         self._buffers.acting[: len(acting)] = acting
         (seen := self._buffers.seen[: len(acting)])[changed] = False
-        acting &= ~seen
+        acting &= ~seen & observe
         for seat in np.flatnonzero(acting.any(axis=0)).tolist():
             self.observe(np.flatnonzero(acting[:, seat]), seat)
 
