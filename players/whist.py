@@ -82,6 +82,13 @@ class Whist(AECEnv):
         self._accumulate_rewards()
         self.agent_selection = mover if point > 0 else other
 
+    def redraw(self, agent, rng):
+        """Deals the other hand afresh from the unseen cards, so that `agent` can search."""
+        other = "south" if agent == "north" else "north"
+        seen = {*self.hands[agent], *self.gone, self.led, self.turned_up}
+        unseen = [card for card in range(CARDS) if card not in seen]
+        self.hands[other] = rng.permutation(unseen)[: len(self.hands[other])].tolist()
+
     def render(self):
         """What `leaguectl play` shows: only what the player to move may see."""
         hand = " ".join(f"{card}={name(card)}" for card in sorted(self.hands[self.agent_selection]))

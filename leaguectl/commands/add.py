@@ -11,8 +11,9 @@ from leaguectl.league.state import LeagueState
 from leaguectl.matches.summary import play_match
 from leaguectl.networks.model_file import at_temperature
 from leaguectl.policies.bots import load_bot
-from leaguectl.policies.sources import absolute, is_source
-from leaguectl.search import examine, is_mcts
+from leaguectl.policies.sources import absolute, is_source, open_model
+from leaguectl.policies.yardsticks import is_yardstick
+from leaguectl.search import Searcher
 from leaguectl.session.open_league import open_league
 from leaguectl.store import inbox
 from leaguectl.store.folder import Folder
@@ -56,7 +57,7 @@ def add(
         if pending.model is None or reference.watch:
             raise UsageError("--temperature is for a network, and not for a bot or with --watch.")
         pending = replace(pending, model=at_temperature(pending.model, temperature, source, trust))
-    if reference.search or is_mcts(source) or (is_bot and checkpoint.state.has_main):
+    if reference.search or is_yardstick(source) or (is_bot and checkpoint.state.has_main):
         _try_out(league, pending, trust)
     status: Literal["added", "queued"] = "added"
     try:
@@ -95,8 +96,10 @@ def _commit(league: Path, pending: PendingReference) -> None:
 def _try_out(league: Path, pending: PendingReference, trust: bool) -> None:
     """Tests the player first, since a faulty bot or an impossible search would stop training."""
     with open_league(league, trust) as opened:
-        if pending.model is not None or is_mcts(pending.source):
-            examine(opened.game)
-        else:
-            bot = pending.name, load_bot(pending.source, pending.name, opened.game.seats)
+        if pending.model is not None:
+            model = open_model(pending.model, pending.source, opened.game.seats, trust)
+            Searcher(model, model.simulations).check(opened.game)
+            return
+        bot = pending.name, load_bot(pending.source, pending.name, opened.game)
+        if not is_yardstick(pending.source):
             play_match(opened, bot, ("uniform", opened.policy("uniform")), 4, seed=0)

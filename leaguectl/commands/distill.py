@@ -17,7 +17,7 @@ from leaguectl.config.settings import Budget, NetworkSettings
 from leaguectl.core.errors import UsageError
 from leaguectl.core.game import Game
 from leaguectl.core.planner import Planner
-from leaguectl.core.policy import Policy, Turn
+from leaguectl.core.policy import Policy, PolicyWrapper, Turn
 from leaguectl.games.uniform import Uniform
 from leaguectl.league.state import Counters
 from leaguectl.learning.examples import ExampleBatch, make_examples
@@ -142,16 +142,13 @@ def _teacher_logits(teacher: Policy) -> TeacherLogits | None:
     return logarithms
 
 
-class _Timed(Planner):
+class _Timed(PolicyWrapper, Planner):
     """Plays as `policy` does, whether or not that searches, and adds up the time that it takes."""
 
     def __init__(self, policy: Any) -> None:
+        super().__init__(policy)
         self._policy, self.seconds = policy, 0.0
         self.is_planner, self.is_seat_blind = policy.is_planner, policy.is_seat_blind
-        self.action_repeat = policy.action_repeat
-
-    def initial_state(self, seat: int, episodes: int) -> np.ndarray | None:
-        return self._policy.initial_state(seat, episodes)
 
     def act(self, turn: Turn, rng: np.random.Generator) -> Any:
         return self._time(self._policy.act, turn, rng)

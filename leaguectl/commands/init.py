@@ -9,7 +9,7 @@ from leaguectl.config.layers import Layer, merge, resolve
 from leaguectl.core.errors import UsageError
 from leaguectl.core.remarks import remark
 from leaguectl.games.loading import make_game
-from leaguectl.search import is_mcts
+from leaguectl.policies.yardsticks import is_yardstick
 from leaguectl.session.request import Request
 from leaguectl.session.setup import WITHOUT_LEARNERS, prepare_for_play
 from leaguectl.store.writer import Writer
@@ -57,8 +57,8 @@ def players_layer(players: Sequence[str]) -> Layer:
 
 
 def _name_for(source: str) -> str:
-    if is_mcts(source):
-        return source.replace(":", "")
+    if is_yardstick(source):
+        return source.removeprefix("openspiel:").replace(":", "")
     home, _, name = source.rpartition(":")
     if is_code(source) and name != "act":
         return name

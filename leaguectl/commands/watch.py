@@ -10,7 +10,7 @@ from leaguectl.core.game import Game, Step
 from leaguectl.core.policy import Policy, Turn
 from leaguectl.policies.neural import NeuralPolicy
 from leaguectl.rollout.episodes import EpisodeBatch, Observer
-from leaguectl.search import NetworkSearch
+from leaguectl.search import Searcher
 from leaguectl.search.afterstates import AfterstatePolicy
 from leaguectl.session.open_league import OpenLeague
 
@@ -104,7 +104,7 @@ def watch(
 def _opinion(policy: Policy, game: Game, turn: Turn) -> tuple[np.ndarray, np.ndarray, float | None]:
     """A network's Discrete actions with their probabilities, and the return that it expects."""
     none = np.zeros(0)
-    if not isinstance(policy, NeuralPolicy | AfterstatePolicy | NetworkSearch):
+    if not isinstance(policy, NeuralPolicy | AfterstatePolicy | Searcher):
         return none, none, None
     if (model := policy.model).settings.values_afterstates:
         own = policy if isinstance(policy, AfterstatePolicy) else AfterstatePolicy(model)

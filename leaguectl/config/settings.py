@@ -82,7 +82,7 @@ class GameSettings(Section):
     sides: Annotated[list[list[str]] | Literal["each"] | None, BeforeValidator(_sides)] = None
     """The seats of each side by name, or `each` for itself. Read from the names if unset."""
     fixed: str | None = None
-    """A bot, such as `mcts:100`, or a model to use as the `fixed` player."""
+    """A bot, a yardstick such as `mcts:100`, or a model to use as the `fixed` player."""
     max_moves: Count = 10_000
     """An episode is truncated after this many moves."""
     paired: bool = False
@@ -93,6 +93,8 @@ class GameSettings(Section):
     """Seconds that a worker may spend on one move before it is replaced."""
     max_fault_rate: Annotated[float, Field(ge=0, le=0.5)] = 0
     """The share of episodes that may be dropped because the game or a bot failed in them."""
+    illegal_moves: Literal["error", "forfeit", "random"] = "error"
+    """A bot's illegal move is an `error`, or becomes a `random` one, or also loses by `forfeit`."""
 
 
 class Budget(Section):
@@ -294,7 +296,7 @@ class ReferenceSettings(Section):
     """A frozen player from outside. A bare string is short for its `source`."""
 
     source: str
-    """A bot (`file.py:act` or `mcts:N`), a model file, or a league's player (`folder:player`)."""
+    """A bot (`file.py:act`), a yardstick, a model file, or a league's player (`folder:player`)."""
     search: Whole = 0
     """For a model: play each move by a search of this many simulations."""
     train: bool = True

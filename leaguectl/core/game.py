@@ -116,6 +116,13 @@ class Game(ABC):
         """
         return None
 
+    def redraw(self, seat: int, episodes: np.ndarray, seeds: np.ndarray) -> Game | None:
+        """Like `copy`, with all that `seat` has not seen drawn afresh to fit what it has seen.
+
+        The draw must depend only on the seed and on what the seat knows.
+        """
+        return None
+
     def afterstates(
         self, seat: int, episodes: np.ndarray, actions: np.ndarray
     ) -> Afterstates | None:
@@ -123,6 +130,10 @@ class Game(ABC):
 
         Without this, afterstates come from `copy`, which is slower and has to roll the dice.
         """
+        return None
+
+    def native(self, episode: int) -> Any:
+        """The library's own state or environment, for a bot that asks for it. It hides nothing."""
         return None
 
     def fixed_policy(self) -> Policy | None:
@@ -148,14 +159,17 @@ class Game(ABC):
 class GameWrapper(Game):
     """A game around another, whose attributes it takes and whose optional methods it calls.
 
-    A subclass plays the episodes, with `restart`, `state`, `copy` and `afterstates`. It says how
-    the other calls reach the inner game by overriding `_forward` and `_forward_episode`.
+    A subclass plays the episodes, with `restart`, `state`, `copy`, `redraw` and `afterstates`. It
+    says how the other calls reach the inner game by overriding `_forward` and `_forward_episode`.
     """
 
     def __init__(self, inner: Game) -> None:
         self.inner = inner
         for attribute in Game.__annotations__:
             setattr(self, attribute, getattr(inner, attribute))
+
+    def native(self, episode: int) -> Any:
+        return self._forward_episode("native", episode)
 
     def fixed_policy(self) -> Policy | None:
         return self._forward("fixed_policy")

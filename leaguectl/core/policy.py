@@ -24,6 +24,8 @@ class Turn:
     """The rows of the policy's memory for these episodes and this seat."""
     episodes: np.ndarray | None = None
     """[rows]: the game's number for each row's episode. None outside a rollout."""
+    natives: np.ndarray | None = None
+    """[rows] objects: each episode's `Game.native`, for a policy that `sees_game`."""
 
 
 class Policy(ABC):
@@ -33,6 +35,8 @@ class Policy(ABC):
     """Whether it moves by `Planner.plan`, which needs the game. A wrapper forwards both."""
     is_seat_blind = False
     """Whether it has no memory and ignores the seat, so that one call can serve several seats."""
+    sees_game = False
+    """Whether its turns must have `natives`."""
     action_repeat = 1
     """For how many of its seat's moves an action stands, unless it turns illegal sooner."""
 
@@ -43,6 +47,22 @@ class Policy(ABC):
     @abstractmethod
     def act(self, turn: Turn, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray | None]:
         """An action for each row, and the memory after it."""
+
+    def release(self, state: np.ndarray) -> None:  # noqa: B027
+        """Is given the rows of its memory whose episodes are over."""
+
+
+class PolicyWrapper(Policy):
+    """A policy around another, whose memory and habits it shares."""
+
+    def __init__(self, inner: Policy) -> None:
+        self.inner, self.action_repeat, self.sees_game = inner, inner.action_repeat, inner.sees_game
+
+    def initial_state(self, seat: int, episodes: int) -> np.ndarray | None:
+        return self.inner.initial_state(seat, episodes)
+
+    def release(self, state: np.ndarray) -> None:
+        self.inner.release(state)
 
 
 class MixedStrategy(Policy):

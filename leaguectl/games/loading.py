@@ -12,7 +12,7 @@ from gymnasium import spaces
 from leaguectl.config.settings import GameSettings
 from leaguectl.core.actions import LEVELS, Packed, leaves
 from leaguectl.core.errors import UsageError, unknown
-from leaguectl.core.game import Game
+from leaguectl.core.game import Game, GameWrapper
 from leaguectl.core.libraries import LIBRARIES, PREFIXES
 from leaguectl.core.remarks import remark
 from leaguectl.core.seats import check_seats
@@ -39,6 +39,11 @@ def make_game(settings: GameSettings) -> Game:
             f"numbers is chosen among {LEVELS} evenly spaced values.",
         )
     return game
+
+
+def innermost(game: Game) -> Game:
+    """The game within any wrappers. It holds the rules, and perhaps none of the episodes."""
+    return innermost(game.inner) if isinstance(game, GameWrapper) else game
 
 
 def game_slug(name: str) -> str:

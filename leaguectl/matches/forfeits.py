@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from leaguectl.core.errors import UserCodeError
-from leaguectl.core.policy import Policy, Turn
+from leaguectl.core.policy import Policy, PolicyWrapper, Turn
 from leaguectl.core.records import Outcomes
 from leaguectl.core.spaces import illegal_rows
 from leaguectl.games.uniform import Uniform
@@ -86,6 +86,8 @@ class Referee(Observer):
                         calls.extend(rows[:, None])
                     else:
                         self._forfeit(name, int(turn.episodes[rows[0]]), error)
+        if self._batch.settings.illegal_moves == "random":
+            return actions
         space = self._batch.game.seats[turn.seat].action_space
         for row in np.flatnonzero(illegal_rows(space, actions, turn.masks)):
             message = f"The bot {name} played the illegal move {actions[row].tolist()}."
@@ -113,13 +115,10 @@ class Referee(Observer):
         self._waves[-1][episode] = Forfeit(name, int(self._batch.seeds[episode]), reason, so_far)
 
 
-class _Watched(Policy):
+class _Watched(PolicyWrapper):
     def __init__(self, referee: Referee, name: str, bot: Bot) -> None:
+        super().__init__(bot)
         self._referee, self._name, self._bot = referee, name, bot
-        self.action_repeat = bot.action_repeat
-
-    def initial_state(self, seat: int, episodes: int) -> np.ndarray | None:
-        return self._bot.initial_state(seat, episodes)
 
     def act(self, turn: Turn, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray | None]:
         return self._referee.act(self._name, self._bot, turn, rng), turn.state

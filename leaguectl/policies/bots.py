@@ -8,12 +8,14 @@ A bot is one of:
   episode. One instance of a batched class plays all episodes;
 - a `leaguectl.Policy`, or a subclass of it.
 
-`act` is also given `seat` and `rng` if it names them, and a constructor likewise `seats`.
+`act` is also given `seat` and `rng` if it names them, and a constructor likewise `seats`. If it
+requires `state` or `env`, it gets the game's own object. Each instance's `close` is called.
 """
 
 import inspect
 import random
 import reprlib
+import weakref
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -27,11 +29,11 @@ from gymnasium import Space
 
 from leaguectl.core.actions import Packed
 from leaguectl.core.errors import CODE_FAULTS, UsageError, UserCodeError
-from leaguectl.core.game import Seat
+from leaguectl.core.game import Game, Seat
 from leaguectl.core.policy import Policy, Turn
 from leaguectl.core.spaces import map_batch
 from leaguectl.games.uniform import count_rows
-from leaguectl.search import is_mcts, load_mcts
+from leaguectl.policies.yardsticks import is_yardstick, load_yardstick
 from leaguectl.usercode.code import is_code, load_code, own_imports
 from leaguectl.usercode.watchdog import watch_calls_from
 
@@ -44,14 +46,14 @@ def is_bot(source: str) -> bool:
     """Whether a player's source names a bot, and not a model."""
     if source.endswith(".py"):
         raise UsageError(f"Name the bot in that file too, as in {source}:act.")
-    return is_code(source) or is_mcts(source)
+    return is_code(source) or is_yardstick(source)
 
 
-def load_bot(reference: str, name: str, seats: Sequence[Seat]) -> Policy:
-    """The bot that `reference` names: `my_bot.py:act` or `mcts:100`. Errors call it `name`."""
-    if is_mcts(reference):
-        return load_mcts(reference)
-    return as_bot(load_code(reference), reference, name, seats)
+def load_bot(reference: str, name: str, game: Game) -> Policy:
+    """The bot that `reference` names: `my_bot.py:act`, or a yardstick. Errors call it `name`."""
+    if is_yardstick(reference):
+        return load_yardstick(reference, game)
+    return as_bot(load_code(reference), reference, name, game.seats)
 
 
 def as_bot(source: Any, reference: str, name: str, seats: Sequence[Seat]) -> Policy:
@@ -67,16 +69,23 @@ def _load(source: Any, reference: str, culprit: str, seats: Sequence[Seat]) -> "
         make = partial(source, **_named(source, seats=tuple(seats)))
         with own_imports(reference), _blame(culprit), _seeded_globals(np.random.default_rng(0)):
             source = make()
+    bot = _wrap(source, make, reference, culprit, seats)
+    if make is not None:
+        bot.instances[id(source)] = source
+    return bot
+
+
+def _wrap(source: Any, make: Any, reference: str, culprit: str, seats: Sequence[Seat]) -> "Bot":
     if isinstance(source, Policy):
         return _PolicyBot(culprit, seats, source)
     function = _act_of(source)
     try:
-        extras = _named(function, seat=None, rng=None)
+        extras = _named(function, seat=None, rng=None) | dict.fromkeys(_game_names(function))
         inspect.signature(function).bind("observation", "mask", **extras)
     except (TypeError, ValueError):
         raise UsageError(
             f"{reference} is not a bot. Write a function act(observation, mask), which may also "
-            "take `seat` and `rng`, or a class with such a method."
+            "take `seat`, `rng`, and `state` or `env`, or a class with such a method."
         ) from None
     is_batched = getattr(source, "batched", False) or getattr(function, "batched", False)
     return (_BatchedBot if is_batched else _SingleBot)(culprit, seats, function, make)
@@ -91,6 +100,9 @@ class Bot(Policy):
     def __init__(self, culprit: str, seats: Sequence[Seat]) -> None:
         self._culprit = culprit
         self._spaces = [seat.action_space for seat in seats]
+        self.instances: dict[int, Any] = {}
+        """Those of the user's class that are yet to be closed, by id."""
+        weakref.finalize(self, _close_all, self.instances)
 
     def act(self, turn: Turn, rng: np.random.Generator) -> Decision:
         rows = np.arange(count_rows(turn))
@@ -139,9 +151,14 @@ class _FunctionBot(Bot):
         super().__init__(culprit, seats)
         self._function, self._make = function, make
         self._named = _named(function, seat=None, rng=None).keys()
+        self._game_names = _game_names(function)
+        self.sees_game = bool(self._game_names)
 
-    def _extras(self, turn: Turn, rng: np.random.Generator) -> dict[str, Any]:
-        return {name: turn.seat if name == "seat" else rng for name in self._named}
+    def _extras(self, turn: Turn, rng: np.random.Generator, rows: int | slice) -> dict[str, Any]:
+        extras: dict[str, Any] = {n: turn.seat if n == "seat" else rng for n in self._named}
+        if turn.natives is not None:
+            extras |= dict.fromkeys(self._game_names, turn.natives[rows])
+        return extras
 
 
 class _SingleBot(_FunctionBot):
@@ -153,7 +170,6 @@ class _SingleBot(_FunctionBot):
 
     def decide(self, turn: Turn, rng: np.random.Generator) -> Decision:
         function, rows, actions = self._function, count_rows(turn), []
-        extras = self._extras(turn, rng)
         bots = self.initial_state(turn.seat, rows) if turn.state is None else turn.state
         for row in range(rows):
             observation = map_batch(itemgetter(row), turn.observations)
@@ -162,18 +178,26 @@ class _SingleBot(_FunctionBot):
                 if self._make is not None and bots is not None:
                     if bots[row] is None:
                         bots[row] = self._make()
+                        self.instances[id(bots[row])] = bots[row]
                     function = _act_of(bots[row])
-                action = function(observation, mask, **extras)
+                action = function(observation, mask, **self._extras(turn, rng, row))
             except CODE_FAULTS as error:
                 raise UserCodeError.wrap(self._culprit, error, row) from error
             actions.append(self._read(action, turn, row))
         return np.array(actions), bots
 
+    def release(self, state: np.ndarray) -> None:
+        with self.imports, _blame(self._culprit):
+            for instance in state:
+                _close(self.instances.pop(id(instance), None))
+
 
 class _BatchedBot(_FunctionBot):
     def decide(self, turn: Turn, rng: np.random.Generator) -> Decision:
         with _blame(self._culprit):
-            actions = self._function(turn.observations, turn.masks, **self._extras(turn, rng))
+            actions = self._function(
+                turn.observations, turn.masks, **self._extras(turn, rng, slice(None))
+            )
         return self._read(actions, turn), None
 
 
@@ -181,6 +205,7 @@ class _PolicyBot(Bot):
     def __init__(self, culprit: str, seats: Sequence[Seat], policy: Policy) -> None:
         super().__init__(culprit, seats)
         self._policy, self.action_repeat = policy, policy.action_repeat
+        self.sees_game = policy.sees_game
 
     def initial_state(self, seat: int, episodes: int) -> np.ndarray | None:
         with _blame(self._culprit):
@@ -203,6 +228,23 @@ class _PolicyBot(Bot):
 
 def _act_of(bot: Any) -> Any:
     return getattr(bot, "act", bot)
+
+
+def _close(instance: Any) -> None:
+    if callable(close := getattr(instance, "close", None)):
+        close()
+
+
+def _close_all(instances: dict[int, Any]) -> None:
+    while instances:
+        _close(instances.popitem()[1])
+
+
+def _game_names(function: Any) -> list[str]:
+    """Which of `state` and `env` it requires. One with a default is the bot's own business."""
+    named = _named(function, state=None, env=None)
+    parameters = inspect.signature(function).parameters if named else {}
+    return [name for name in named if parameters[name].default is inspect.Parameter.empty]
 
 
 def _named(function: Any, **offered: Any) -> dict[str, Any]:

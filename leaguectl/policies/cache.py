@@ -37,7 +37,7 @@ class PolicyCache:
         if player.weights and player.own_suffix:
             return self._models.get(player.weights, partial(self._load_foreign, player))[0]
         if player.weights is None and player.source is not None:
-            return self._script(player.name, player.source)
+            return self.bot(player.name, player.source)
         return policy_of(self.model(player), temperature)
 
     def model(self, player: Player) -> Model:
@@ -57,13 +57,14 @@ class PolicyCache:
         seats, suffix = self._game.seats, player.own_suffix
         return load_snapshot(data, suffix, loader, player.name, seats, self._trust), len(data)
 
-    def _script(self, name: str, source: str) -> Policy:
+    def bot(self, name: str, source: str) -> Policy:
+        """Any player that has no weights. It is loaded once."""
         if source not in self._scripted:
             check_trust([source], self._trust)
             self._scripted[source] = (
                 self._game.fixed_policy()
                 if source == "fixed"
-                else load_bot(source, name, self._game.seats)
+                else load_bot(source, name, self._game)
             )
         if (policy := self._scripted[source]) is None:
             raise UsageError("This game has no fixed policy. Name a bot with game.fixed.")

@@ -7,7 +7,7 @@ import numpy as np
 from leaguectl.core.errors import LeagueError
 from leaguectl.core.policy import Policy, Turn
 from leaguectl.networks.model import Model, Prediction
-from leaguectl.search import NetworkSearch
+from leaguectl.search import Searcher
 from leaguectl.search.afterstates import AfterstatePolicy
 
 
@@ -23,7 +23,7 @@ class Decision(NamedTuple):
 def policy_of(model: Model, temperature: float = 1.0) -> Policy:
     """A model as it is meant to play: with search, if it was stored so."""
     if model.simulations:
-        return NetworkSearch(model, model.simulations)
+        return Searcher(model, model.simulations)
     if model.settings.values_afterstates:
         return AfterstatePolicy(model, temperature)
     return NeuralPolicy(model, temperature)

@@ -23,7 +23,7 @@ from leaguectl.core.spaces import (
 )
 from leaguectl.networks.model import Model
 from leaguectl.policies.neural import NeuralPolicy, policy_of
-from leaguectl.search import NetworkSearch, examine
+from leaguectl.search import Searcher
 from leaguectl.search.positions import Positions
 
 
@@ -96,7 +96,8 @@ class LoadedPlayer:
         """
         policy = policy_of(self._model, 0.0 if greedy else 1.0)
         if isinstance(policy, Planner):
-            game, turn = self._positions.read(state, perfect_information)
+            read = self._positions.place if isinstance(policy, Searcher) else self._positions.read
+            game, turn = read(state, perfect_information)
             return policy.plan(game, turn, self._rng).item()
         turn = self._positions.glance(state)
         return self._move(policy, self._turn(turn.observations, turn.masks, turn.seat))
@@ -108,9 +109,8 @@ class LoadedPlayer:
 
         `perfect_information` declares that an environment hides nothing, if it does not say so.
         """
-        game, turn = self._positions.read(state, perfect_information)
-        searcher = NetworkSearch(self._model, simulations)
-        return searcher.search(game, turn, examine(game), self._rng).actions.item()
+        game, turn = self._positions.place(state, perfect_information)
+        return Searcher(self._model, simulations).plan(game, turn, self._rng).item()
 
     def _move(self, policy: Policy, turn: Turn) -> Any:
         """The action for a turn of one row, as its space has it."""

@@ -18,7 +18,8 @@ _FILES = ".py", ".safetensors", ".onnx"
 
 def is_source(text: str) -> bool:
     """Whether `text` looks like a source, and not like a player's name, however mistyped."""
-    return any(mark in text for mark in ":/\\") or os.path.exists(text) or text.endswith(_FILES)  # noqa: PTH110
+    is_marked = any(mark in text for mark in ":/\\") or text.endswith(_FILES)
+    return is_marked or os.path.exists(text) or text == "equilibrium"  # noqa: PTH110
 
 
 def absolute(source: str, base: Path) -> str:

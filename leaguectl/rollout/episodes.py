@@ -80,6 +80,12 @@ class EpisodeBatch(Slots):
         for observer in self._observers:
             observer.stepped(self, step)
 
+    def release(self, slots: np.ndarray | slice = slice(None)) -> None:
+        """Hands the policies their memories of these episodes, which are over."""
+        for (player, _), states in self._states.items():
+            if states is not None:
+                self._players[player][1].release(states[slots])
+
     def turn(self, player: int, seat: int, episodes: np.ndarray) -> Turn:
         """The observations, masks and memory that a player would act on now."""
         state = self._states[player, seat]

@@ -73,6 +73,8 @@ class EnvironmentLoop:
                 remark_on_outliers(self._settings.name, batch.returns, batch.seeds)
                 tally.add(slice(wave[0], wave[-1] + 1), batch, slice(None))
                 tally.steps += batch.steps
+            finally:
+                batch.release()
         self.outcomes = tally.outcomes()
 
     def _seeds(self, episodes: int, rng: np.random.Generator) -> np.ndarray:

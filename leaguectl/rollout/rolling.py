@@ -70,7 +70,7 @@ class RollingBatch(EpisodeBatch):
             actor.bootstrap(self.acting)
         except UserCodeError as error:
             raise self.intolerable(error) from None
-        remark_on_outliers(self._settings.name, self.returns, self.seeds)
+        remark_on_outliers(self.settings.name, self.returns, self.seeds)
         return actor.cut()
 
     def save(self) -> dict[str, np.ndarray]:
@@ -82,6 +82,7 @@ class RollingBatch(EpisodeBatch):
         }
         own = {"seeds": self.seeds, "returns": self.returns, "live": self.live}
         own |= {"owners": self._owners, "holds": self._holds, "steps": self._steps}
+        own["forfeits"] = self._forfeits
         return own | memories | self._log.save()
 
     def load(self, saved: Mapping[str, np.ndarray], learner: tuple[str, Actor]) -> None:
@@ -94,7 +95,7 @@ class RollingBatch(EpisodeBatch):
         if not (np.allclose(self.returns, saved["returns"]) and (self.live == saved["live"]).all()):
             raise ValueError("the same seeds and moves gave other episodes")
         self._holds[:], self._steps[:] = saved["holds"], saved["steps"]
-        self._anyone_holds = bool(self._holds.any())
+        self._forfeits[:], self._anyone_holds = saved.get("forfeits", -1), bool(self._holds.any())
         for (player, seat), states in self._states.items():
             if states is not None and states.dtype != object:
                 states[self._episodes[player, seat]] = saved[f"memory.{player}.{seat}"]
@@ -115,6 +116,7 @@ class RollingBatch(EpisodeBatch):
             self._restart(ended, rng)
 
     def _restart(self, slots: np.ndarray, rng: np.random.Generator) -> None:
+        self.release(slots)
         self.seeds[slots] = self.dealer.deal(slots, rng)
         sides = [seat.side for seat in self.game.seats]
         for slot in slots.tolist():

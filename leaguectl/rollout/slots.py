@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from leaguectl.config.settings import GameSettings
-from leaguectl.core.errors import CODE_FAULTS, LeagueError, UserCodeError
+from leaguectl.core.errors import CODE_FAULTS, LeagueError, UsageError, UserCodeError
 from leaguectl.core.game import Game, Step
 from leaguectl.core.planner import Planner
 from leaguectl.core.policy import Policy, Turn
@@ -19,6 +19,7 @@ from leaguectl.core.seats import by_side
 from leaguectl.core.spaces import illegal_rows
 from leaguectl.core.stopwatch import Stopwatch
 from leaguectl.games import protocol
+from leaguectl.games.uniform import Uniform
 from leaguectl.policies.neural import NeuralPolicy
 
 _IF_RARE = "If it is rare, game.max_fault_rate = 0.001 in training drops such episodes."
@@ -35,7 +36,7 @@ class Slots(ABC):
     def __init__(
         self, game: Game, settings: GameSettings, seeds: np.ndarray, stopwatch: Stopwatch
     ) -> None:
-        self.game, self.seeds, self.stopwatch, self._settings = game, seeds, stopwatch, settings
+        self.game, self.seeds, self.stopwatch, self.settings = game, seeds, stopwatch, settings
         self.truncated = np.zeros(len(seeds), bool)
         self.returns = np.zeros((len(seeds), len(game.seats)))
         self.places = np.full_like(self.returns, np.nan)
@@ -45,6 +46,8 @@ class Slots(ABC):
         self._slots, self._ticks = np.arange(len(seeds)), np.zeros(len(seeds), int)
         self._holds, self._anyone_holds = np.zeros(self.returns.shape, int), False
         """[slots, seats]: for how many more moves a seat's last action stands."""
+        self._forfeits = np.full(len(seeds), -1)
+        """[slots]: the side that has lost by an illegal move, or -1."""
         self._masked: set[int] = set()
         self._looks: Counter[int] = Counter()
         """The seats that have been given a mask, and how often each has been observed."""
@@ -58,7 +61,7 @@ class Slots(ABC):
 
     def tolerate(self, error: UserCodeError, faults: int, episodes: int) -> None:
         """Raises unless that many faults in `episodes` are plausible at `game.max_fault_rate`."""
-        rate = self._settings.max_fault_rate
+        rate = self.settings.max_fault_rate
         expected = rate * episodes
         if not rate:
             raise self.intolerable(error) from None
@@ -78,7 +81,7 @@ class Slots(ABC):
     def _clear(self, slots: np.ndarray) -> None:
         """Makes these slots ready for new episodes."""
         self.returns[slots] = self._ticks[slots] = self._holds[slots] = self.truncated[slots] = 0
-        self.places[slots] = np.nan
+        self.places[slots], self._forfeits[slots] = np.nan, -1
 
     def _deciding(self, slots: np.ndarray, acting: np.ndarray) -> np.ndarray:
         """Of `acting`, [slots, seats], those that hold no legal action to repeat."""
@@ -125,12 +128,43 @@ class Slots(ABC):
             except UserCodeError as error:  # No moves of these episodes would reproduce it.
                 message = f"{error}\nThat was in a copy of the game, made for search."
                 raise LeagueError(message) from None
+        if policy.sees_game:
+            turn = replace(turn, natives=self._natives(name, turn))
         try:
             actions, state = policy.act(turn, rng)
             where, seat = self._where(turn.seat), self.game.seats[turn.seat]
+            if self.settings.illegal_moves != "error":
+                actions = self._made_legal(name, turn, actions, rng)
             return protocol.checked_actions(name, where, seat, turn, actions), state
         except UserCodeError as error:
             raise _in_its_slot(error, turn) from None
+
+    def _natives(self, name: str, turn: Turn) -> np.ndarray:
+        natives = (
+            self._call(self.game.native, slot) for slot in np.asarray(turn.episodes).tolist()
+        )
+        if (found := np.fromiter(natives, object))[0] is None:
+            raise UsageError(
+                f"{name} asks for the game's own state, and {self.settings.name} has none to give. "
+                "OpenSpiel's and PettingZoo's games do, and a leaguectl.Game with native(episode)."
+            )
+        return found
+
+    def _made_legal(
+        self, name: str, turn: Turn, actions: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
+        """Puts a random move in the place of each illegal one, and notes any forfeits."""
+        seat, rule = self.game.seats[turn.seat], self.settings.illegal_moves
+        if not (illegal := illegal_rows(seat.action_space, actions, turn.masks)).any():
+            return actions
+        result = "loses the game" if rule == "forfeit" else "is replaced by a random one"
+        remark(f"illegal_{name}", f"{name} has made an illegal move. Each {result}.")
+        if rule == "forfeit":
+            slots = np.asarray(turn.episodes)[illegal]
+            self._forfeits[slots[self._forfeits[slots] < 0]] = seat.side
+        actions = np.array(actions)
+        actions[illegal] = Uniform(self.game.seats).act(turn, rng)[0][illegal]
+        return actions
 
     def _plan(self, planner: Planner, turn: Turn, rng: np.random.Generator) -> np.ndarray:
         return planner.plan(self.game, turn, rng)
@@ -143,18 +177,21 @@ class Slots(ABC):
         rewards = protocol.checked_rewards(self._where(), step.rewards, moved)
         self.returns += rewards
         self._ticks += moved
-        at_limit = self._ticks >= self._settings.max_moves
+        at_limit = self._ticks >= self.settings.max_moves
         terminated = moved & np.asarray(step.terminated, bool)
         is_cut = at_limit if step.truncated is None else at_limit | np.asarray(step.truncated, bool)
         truncated = moved & ~terminated & is_cut
         self.truncated |= truncated
         if (places := protocol.stated_places(self.game.seats, step)) is not None:
             np.copyto(self.places, places, where=(terminated | truncated)[:, None])
+        if self.settings.illegal_moves == "forfeit":
+            lost = self._forfeits >= 0
+            self.places[lost] = self._forfeits[lost, None] == [s.side for s in self.game.seats]
         return Step(rewards, terminated, truncated, step.left)
 
     def _where(self, seat: int | None = None) -> str:
         """Names the game, and perhaps a seat, for an error message."""
-        name = self._settings.name
+        name = self.settings.name
         return name if seat is None else f"{name}, seat {self.game.seats[seat].name}"
 
     def _call(self, method: Any, *arguments: Any) -> Any:
@@ -164,7 +201,7 @@ class Slots(ABC):
         except LeagueError:
             raise
         except CODE_FAULTS as error:
-            raise UserCodeError.wrap(self._settings.name, error) from None
+            raise UserCodeError.wrap(self.settings.name, error) from None
 
 
 class JobTally:

@@ -112,11 +112,13 @@ class EpisodeStream(Slots):
             if len(ended := self._step(slots)):
                 endings += self._endings(ended[self._has_moved[ended]])
                 for slot in ended.tolist():
+                    memories = np.fromiter(self._memories[slot].values(), object)
+                    self._tickets[slot].opponent.release(memories)
                     self._dealer.collect(slot, self)
                 self._begin(ended)
                 self._call(self.game.restart, ended, self.seeds[ended])
                 if (restarts := restarts + 1) > _MOST_WITHOUT_A_MOVE:
-                    raise UsageError(f"The learner never gets to move in {self._settings.name}.")
+                    raise UsageError(f"The learner never gets to move in {self.settings.name}.")
             self._note_movers(slots)
         self.seats = self._undecided.argmax(axis=1)
         return endings

@@ -24,7 +24,7 @@ class NetworkSearch(TreeSearch):
 
     def __init__(self, model: Model, simulations: int) -> None:
         super().__init__(simulations)
-        _check_model(model)
+        _check_value(model)
         self.model, self._temperature = model, PRIOR_TEMPERATURE * model.temperature
         self._exploration = EXPLORATION * max(float(n.value_scale[1]) for n in model.networks)
 
@@ -68,9 +68,7 @@ class NetworkSearch(TreeSearch):
         return priors, options.values.max(axis=1, keepdims=True)
 
 
-def _check_model(model: Model) -> None:
-    if model.settings.memory != "none":
-        raise UsageError('A network with memory cannot search. Train with network.memory = "none".')
+def _check_value(model: Model) -> None:
     if not all(network.value_scale[1] > 0 for network in model.networks):
         why = (
             "its value was learned by a separate critic, which a model does not hold. Train a new "

@@ -14,6 +14,7 @@ from leaguectl.core.seats import mismatch
 from leaguectl.games.adapters.openspiel import OpenSpielGame
 from leaguectl.games.protocol import full_masks
 from leaguectl.games.sides import listed
+from leaguectl.search.deals import can_redraw
 from leaguectl.search.suitability import EXAMINED, examine
 
 
@@ -33,6 +34,11 @@ class Positions:
         stakes, (twin, turn) = examine(game), _with_turn(game, position)
         EXAMINED[twin] = stakes
         return twin, turn
+
+    def place(self, state: Any, perfect_information: bool) -> tuple[Game, Turn]:
+        """Like `read`, but a game that can redraw what it hides is given as it is."""
+        game, turn = _with_turn(*self._locate(state))
+        return (game, turn) if can_redraw(game, turn) else self.read(state, perfect_information)
 
     def glance(self, state: Any) -> Turn:
         """What the seat to move observes. The game may hide things."""

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from leaguectl.core.errors import UsageError, require
+from leaguectl.core.errors import require
 from leaguectl.core.game import Game
 from leaguectl.core.policy import Turn
 from leaguectl.games.adapters.openspiel import OpenSpielGame
@@ -15,19 +15,6 @@ from leaguectl.search.tree_search import SearchResult, TreeSearch
 
 EXPLORATION = 2.0
 _OPENSPIEL_MEGABYTES = 1000
-
-
-def is_mcts(source: str) -> bool:
-    """Whether `source` is meant as `mcts:N`. With a name after the colon, it is a user's module."""
-    kind, _, rest = source.partition(":")
-    return kind == "mcts" and not rest.isidentifier()
-
-
-def load_mcts(source: str) -> "RolloutSearch":
-    simulations = source.partition(":")[2]
-    if not (simulations.isdecimal() and len(simulations) < 10):
-        raise UsageError(f"{source!r} needs a whole number of simulations, as in mcts:100.")
-    return RolloutSearch(int(simulations))
 
 
 class RolloutSearch(TreeSearch):

@@ -45,7 +45,7 @@ def _examine(game: Game, episode: int) -> Stakes:
         )
     if not game.perfect_information:
         raise UsageError(
-            "This game has hidden information, which a search would see. Play it without search."
+            "This game has hidden information, which looking ahead in a copy of it would see."
         )
     episodes = np.arange(_EPISODES)
     trial = copy_of(game, np.array([episode]), episodes[:1])

@@ -22,6 +22,14 @@ MAX_SIMULATIONS = 100_000
 _MAX_EDGES = 2**22
 
 
+def check_simulations(simulations: int) -> int:
+    if not (isinstance(simulations, Integral) and 1 <= simulations <= MAX_SIMULATIONS):
+        raise UsageError(
+            f"A search takes from 1 to {MAX_SIMULATIONS:,} simulations, not {simulations!r}."
+        )
+    return simulations
+
+
 class SearchResult(NamedTuple):
     """What a search found, with a row for each episode."""
 
@@ -40,11 +48,7 @@ class TreeSearch(Planner):
     """
 
     def __init__(self, simulations: int) -> None:
-        if not (isinstance(simulations, Integral) and 1 <= simulations <= MAX_SIMULATIONS):
-            raise UsageError(
-                f"A search takes from 1 to {MAX_SIMULATIONS:,} simulations, not {simulations!r}."
-            )
-        self.simulations: int = simulations
+        self.simulations = check_simulations(simulations)
 
     @abstractmethod
     def score(self, options: Options, stakes: Stakes) -> np.ndarray:

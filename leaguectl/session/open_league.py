@@ -27,7 +27,7 @@ from leaguectl.policies.neural import NeuralPolicy, policy_of
 from leaguectl.policies.sources import absolute, is_source, open_model, read_model
 from leaguectl.rollout.episodes import Observer
 from leaguectl.rollout.play import play
-from leaguectl.search import NetworkSearch, examine
+from leaguectl.search import Searcher, examine
 from leaguectl.search.afterstates import AfterstatePolicy
 from leaguectl.store.folder import Folder
 from leaguectl.store.writer import BusyError, Writer
@@ -61,13 +61,17 @@ class OpenLeague:
             policy = self._outsider(name, temperature)
         else:
             policy = self.policies.policy(self._playable(name, temperature), temperature)
-        if search or policy.is_planner:
+        if search:
+            if not isinstance(policy, NeuralPolicy | AfterstatePolicy | Searcher):
+                raise UsageError(
+                    f"{name} is a bot, and only a trained network can be given search."
+                )
+            policy = Searcher(policy.model, search)
+        if isinstance(policy, Searcher):
+            policy.check(self.game)
+        elif policy.is_planner:
             examine(self.game)
-        if not search:
-            return policy
-        if not isinstance(policy, NeuralPolicy | AfterstatePolicy | NetworkSearch):
-            raise UsageError(f"{name} is a bot, and only a trained network can be given search.")
-        return NetworkSearch(policy.model, search)
+        return policy
 
     def player(
         self, name: str | None, greedy: bool, temperature: float | None, search: int
@@ -114,7 +118,7 @@ class OpenLeague:
         """Loads a bot or model that is not in the league. Code that the user names is trusted."""
         source = absolute(name, Path())
         if is_bot(source):
-            return load_bot(source, name, self.game.seats)
+            return load_bot(source, name, self.game)
         model = open_model(read_model(source), source, self.game.seats, self.trust)
         return policy_of(model.to(self.device), temperature)
 

@@ -39,6 +39,7 @@ from leaguectl.training.defaults import (
     with_moves,
     without_exploiters,
 )
+from leaguectl.training.yardstick import with_yardstick
 from leaguectl.usercode.code import find_moved, short_name
 from leaguectl.usercode.trust import check_trust
 
@@ -73,6 +74,8 @@ def prepare(request: Request, settings: Settings, game: Game, store: Writer) -> 
     if store.checkpoint is None or not store.checkpoint.state.has_main:
         settings, model = _first_model(request, settings, game)
         checkpoint = checkpoint_for(request, settings, local, store)
+        if store.checkpoint is None and "fixed" not in merge(*request.layers).get("game", {}):
+            settings = with_yardstick(settings, local, tree)
         initial = store.put(encode_model(model))
     else:
         checkpoint = checkpoint_for(request, settings, local, store)
@@ -242,7 +245,14 @@ def _identity(settings: Settings) -> dict[str, Any]:
 
 def game_identity(settings: Settings) -> dict[str, Any]:
     game = settings.game.model_dump(
-        exclude={"fixed", "max_moves", "perfect_information", "worker_timeout", "max_fault_rate"}
+        exclude={
+            "fixed",
+            "max_moves",
+            "perfect_information",
+            "worker_timeout",
+            "max_fault_rate",
+            "illegal_moves",
+        }
     )
     name = game_slug(game["name"]) if game["name"].startswith("pettingzoo:") else game["name"]
     return {f"game.{key}": value for key, value in game.items()} | {"game.name": short_name(name)}

@@ -9,20 +9,23 @@ from leaguectl.config.settings import ReferenceSettings, check_name
 from leaguectl.core.errors import LeagueError, UsageError, unknown
 from leaguectl.core.game import Game, Seat
 from leaguectl.core.remarks import remark
+from leaguectl.games.adapters.openspiel import OpenSpielGame
+from leaguectl.games.loading import innermost
 from leaguectl.league.members import Members
 from leaguectl.league.roster import Player
 from leaguectl.league.state import LeagueState
 from leaguectl.networks.model_file import encode_model
-from leaguectl.policies.bots import is_bot, load_bot
+from leaguectl.policies.bots import as_bot, is_bot
 from leaguectl.policies.neural import policy_of
 from leaguectl.policies.sources import open_model, read_model
-from leaguectl.search import examine, is_mcts
+from leaguectl.policies.yardsticks import is_yardstick
+from leaguectl.search import Searcher
 from leaguectl.store import inbox
 from leaguectl.store.folder import key_of
 from leaguectl.store.inbox import PendingReference
 from leaguectl.store.writer import Writer
 from leaguectl.training.context import TrainingContext
-from leaguectl.usercode.code import code_file
+from leaguectl.usercode.code import code_file, load_code
 from leaguectl.usercode.trust import check_trust
 
 
@@ -47,11 +50,12 @@ def load_reference(
 def validate_reference(
     pending: PendingReference, seats: Sequence[Seat], trust: bool = False
 ) -> PendingReference:
-    if pending.model is None:
-        check_trust([pending.source], trust)
-        load_bot(pending.source, pending.name, seats)
-    else:
+    """A yardstick is checked when it is loaded, since that needs the game."""
+    if pending.model is not None:
         policy_of(open_model(pending.model, pending.source, seats, trust))
+    elif not is_yardstick(pending.source):
+        check_trust([pending.source], trust)
+        as_bot(load_code(pending.source), pending.source, pending.name, seats)
     return pending
 
 
@@ -101,6 +105,8 @@ def advice_on_fixed(game: Game) -> str:
     """Tells the user how to set a fixed policy, for a game that has none."""
     if game.perfect_information:
         return "For a yardstick, set game.fixed=mcts:100, or name a bot there."
+    if isinstance(innermost(game), OpenSpielGame):
+        return "For a yardstick, try game.fixed=ismcts:100 or equilibrium, or name a bot there."
     return "game.fixed can name a bot."
 
 
@@ -148,13 +154,15 @@ class ReferenceLoader:
         elif "fixed" not in roster and context.game.fixed_policy() is not None:
             context.league.members.add_reference("fixed", source="fixed", matchable=False)
         for name, reference in references.items():
-            if reference.search or is_mcts(reference.source):
-                examine(context.game)
+            if is_yardstick(reference.source):
+                context.policies.bot(name, reference.source)
             origin = reference.source, reference.search
             if name in roster and self._origin(roster[name]) == origin:
                 roster.update(name, matchable=reference.train, watch=reference.watch)
             else:
                 self._register(load_reference(name, reference, context.game.seats, self._trust))
+            if reference.search:
+                Searcher(context.policies.model(roster[name]), reference.search).check(context.game)
 
     def _check_names(self) -> None:
         settings, roster = self._context.settings, self._roster

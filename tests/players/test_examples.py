@@ -70,7 +70,7 @@ def test_orchard_passes_both_checkers():
 def test_looking_further_ahead_wins_at_orchard():
     game = load(BATCHED)
     careful, greedy = (
-        load_bot(f"{PLAYERS}/orchard_bot.py:{name}", name, game.seats) for name in ("act", "greedy")
+        load_bot(f"{PLAYERS}/orchard_bot.py:{name}", name, game) for name in ("act", "greedy")
     )
     assert score(game, greedy, None) > 0.75
     assert score(game, careful, greedy) > 0.55
@@ -79,7 +79,7 @@ def test_looking_further_ahead_wins_at_orchard():
 
 def test_the_connect_four_bot_wins_first_blocks_second_and_beats_uniform():
     game = load("connect_four")
-    bot = load_bot(f"{PLAYERS}/connect_four_bot.py:act", "blocker", game.seats)
+    bot = load_bot(f"{PLAYERS}/connect_four_bot.py:act", "blocker", game)
     boards = np.zeros((2, 6, 7, 2), np.int8)
     boards[:, 5, :3, 1] = 1
     boards[0, 3:, 6, 0] = boards[1, 4:, 6, 0] = 1
@@ -112,7 +112,7 @@ def test_a_maskable_ppo_model_plays_what_it_learned(tmp_path):
     model = MaskablePPO("MlpPolicy", AlwaysDriveThree(game.seats[0]), seed=0, **settings)
     model.learn(256).save(tmp_path / "maskable_ppo.zip")
     copy = shutil.copy(PLAYERS / "sb3_opponent.py", tmp_path)
-    bot = load_bot(f"{copy}:Opponent", "sb3", game.seats)
+    bot = load_bot(f"{copy}:Opponent", "sb3", game)
     masks = np.ones((400, 4), bool)
     masks[200:, 2] = False
     turn = Turn(0, np.ones((400, 20), np.int8), masks)

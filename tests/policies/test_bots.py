@@ -1,4 +1,5 @@
 import random
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -18,7 +19,7 @@ def bot(tmp_path):
     def load(source, actions=NINE):
         (tmp_path / "bot.py").write_text(PRELUDE + source)
         seats = [Seat(name, side, NINE, actions) for side, name in enumerate("ab")]
-        return load_bot(f"{tmp_path / 'bot.py'}:bot", "rival", seats)
+        return load_bot(f"{tmp_path / 'bot.py'}:bot", "rival", SimpleNamespace(seats=seats))
 
     return load
 

@@ -124,11 +124,19 @@ class GuardedGame(GameWrapper):
         return checked_batch(f"{self._name}: state()", state, self.state_space, episodes)
 
     def copy(self, episodes: np.ndarray, seeds: np.ndarray) -> Self | None:
-        inner = self._forward("copy", episodes.copy(), seeds.copy())
+        return self._twin("copy", episodes, seeds)
+
+    def redraw(self, seat: int, episodes: np.ndarray, seeds: np.ndarray) -> Self | None:
+        return self._twin("redraw", episodes, seeds, seat)
+
+    def _twin(
+        self, method: str, episodes: np.ndarray, seeds: np.ndarray, *first: int
+    ) -> Self | None:
+        inner = self._forward(method, *first, episodes.copy(), seeds.copy())
         if inner is None:
             return None
         if inner is self.inner or not isinstance(inner, Game):
-            raise UserCodeError(f"{self._name}: copy() must return a new leaguectl.Game.")
+            raise UserCodeError(f"{self._name}: {method}() must return a new leaguectl.Game.")
         twin = copy.copy(self)
         twin.inner, twin._episodes = inner, len(episodes)
         return twin

@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache, partial
 from itertools import chain, repeat
 from typing import Any, Self
 
@@ -15,6 +16,7 @@ from leaguectl.core.game import Afterstates, Game, Seat, Step
 from leaguectl.core.remarks import remark
 from leaguectl.core.seats import check_seats
 from leaguectl.games.adapters.openspiel_setup import (
+    can_resample,
     channel_axis,
     item_facts,
     load_game,
@@ -59,6 +61,7 @@ class OpenSpielGame(Game):
         check_seats(self.name, self.seats)
         numbers = (math.prod(self._shape) + self._width) * min(self.spiel.max_game_length(), 200)
         self.max_episodes = int(np.clip(WAVE_NUMBERS // max(numbers, 1), 16, 4096))
+        self._can_resample = cache(partial(can_resample, self.spiel))
         self.pays_early = self.kind.reward_model == self.kind.RewardModel.REWARDS
         self.channel_axis = channel_axis(self.spiel)
         self.item_facts = item_facts(self.spiel)
@@ -86,6 +89,14 @@ class OpenSpielGame(Game):
         if self.hides_chance:
             return None
         return self.at(self._each(episodes, self._rules.clone), seeds)
+
+    def redraw(self, seat: int, episodes: np.ndarray, seeds: np.ndarray) -> Self | None:
+        if self.hides_chance or not self._can_resample():
+            return None
+        sampler = require("pyspiel", "openspiel").UniformProbabilitySampler
+        samplers = (sampler(seed, 0.0, 1.0) for seed in seeds.tolist())
+        resample = self._rules.resample_from_infostate
+        return self.at(self._each(episodes, resample, repeat(seat), samplers), seeds)
 
     def afterstates(
         self, seat: int, episodes: np.ndarray, actions: np.ndarray
@@ -129,6 +140,9 @@ class OpenSpielGame(Game):
         if len(paid):
             self._returns[paid] = self._each(paid, self._rules.returns)
         return Step((self._returns - before).astype(np.float32), terminated)
+
+    def native(self, episode: int) -> Any:
+        return self.states[episode].clone()
 
     def render(self, episode: int, seat: int) -> str | None:
         state, kind = self.states[episode], self.kind

@@ -89,6 +89,29 @@ def item_facts(game: Any) -> dict[str, Any] | None:
     return None
 
 
+def can_resample(game: Any) -> bool:
+    """Whether its states have a `resample_from_infostate` that owes nothing to what is hidden.
+
+    Gin rummy's fails this: the same seed draws other deals from two states that look alike.
+    """
+
+    def redrawn(state: Any, seed: int) -> Any:
+        sampler = require("pyspiel", "openspiel").UniformProbabilitySampler(seed, 0.0, 1.0)
+        return state.resample_from_infostate(state.current_player(), sampler)
+
+    with _quietly(), suppress(RuntimeError):
+        state = _first_decision(game)
+        return len({str(redrawn(redrawn(state, seed), 0)) for seed in range(1, 5)}) == 1
+    return False
+
+
+def _first_decision(game: Any) -> Any:
+    state, rng = game.new_initial_state(), random.Random(0)
+    while state.is_chance_node():
+        state.apply_action(rng.choice(state.legal_actions()))
+    return state
+
+
 def tensor_reader(label: str, game: Any) -> tuple[tuple[int, ...], Reader]:
     """The shape of the game's tensor, and the fastest way to read it.
 
@@ -118,9 +141,7 @@ def tensor_reader(label: str, game: Any) -> tuple[tuple[int, ...], Reader]:
         observer = require("open_spiel.python.observation", "openspiel").make_observation(
             game, sight
         )
-        state, rng = game.new_initial_state(), random.Random(0)
-        while state.is_chance_node():
-            state.apply_action(rng.choice(state.legal_actions()))
+        state = _first_decision(game)
         if from_observer(state, 0) == from_list(state, 0):
             return tuple(shape), from_observer
     return tuple(shape), from_list

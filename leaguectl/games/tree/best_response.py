@@ -49,7 +49,8 @@ class Tree:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         seats = range(len(graph.turns))
-        self._edges = [np.flatnonzero(graph.owners[graph.parents] == seat) for seat in seats]
+        self.edges = [np.flatnonzero(graph.owners[graph.parents] == seat) for seat in seats]
+        """By seat: those of its moves."""
         self._layers = [_layers(graph, seat) for seat in seats]
 
     def nash_conv(self, probabilities: Callable[[Turn], np.ndarray]) -> float:
@@ -57,33 +58,43 @@ class Tree:
 
         `probabilities` is called once for each seat, and returns [rows, actions].
         """
-        weights = self._weights(probabilities)
-        values = self._reach(self._layers[0], weights) @ self.graph.returns
+        weights = self.weights(probabilities)
+        values = self.reach(weights) @ self.graph.returns
         gains = [self._best_value(seat, weights) - value for seat, value in enumerate(values)]
         return float(np.maximum(gains, 0).sum())
 
-    def _weights(self, probabilities: Callable[[Turn], np.ndarray]) -> np.ndarray:
+    def weights(self, probabilities: Callable[[Turn], np.ndarray]) -> np.ndarray:
         """[edges]: the chance of each move. Rows are made to sum to 1 in double precision."""
         graph, weights = self.graph, self.graph.chances.copy()
-        for turn, edges in zip(graph.turns, self._edges, strict=True):
+        for turn, edges in zip(graph.turns, self.edges, strict=True):
             if len(edges):
                 table = probabilities(turn) * np.asarray(turn.masks, np.float64)
                 table /= table.sum(axis=1, keepdims=True)
                 weights[edges] = table[graph.rows[graph.parents[edges]], graph.actions[edges]]
         return weights
 
-    def _reach(self, layers: list[_Layer], weights: np.ndarray) -> np.ndarray:
-        """[nodes]: the product of the weights on the way to each node, summed over the ways."""
+    def reach(self, weights: np.ndarray, seat: int = 0) -> np.ndarray:
+        """[nodes]: the product of the weights on the way to each node, summed over the ways.
+
+        It goes through the layers of `seat`. Any seat's give the same result.
+        """
         reach = np.zeros(len(self.graph.owners))
         reach[0] = 1
-        for layer in layers:
+        for layer in self._layers[seat]:
             np.add.at(reach, layer.children, reach[layer.parents] * weights[layer.edges])
         return reach
 
+    def values(self, seat: int, weights: np.ndarray) -> np.ndarray:
+        """[nodes]: the seat's expected return from each, if all play by `weights`."""
+        values = self.graph.returns[:, seat].astype(float)
+        for layer in reversed(self._layers[0]):
+            np.add.at(values, layer.parents, weights[layer.edges] * values[layer.children])
+        return values
+
     def _best_value(self, seat: int, weights: np.ndarray) -> float:
         others = weights.copy()
-        others[self._edges[seat]] = 1
-        reach = self._reach(self._layers[seat], others)
+        others[self.edges[seat]] = 1
+        reach = self.reach(others, seat)
         values = self.graph.returns[:, seat].copy()
         for layer in reversed(self._layers[seat]):
             below = values[layer.children]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from leaguectl.core.game import Game, GameWrapper, Step
-from leaguectl.games.adapters.openspiel import OpenSpielGame
+from leaguectl.games.adapters.openspiel import NO_ACTION, OpenSpielGame
 from leaguectl.games.chance import uniforms
 from leaguectl.games.tree.graph import NOBODY, PlayableGraph
 
@@ -66,15 +66,30 @@ class TreeGame(GameWrapper):
             return None
         return self.inner.at(list(map(self._state, self._nodes[episodes].tolist())), seeds)
 
+    def redraw(self, seat: int, episodes: np.ndarray, seeds: np.ndarray) -> Game | None:
+        twin = self.copy(episodes, seeds)
+        return twin and twin.redraw(seat, np.arange(len(episodes)), seeds)
+
+    def native(self, episode: int) -> Any:
+        return self._state(int(self._nodes[episode]))
+
     def _forward_episode(self, method: str, episode: int, *arguments: Any) -> Any:
         """The inner game holds no episodes, so the protocol's defaults answer."""
         return getattr(Game, method)(self, episode, *arguments)
 
     def _state(self, node: int) -> Any:
-        """Edge k leads to node k + 1."""
-        if node == 0:
-            return self.inner.spiel.new_initial_state()
-        return self._state(self.graph.parents[node - 1]).child(self.graph.actions[node - 1])
+        """Edge k leads to node k + 1. The edges of a simultaneous move come seat by seat."""
+        path, state = [], self.inner.spiel.new_initial_state()
+        while node:
+            path.append(self.graph.actions[node - 1])
+            node = self.graph.parents[node - 1]
+        while path:
+            if state.is_simultaneous_node():
+                legal = map(state.legal_actions, range(len(self.seats)))
+                state.apply_actions([path.pop() if any_ else NO_ACTION for any_ in legal])
+            else:
+                state.apply_action(path.pop())
+        return state
 
     def _play_chance(self) -> None:
         while len(episodes := np.flatnonzero(self._is_chance.take(self._nodes))):

@@ -8,7 +8,7 @@ from gymnasium import Space, spaces
 
 from leaguectl.core.errors import UsageError
 from leaguectl.core.game import Seat
-from leaguectl.core.policy import Policy, Turn
+from leaguectl.core.policy import Policy, PolicyWrapper, Turn
 from leaguectl.core.spaces import Batch, flat_size, flatten, mask_size
 
 
@@ -58,17 +58,15 @@ class SharedSpaces:
         return policy if is_the_same else _Adapted(self, policy)
 
 
-class _Adapted(Policy):
+class _Adapted(PolicyWrapper):
     def __init__(self, shared: SharedSpaces, policy: Policy) -> None:
-        self._shared, self._policy, self.action_repeat = shared, policy, policy.action_repeat
-
-    def initial_state(self, seat: int, episodes: int) -> np.ndarray | None:
-        return self._policy.initial_state(seat, episodes)
+        super().__init__(policy)
+        self._shared = shared
 
     def act(self, turn: Turn, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray | None]:
         shared = self._shared
         seen, masks = shared.observations(turn.seat, turn.observations), shared.masks(turn.masks)
-        actions, state = self._policy.act(replace(turn, observations=seen, masks=masks), rng)
+        actions, state = self.inner.act(replace(turn, observations=seen, masks=masks), rng)
         return shared.own_actions(turn.seat, actions), state
 
 

@@ -93,6 +93,18 @@ class PettingZooGame(Staggered):
     def copy(self, episodes: np.ndarray, seeds: np.ndarray) -> Self:
         return self.at([self._adapters[episode] for episode in episodes.tolist()], seeds)
 
+    def redraw(self, seat: int, episodes: np.ndarray, seeds: np.ndarray) -> Self | None:
+        """By the environment's own `redraw(agent, rng)`, which changes a copy in place."""
+        if not hasattr(self._adapters[0].env.unwrapped, "redraw"):
+            return None
+        twin = self.copy(episodes, seeds)
+        try:
+            for adapter, seed in zip(twin._adapters, seeds.tolist(), strict=True):
+                adapter.env.unwrapped.redraw(self._agents[seat], np.random.default_rng(seed))
+        except CODE_FAULTS as error:
+            raise self._blame(error) from error
+        return twin
+
     def acting(self) -> np.ndarray:
         return self._acting
 
@@ -158,6 +170,9 @@ class PettingZooGame(Staggered):
         except CODE_FAULTS as error:
             raise self._blame(error, episode) from error
         return self._stack("state()", self.state_space, states, episodes)
+
+    def native(self, episode: int) -> Any:
+        return self._adapters[episode].env
 
     def render(self, episode: int, seat: int) -> str | None:
         """The game's "ansi" rendering, which PettingZoo makes the same for every seat."""

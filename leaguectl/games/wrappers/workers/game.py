@@ -1,6 +1,7 @@
 """A Game whose episodes are spread over worker processes."""
 
 import ctypes
+import pickle
 import weakref
 from collections.abc import Sequence
 from operator import itemgetter
@@ -93,7 +94,7 @@ class WorkerGame(GameWrapper):
 
     def step(self, actions: Sequence[np.ndarray]) -> Step:
         self._give(actions)
-        if self.perfect_information and self._history is not None:
+        if self._history is not None and self._is_watched:
             self._history.append([given.copy() for given in actions])
         self._is_watched, self._was_observed = self._is_watched and self._was_observed, False
         self._call(dict.fromkeys(self._active(), ("step", None, self._is_watched)))
@@ -106,8 +107,15 @@ class WorkerGame(GameWrapper):
         return map_batch(itemgetter(episodes), self._buffers.state)
 
     def copy(self, episodes: np.ndarray, seeds: np.ndarray) -> Game | None:
-        """Episodes cannot leave their workers, so they are played again in this process."""
-        if self._history is None:
+        return self.inner.copy(self._play_here(episodes), seeds)
+
+    def redraw(self, seat: int, episodes: np.ndarray, seeds: np.ndarray) -> Game | None:
+        distinct, rows = np.unique(episodes, return_inverse=True)
+        return self.inner.redraw(seat, self._play_here(distinct)[rows], seeds)
+
+    def _play_here(self, episodes: np.ndarray) -> np.ndarray:
+        """Episodes cannot leave their workers, so `inner` plays them again. Returns its rows."""
+        if self._history is None or not self._is_watched:
             raise UsageError(_NO_SEARCH)
         self.inner.reset(self._seeds[episodes])
         for actions in self._history:
@@ -123,7 +131,11 @@ class WorkerGame(GameWrapper):
                         "With workers, search needs a game that plays the same from the same seed, "
                         "and this one does not. Seed its chance in reset(), or use --workers 0."
                     )
-        return self.inner.copy(rows, seeds)
+        return rows
+
+    def native(self, episode: int) -> Any:
+        own, index = divmod(episode, len(self.workers))
+        return pickle.loads(self._call({index: ("native", own)})[0])
 
     def close(self) -> None:
         self.close_workers()

@@ -18,6 +18,7 @@ from leaguectl.games.protocol import stated_places
 from leaguectl.games.wrappers.staggered import staggered
 from leaguectl.games.wrappers.workers.buffers import SharedBuffers
 from leaguectl.games.wrappers.workers.lifetime import live_with_parent
+from leaguectl.games.wrappers.workers.natives import pickled
 from leaguectl.usercode.imports import installed_paths
 from leaguectl.usercode.watchdog import watch_for_hangs
 
@@ -124,6 +125,9 @@ class _Server:
 
     def state(self, episodes: np.ndarray) -> None:
         write(self._buffers.state, episodes, self._game.state(episodes))
+
+    def native(self, episode: int) -> bytes:
+        return pickled(self._game.native(episode))
 
     def forward(self, method: str, *arguments: Any) -> Any:
         return getattr(self._game, method)(*arguments)
