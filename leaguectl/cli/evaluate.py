@@ -154,7 +154,8 @@ def watch(
         replay = watch.watch(opened, mine, theirs, seed, seat, film)
     usual = _DELAY
     if opened.settings.network.hold > 1:
-        usual = _TICK * (film.ticks / len(film.frames()) if film and film.frames() else 1)
+        frames = len(film.frames()) if film else 0
+        usual = _TICK * (film.ticks / frames if film and frames else 1)
     if file and film:
         replays.write_gif(file, replay, film, usual if delay is None else delay)
     if json:

@@ -7,7 +7,6 @@ one step of mirror descent from its policy (Sokota et al. 2024, the update-equiv
 """
 
 import numpy as np
-from gymnasium import spaces
 
 from leaguectl.core.errors import UsageError, UserCodeError
 from leaguectl.core.game import Game
@@ -18,7 +17,7 @@ from leaguectl.core.spaces import first_values, flatten
 from leaguectl.games.protocol import checked_rewards, full_masks
 from leaguectl.networks.model import Model
 from leaguectl.search.beliefs import likelihoods
-from leaguectl.search.lookahead import MAX_MOVES, SIMULTANEOUS, margins
+from leaguectl.search.lookahead import MAX_MOVES, SIMULTANEOUS, check_discrete, margins, side_means
 
 _MOST_CANDIDATES = 8
 _HORIZON = 24
@@ -47,8 +46,7 @@ class DealSearch(Planner):
     def probabilities(self, game: Game, turn: Turn, rng: np.random.Generator) -> np.ndarray:
         """[rows, actions]: the improved policy."""
         assert turn.episodes is not None
-        if not all(isinstance(seat.action_space, spaces.Discrete) for seat in game.seats):
-            raise UsageError("Search needs Discrete actions, which this game does not have.")
+        check_discrete(game)
         policy, masks = self._policy(turn), np.asarray(turn.masks)
         for row in np.flatnonzero(masks.sum(axis=1) > 1).tolist():
             likeliest = np.argsort(np.where(masks[row], -policy[row], 1), kind="stable")
@@ -96,15 +94,14 @@ class DealSearch(Planner):
         rng: np.random.Generator,
     ) -> np.ndarray:
         """The searcher's margin in each episode. Those of one `deal` share their random numbers."""
-        sides = np.array([seat.side for seat in game.seats])
-        by_side = (members := sides[:, None] == np.arange(sides.max() + 1)) / members.sum(axis=0)
+        by_side, side = side_means(game), game.seats[searcher].side
         mean, deviation = self.model.network(searcher).value_scale.tolist()
         columns, results = first.copy(), np.zeros(len(first))
         live, counting = np.ones((2, len(first)), bool)
         for move in range(1, MAX_MOVES):
             step = game.step([columns + first_values(seat.action_space) for seat in game.seats])
             rewards = checked_rewards("A move", step.rewards, live & counting)
-            results += margins(rewards @ by_side)[:, sides[searcher]]
+            results += margins(rewards @ by_side)[:, side]
             live &= ~np.asarray(step.terminated, bool)
             live &= True if step.truncated is None else ~np.asarray(step.truncated, bool)
             if not (live & counting).any():

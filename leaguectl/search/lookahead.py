@@ -33,10 +33,8 @@ class Lookahead:
     ) -> None:
         """With a `seed`, all copies meet the same chance."""
         self.rng, self._seed, self._seats, self._moves = rng, seed, game.seats, 0
-        self._sides = np.array([seat.side for seat in game.seats])
-        members = self._sides[:, None] == np.arange(self._sides.max() + 1)
-        self._by_side = members / members.sum(axis=0)
-        self.returns = np.zeros((len(episodes), members.shape[1]))
+        self._by_side = side_means(game)
+        self.returns = np.zeros((len(episodes), self._by_side.shape[1]))
         """[rows, sides]: what each side has earned since the copy was made."""
         self.running = np.ones(len(episodes), bool)
         """[rows]: neither ended nor stopped."""
@@ -122,9 +120,20 @@ class Lookahead:
         return Turn(seat, observations, masks, episodes=self._rows[episodes])
 
 
-def copy_of(game: Game, episodes: np.ndarray, seeds: np.ndarray) -> Game:
+def side_means(game: Game) -> np.ndarray:
+    """[seats, sides]: the matrix that turns the seats' rewards into each side's mean."""
+    sides = np.array([seat.side for seat in game.seats])
+    members = sides[:, None] == np.arange(sides.max() + 1)
+    return members / members.sum(axis=0)
+
+
+def check_discrete(game: Game) -> None:
     if not all(isinstance(seat.action_space, spaces.Discrete) for seat in game.seats):
         raise UsageError("Search needs Discrete actions, which this game does not have.")
+
+
+def copy_of(game: Game, episodes: np.ndarray, seeds: np.ndarray) -> Game:
+    check_discrete(game)
     if (twin := game.copy(episodes, seeds)) is None:
         raise UsageError(
             "This game cannot copy its episodes with fresh chance, which search needs. If it is "

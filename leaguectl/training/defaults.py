@@ -75,7 +75,8 @@ def with_defaults(settings: Settings, game: Game, profile: Profile) -> Settings:
     if profile.hold:
         chosen |= _real_time(game, profile, settings.network.hold)
     is_long = profile.hold or (profile.moves >= _LONG_MOVES and not profile.is_in_turns)
-    if is_long := is_long and settings.learner.unroll is None:
+    runs_on = is_long and settings.learner.unroll is None
+    if runs_on:
         chosen |= _wide_batch(settings, game, profile)
     if settings.network.values_afterstates:
         has_chance = profile.afterstates and profile.afterstates.has_chance
@@ -84,7 +85,7 @@ def with_defaults(settings: Settings, game: Game, profile: Profile) -> Settings:
     if settings.learner.model_fields_set & _SIZES:  # They are chosen together, or not at all.
         chosen = {key: value for key, value in chosen.items() if key not in _SIZES}
     learner, network = _fill(settings.learner, chosen), _network(settings.network, game, profile)
-    if is_long:
+    if runs_on:
         learner = _fill(learner, {"episodes": max(2, learner.batch // _STEPS_AN_EPISODE)})
     evaluation = _fill(settings.eval, {"every": 100} if learner.episodes else {})
     return settings.model_copy(update={"learner": learner, "network": network, "eval": evaluation})

@@ -94,9 +94,11 @@ class WorkerGame(GameWrapper):
 
     def step(self, actions: Sequence[np.ndarray]) -> Step:
         self._give(actions)
-        if self._history is not None and self._is_watched:
-            self._history.append([given.copy() for given in actions])
         self._is_watched, self._was_observed = self._is_watched and self._was_observed, False
+        if not self._is_watched:
+            self._history = None
+        if self._history is not None:
+            self._history.append([given.copy() for given in actions])
         self._call(dict.fromkeys(self._active(), ("step", None, self._is_watched)))
         step = self._take_step()
         self._running &= ~(step.terminated | step.truncated)
@@ -115,7 +117,7 @@ class WorkerGame(GameWrapper):
 
     def _play_here(self, episodes: np.ndarray) -> np.ndarray:
         """Episodes cannot leave their workers, so `inner` plays them again. Returns its rows."""
-        if self._history is None or not self._is_watched:
+        if self._history is None:
             raise UsageError(_NO_SEARCH)
         self.inner.reset(self._seeds[episodes])
         for actions in self._history:
