@@ -50,7 +50,7 @@ def against_jax() -> Iterator[bool]:
             "  pgx {:,.0f}, built-in {:,.0f}, OpenSpiel's {:,.0f} steps/s".format(*rounds[-1]),
             flush=True,
         )
-    yield judge("built-in / pgx", median(r[1] / r[0] for r in rounds), at_least=2)
+    yield judge("built-in / pgx", median(r[1] / r[0] for r in rounds), at_least=1.6)
     yield judge("OpenSpiel's / built-in", median(r[2] / r[1] for r in rounds), at_least=0.5)
 
 

@@ -92,7 +92,7 @@ def stop_rule() -> Iterator[bool]:
     with tempfile.TemporaryDirectory() as folder:
         summary = train_in(Path(folder), "prisoners_dilemma", *rule).summary
     seconds = summary["seconds"] if summary["stopped_by"] == "stop_rule" else np.inf
-    yield judge("prisoners_dilemma, seconds to the stop rule", seconds, at_most=5)
+    yield judge("prisoners_dilemma, seconds to the stop rule", seconds, at_most=3)
 
 
 PARTS = {

@@ -7,6 +7,7 @@ import typer
 from typer import Option
 
 from leaguectl.cli import options, output
+from leaguectl.core.errors import UsageError
 
 
 def train(
@@ -19,6 +20,9 @@ def train(
     iterations: Annotated[int | None, Option(metavar="N", help="Budget in iterations.")] = None,
     steps: Annotated[int | None, Option(metavar="N", help="Budget in learners' moves.")] = None,
     time: Annotated[float | None, Option(metavar="SECONDS", help="Budget in time.")] = None,
+    no_budget: Annotated[
+        bool, Option("--no-budget", help="Train until Ctrl-C, or until progress stops.")
+    ] = False,
     seed: Annotated[int | None, Option(metavar="N", help="The league's seed.")] = None,
     workers: Annotated[
         int | None, Option(metavar="N", help="Processes that step the game. Default: as it pays.")
@@ -53,6 +57,8 @@ def train(
         device=device,
         init=init,
     )
+    if no_budget and flags.setdefault("budget", {}):
+        raise UsageError("--no-budget cannot go with a budget. Leave one of them out.")
     request = make_request(config, flags, league, trust, ray)
     with output.quiet(), open_trainer(request, output.note, choose_workers=True) as trainer:
         state, machine = trainer.state, trainer.context.device_config

@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 import torch
 
+from leaguectl.config.settings import Settings
 from leaguectl.core.errors import LeagueError, UsageError, require
 from leaguectl.core.threads import use_threads
 from leaguectl.games.wrappers.workers import WorkerGame, make_parallel_game
@@ -18,10 +19,11 @@ from leaguectl.session.request import Request
 from leaguectl.session.setup import prepare, settings_for
 from leaguectl.store.writer import Writer
 from leaguectl.training.context import TrainingContext
+from leaguectl.training.overlap.pipeline import Overlap
 from leaguectl.training.references import ReferenceLoader
 from leaguectl.training.runner import LocalRunner, PipelinedRunner
 from leaguectl.training.trainer import Trainer
-from leaguectl.training.workers import paying_workers
+from leaguectl.training.workers import obstacle_to_actors, paying_actors, paying_workers
 from leaguectl.usercode.watchdog import every
 
 _LOOKS_BEFORE_DROPPING = 20
@@ -31,7 +33,7 @@ _LOOKS_BEFORE_DROPPING = 20
 def open_trainer(
     request: Request, notify: Callable[[str], None] = lambda _: None, choose_workers: bool = False
 ) -> Iterator[Trainer]:
-    """Opens a league for training. With `choose_workers`, a slow game gets worker processes.
+    """Opens a league for training. With `choose_workers`, it gets actors or workers if they pay.
 
     A user's program should not set that, since it may have changed the game's modules.
     """
@@ -47,7 +49,8 @@ def open_trainer(
         workers = settings.machine.workers if request.ray is None else 0
         game = stack.enter_context(closing(make_parallel_game(settings.game, workers or 0)))
         context = prepare(request, settings, game, store)
-        if workers is None and choose_workers:
+        overlap = None if request.ray else _start_actors(context, choose_workers, stack)
+        if workers is None and choose_workers and not overlap:
             context = _with_paying_workers(context, stack, notify)
         stack.callback(torch.set_num_threads, torch.get_num_threads())
         machine = context.device_config
@@ -57,9 +60,36 @@ def open_trainer(
             stack.enter_context(torch.backends.cudnn.flags(enabled=True, deterministic=True))
         stack.enter_context(use_threads(machine.threads))
         references = ReferenceLoader(context, request.trust)
-        trainer = Trainer(context, _make_runner(context, request.ray, stack), references)
+        runner = _make_runner(context, request.ray, stack)
+        if overlap and isinstance(runner, LocalRunner):
+            overlap = _once_ready(overlap, runner, context.settings, notify)
+        trainer = Trainer(context, runner, references, overlap)
         stack.enter_context(_interruptible(trainer, notify))
         yield trainer
+
+
+def _start_actors(context: TrainingContext, may_choose: bool, stack: ExitStack) -> Overlap | None:
+    settings, actors = context.settings, context.settings.machine.actors
+    if actors is None:
+        actors = may_choose * paying_actors(settings, is_enumerated=context.tree is not None)
+    elif actors and (obstacle := obstacle_to_actors(settings)):
+        raise UsageError(f"This league cannot have actors: {obstacle}, or set machine.actors = 0.")
+    return stack.enter_context(closing(Overlap(context, actors))) if actors else None
+
+
+def _once_ready(
+    overlap: Overlap, runner: LocalRunner, settings: Settings, notify: Callable[[str], None]
+) -> Overlap | None:
+    try:
+        overlap.warm_up(runner)
+    except LeagueError:
+        if settings.machine.actors:
+            raise
+        overlap.close()  # Nobody asked for actors, so a game may be one that cannot run in them.
+        return None
+    if not settings.machine.actors:
+        notify(f"{overlap.actors} actors play during updates. --workers 0 keeps to one process.")
+    return overlap
 
 
 def _with_paying_workers(

@@ -41,8 +41,6 @@ def resolve(layers: Sequence[Layer], stored: Settings | None = None) -> Settings
         raise UsageError(f"The roster is empty: {NEEDS_A_MAIN}.")
     for name, player in settings.players.items():
         validate(LearnerSettings, player.learner, ("players", name, "learner"))
-    if not (settings.loader or settings.budget.model_dump(exclude_none=True)):
-        raise UsageError("The budget is empty. Give --iterations, --steps or --time.")
     return settings
 
 

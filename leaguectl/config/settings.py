@@ -107,7 +107,8 @@ class GameSettings(Section):
 
 
 class Budget(Section):
-    """The league's total training. It ends with the first limit reached."""
+    """The league's total training. It ends with the first limit reached. With none, it ends
+    when [progress stops](learner.md#long-runs)."""
 
     iterations: Count | None = None
     """Iterations in all."""
@@ -115,6 +116,15 @@ class Budget(Section):
     """Moves by learners in all."""
     time: Positive | None = None
     """Seconds of training in all."""
+
+    @property
+    def is_open(self) -> bool:
+        return not (self.iterations or self.steps or self.time)
+
+    def is_below(self, other: "Budget") -> bool:
+        """Whether any limit that both have is lower here."""
+        pairs = ((limit, getattr(other, key)) for key, limit in self)
+        return any(mine and theirs and mine < theirs for mine, theirs in pairs)
 
 
 class TrickSettings(Section):
@@ -208,7 +218,8 @@ class NetworkSettings(Section):
 
 
 class LearnerSettings(Section):
-    """How players learn. A pair of numbers is a schedule, from the start of the budget to its end.
+    """How players learn. A pair of numbers is a [schedule](learner.md#long-runs), from the start of
+    training to the end of the budget.
 
     A new league fits some of these defaults to its game: see [the learner](learner.md#defaults).
     """
@@ -249,6 +260,8 @@ class LearnerSettings(Section):
     """Gradients are scaled down to this norm."""
     weight_decay: Weight = 0.0
     """AdamW's weight decay."""
+    random_start: Annotated[int, Field(ge=0, le=10_000)] = 0
+    """In jobs of whole episodes, each one of self-play begins with up to so many random moves."""
     unroll: Count | None = None
     """In a job of whole episodes: update after this many moves of the game, not at the end."""
     sequence: Count = 16
@@ -396,6 +409,9 @@ class MachineSettings(Section):
     """Torch's threads. If unset, one a core, up to 8."""
     workers: Annotated[int, Field(ge=0, le=256)] | None = None
     """Processes that step the game; 0 is none. If unset, `train` starts them where they pay."""
+    actors: Annotated[int, Field(ge=0, le=256, multiple_of=2)] | None = None
+    """Processes that play the next jobs during an update: an even number, or 0 for none. If
+    unset, `train` starts one a core, up to 16, for a long run of a large game."""
     cache_megabytes: Positive = 32
     """Frozen opponents' weights held in memory."""
     commit_every: Weight = 3

@@ -1,7 +1,8 @@
 """What the league hands out, and what comes back."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -40,6 +41,8 @@ class Job:
     """Among three or more sides, the lone one in the first episode. By the seed if unset."""
     openings: int = 0
     """Random moves that begin each episode. Episodes 2i and 2i + 1 then share them, and a seed."""
+    random_start: int = 0
+    """Each episode of self-play begins with up to so many random moves, to explore."""
 
     @property
     def episodes(self) -> int:
@@ -170,6 +173,25 @@ def pair_means(values: np.ndarray) -> np.ndarray:
 
 def _by_pair(values: np.ndarray, paired: bool) -> np.ndarray:
     return np.repeat(pair_means(values), 2) if paired else values
+
+
+def split_job(job: Job, parts: int) -> list[Job]:
+    """Up to `parts` runs of the job's episodes, in order, with every episode on its own side.
+
+    The first has the job's seed, so that one actor plays what a local run would.
+    """
+    unit = 2 if job.side is None else 1
+    units = math.ceil(job.episodes / unit)
+    parts = min(parts, units)
+    shards = []
+    for part in range(parts):
+        start, end = (unit * (units * i // parts) for i in (part, part + 1))
+        counts = ((name, min(end, span.stop) - max(start, span.start)) for name, span in job.spans)
+        matches = tuple(Match(name, count) for name, count in counts if count > 0)
+        seed = int(np.random.default_rng([job.seed, 2, part]).integers(2**63)) if part else job.seed
+        lone = (job.seed if job.lone is None else job.lone) + start // unit
+        shards.append(replace(job, matches=matches, seed=seed, lone=lone))
+    return shards
 
 
 def join_outcomes(parts: Sequence[Outcomes]) -> Outcomes:

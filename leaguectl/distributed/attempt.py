@@ -8,8 +8,7 @@ from ray import ObjectRef
 
 from leaguectl.core.errors import WorkerLostError
 from leaguectl.core.metrics import UpdateMetrics
-from leaguectl.core.records import Outcomes, join_outcomes
-from leaguectl.distributed import sharding
+from leaguectl.core.records import Outcomes, join_outcomes, split_job
 from leaguectl.distributed.learner_group import Version
 from leaguectl.distributed.monitor import ClusterMonitor
 from leaguectl.distributed.rollout_actor import PolicySpec, ShardRequest, ShardResult
@@ -56,7 +55,7 @@ class JobAttempt:
         policies = dict(spec.policies)
         if first is not None:
             policies[self.job.player] = PolicySpec(policies[self.job.player].player, first.online)
-        for shard in sharding.split(self.job, shards):
+        for shard in split_job(self.job, shards):
             names = {shard.player, *(match.opponent for match in shard.matches)}
             seated = {name: policies[name] for name in sorted(names)}
             request = ShardRequest(shard, seated, spec.teacher, spec.max_moves)

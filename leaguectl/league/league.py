@@ -58,7 +58,8 @@ class League:
         if ledger is None:  # A trainer registers references itself, with their weights.
             for name, given in config.references.items():
                 self.members.add_reference(name, source=given.source, matchable=given.train)
-        self._batches = {name: config.learner_of(name).batch for name in config.players}
+        self._learners = {name: config.learner_of(name) for name in config.players}
+        self._batches = {name: learner.batch for name, learner in self._learners.items()}
         self._paces = {name: p.share / self._batches[name] for name, p in config.players.items()}
         self._lead = max(self._paces, key=self._paces.__getitem__, default="")
         self._scale = Scale(config.rating.beta, config.rating.tau, config.rating.draw_probability)
@@ -86,7 +87,8 @@ class League:
         if self.stand_in is not None and context.me.id in drawn:
             drawn[self.stand_in] = drawn.pop(context.me.id) + drawn.get(self.stand_in, 0)
         matches = [Match(self.state.roster[i].name, unit * n) for i, n in drawn.items()]
-        return self._issue(name, matches, rng, own.side, learn=True)
+        job = self._issue(name, matches, rng, own.side, learn=True)
+        return replace(job, random_start=self._learners[name].random_start)
 
     def next_iteration(self) -> list[Job]:
         """One job for each active player that is due."""

@@ -38,6 +38,7 @@ class Members:
         counters = state.counters
         if counters.best and self._roster[counters.best].parent != state.main.name:
             counters.best, counters.best_value, counters.latest = None, None, None
+            counters.milestone, counters.milestone_value, counters.has_plateaued = None, None, False
             counters.evaluated = -1  # That evaluation was of a main that has retired.
 
     def add_reference(self, name: str, **fields: Any) -> Player:

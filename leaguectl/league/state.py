@@ -37,11 +37,14 @@ class Counters:
     """Its result for the main."""
     placed: int = 0
     """Players with a lower id have had their first games."""
-    bend: tuple[float, float] = (0.0, 0.0)
-    """When the budget last changed: the share of it then spent, and the schedules' lead on that."""
     best: str | None = None
     best_value: float | None = None
     """Minus the NashConv of `best`, where that is exact."""
+    milestone: str | None = None
+    """Without a budget: the snapshot that the main must have passed when its steps have doubled."""
+    milestone_value: float | None = None
+    """`best_value` at that time."""
+    has_plateaued: bool = False
     audit: Audit | None = None
     """The latest, which may be of an earlier `best`."""
 

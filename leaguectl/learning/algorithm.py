@@ -30,8 +30,8 @@ class Trainee:
 
     online: Model
     group: int
-    ema: Network
-    """The moving average of that network, which the Learner keeps up to date."""
+    magnet: Network
+    """A short moving average of that network, which the Learner keeps up to date."""
     settings: LearnerSettings
     privileged: int
     """How many numbers a critic may see that the player does not."""
@@ -62,7 +62,7 @@ class Algorithm(Protocol):
         """Learns from an unroll of `staleness` updates ago, at `progress` through the schedules."""
 
     def save(self) -> dict[str, Tensor]:
-        """Its state, with the network's weights. `updates` and `average.*` are the Learner's."""
+        """Its state and weights. `updates`, `average.*` and `magnet.*` are the Learner's."""
 
     def load(self, saved: dict[str, Tensor]) -> None: ...
 

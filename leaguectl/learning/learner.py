@@ -1,7 +1,6 @@
 """An active player's weights, and everything needed to go on training them."""
 
 import copy
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,7 +11,7 @@ from leaguectl.config.settings import LearnerSettings
 from leaguectl.core.errors import LeagueError
 from leaguectl.core.metrics import UpdateMetrics
 from leaguectl.learning.algorithm import Algorithm, Trainee, algorithm_of, under
-from leaguectl.learning.optimizer import flatten_parameters
+from leaguectl.learning.averages import MovingAverage, magnet_span, player_span
 from leaguectl.networks.model import Model
 from leaguectl.rollout.collector import Unroll
 
@@ -38,11 +37,13 @@ class Learner:
         self.online, self.ema = copy.deepcopy(initial), copy.deepcopy(initial)
         self.online.use_bfloat16(bfloat16)
         self.ema.use_bfloat16(False)
-        self._averages = [flatten_parameters(network) for network in self.ema.networks]
+        self._averages = [MovingAverage(net, settings.average) for net in self.ema.networks]
+        magnets = copy.deepcopy(self.ema).networks
+        self._magnets = [MovingAverage(net, settings.average) for net in magnets]
         self._updates = [0] * len(initial.groups)
         make = algorithm or algorithm_of(settings)
         self.parts = [
-            make(Trainee(self.online, g, self.ema.networks[g], settings, privileged[seat], seed))
+            make(Trainee(self.online, g, magnets[g], settings, privileged[seat], seed))
             for g, (seat, *_) in enumerate(initial.groups)
         ]
 
@@ -55,7 +56,7 @@ class Learner:
             metrics.append(self.parts[group].update(data, progress, rng, staleness))
             # Only now, so that the gradient steps saw the inputs as the acting policy did.
             self.online.networks[group].scaler.update(data.inputs)
-            self._update_ema(group)
+            self._update_averages(group)
         return UpdateMetrics.mean(metrics)
 
     def save(self) -> bytes:
@@ -63,6 +64,7 @@ class Learner:
         tensors: dict[str, torch.Tensor] = {}
         for g, part in enumerate(self.parts):
             own = part.save() | self.ema.networks[g].state_dict(prefix="average.")
+            own |= self._magnets[g].network.state_dict(prefix="magnet.")
             own["updates"] = torch.tensor(self._updates[g])
             tensors |= {f"{g}.{n}": t.to("cpu", copy=True).contiguous() for n, t in own.items()}
         return safetensors.torch.save(tensors)
@@ -71,12 +73,14 @@ class Learner:
         saved = safetensors.torch.load(data)
         for g, part in enumerate(self.parts):
             part.load(under(f"{g}.", saved))
-            self.ema.networks[g].load_state_dict(under(f"{g}.average.", saved))
+            self.ema.networks[g].load_state_dict(average := under(f"{g}.average.", saved))
+            # In formats 1 and 2 the player was its own magnet.
+            self._magnets[g].network.load_state_dict(under(f"{g}.magnet.", saved) or average)
             self._updates[g] = int(saved[f"{g}.updates"])
 
     @torch.no_grad()
-    def _update_ema(self, group: int) -> None:
-        online, ema = self.online.networks[group], self.ema.networks[group]
+    def _update_averages(self, group: int) -> None:
+        online = self.online.networks[group]
         weights = torch.nn.utils.parameters_to_vector(online.parameters())
         if not weights.sum().isfinite():
             raise LeagueError(
@@ -84,12 +88,5 @@ class Learner:
                 "with a lower learner.learning_rate (an exploiter's is under players.NAME.learner)."
             )
         self._updates[group] += 1
-        rate = averaging_rate(self.settings.average, self._updates[group])
-        self._averages[group].lerp_(weights, rate)
-        for mine, theirs in zip(ema.buffers(), online.buffers(), strict=True):
-            mine.copy_(theirs)
-
-
-def averaging_rate(kept: float, updates: int) -> float:
-    """The step of the EMA, so that it spans the last 1.2 sqrt(updates), or 1 / (1 - kept)."""
-    return max(1 - kept, 1 / (1.2 * math.sqrt(updates)))
+        self._averages[group].follow(online, weights, player_span(self._updates[group]))
+        self._magnets[group].follow(online, weights, magnet_span(self._updates[group]))

@@ -1,4 +1,4 @@
-"""The learner's weights in force, from its settings and the share of the budget that is spent."""
+"""The learner's weights in force, from its settings and its progress through their schedules."""
 
 import math
 from dataclasses import dataclass

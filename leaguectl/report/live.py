@@ -41,9 +41,11 @@ class LiveView:
         self._ratings: list[float] = []
         self._nash_convs: list[float] = []
         self._panel_shown, self._stack = Group(), ExitStack()
+        self._has_no_budget = trainer.context.settings.budget.is_open
         self._may_suggest_workers = (
             isinstance(trainer.runner, LocalRunner)
             and not isinstance(trainer.context.game, WorkerGame)
+            and not trainer.overlap
             and usable_cores() > 1
         )
 
@@ -106,7 +108,8 @@ class LiveView:
         ratings = Sheet([*columns, Column("steps", ",")], rows)
         tables = Table.grid(padding=(0, 4))
         tables.add_row(ratings.table(), evaluation_sheet(self._state.counters.latest).table())
-        bar = ProgressBar(total=1, completed=event.spent, width=min(self._console.width, 78))
+        total = None if self._has_no_budget else 1
+        bar = ProgressBar(total, completed=event.spent, width=min(self._console.width, 78))
         trends = {"rating": self._ratings, "NashConv": self._nash_convs}
         lines = ["", self._headline(event), *self._remarks(event), ""]
         lines += [f"{name:<9}{trend(values)}" for name, values in trends.items() if len(values) > 1]
@@ -114,12 +117,15 @@ class LiveView:
 
     def _headline(self, event: Event) -> str:
         assert self._first is not None
+        done = (
+            f"iteration {event.iterations:,}  {event.steps:,} steps  "
+            f"{event.metrics.steps_per_second:,.0f} steps/s"
+        )
+        if self._has_no_budget:
+            return f"{timedelta(seconds=round(event.seconds))}  {done}  Ctrl-C stops"
         pace = (event.spent - self._first.spent) / max(event.seconds - self._first.seconds, 1e-9)
         left = timedelta(seconds=round(min((1 - event.spent) / max(pace, 1e-9), 1e9)))
-        return (
-            f"{event.spent:4.0%}  iteration {event.iterations:,}  {event.steps:,} steps  "
-            f"{event.metrics.steps_per_second:,.0f} steps/s  {left} left"
-        )
+        return f"{event.spent:4.0%}  {done}  {left} left"
 
     def _remarks(self, event: Event) -> list[str]:
         remarks, latest = [], self._state.counters.latest
@@ -197,6 +203,7 @@ def conclusion(
     ending, onwards = {
         "budget": ("The budget is spent", larger),
         "stop_rule": ("The stop rule is met", f"{larger} --set stop.fixed= --set stop.uniform="),
+        "plateau": ("Progress has stopped", larger),
         "interrupt": ("Interrupted and saved", f"leaguectl train {where}"),
     }[summary.stopped_by]
     if trained:

@@ -39,6 +39,7 @@ class EpisodeBatch(Slots):
     """Episodes that start together and advance together, a move at a time.
 
     `owners` is [sides, episodes]: the index in `players` of who plays each side, to the end.
+    `random_starts` is [episodes]: how many moves are drawn uniformly before the players take over.
     """
 
     def __init__(
@@ -51,9 +52,11 @@ class EpisodeBatch(Slots):
         observers: Sequence[Observer],
         stopwatch: Stopwatch,
         openings: int = 0,
+        random_starts: np.ndarray | None = None,
     ) -> None:
         super().__init__(game, settings, seeds, stopwatch)
         self.openings, self._observers = openings, observers
+        self._random_starts = random_starts
         self._players = dict(enumerate(players.items()))
         self.tick = self.steps = 0
         """`tick` counts the game's steps, and `steps` the moves of the first of `players`."""
@@ -71,6 +74,10 @@ class EpisodeBatch(Slots):
     def move(self, rng: np.random.Generator) -> None:
         """Everyone whose turn it is acts, with one call for each player and seat that decides."""
         deciding = self._deciding(self._slots, self.acting)
+        if self._random_starts is not None:
+            is_starting = (self.tick < self._random_starts)[:, None]
+            self._move_at_random(deciding & is_starting, rng)
+            deciding = deciding & ~is_starting
         for (player, seat), seated in self._episodes.items():
             if len(episodes := seated[deciding[:, seat].take(seated)]):
                 self._act(player, self.turn(player, seat, episodes), episodes, rng)
@@ -124,6 +131,15 @@ class EpisodeBatch(Slots):
             observer.acted(self, name, turn, actions)
         self.steps += len(episodes) if player == 0 else 0
         self.stopwatch.charge("opponent_inference" if player else "learner_inference")
+
+    def _move_at_random(self, deciding: np.ndarray, rng: np.random.Generator) -> None:
+        """These moves are nobody's: they count as no steps, and no observer sees them."""
+        for seat in np.flatnonzero(deciding.any(axis=0)).tolist():
+            episodes = np.flatnonzero(deciding[:, seat])
+            self._check_masks(turn := self._turn(seat, episodes, None))
+            actions = Uniform(self.game.seats).act(turn, rng)[0]
+            self._choose(seat, episodes, actions, 1)
+            self._log.add(self.tick, seat, episodes, actions)
 
     def _advance(self, raw: Step) -> Step:
         step = self._account(raw, self.live)

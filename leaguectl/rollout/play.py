@@ -56,6 +56,7 @@ class EnvironmentLoop:
                 self._observers,
                 self._stopwatch,
                 job.openings,
+                self._random_starts(owners[:, wave], rng),
             )
             try:
                 batch.start()
@@ -83,6 +84,12 @@ class EnvironmentLoop:
         if self._is_paired:
             seeds[1::2] = seeds[:-1:2]
         return seeds
+
+    def _random_starts(self, owners: np.ndarray, rng: np.random.Generator) -> np.ndarray | None:
+        """Only self-play has them, since its results go into no payoff and no rating."""
+        if not (most := self._job.random_start):
+            return None
+        return rng.integers(most + 1, size=owners.shape[1]) * ~owners.any(axis=0)
 
     def _waves(self) -> Iterator[np.ndarray]:
         """A player that can be in only a few episodes at once narrows only its own matches."""

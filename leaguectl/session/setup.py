@@ -31,7 +31,6 @@ from leaguectl.session.request import Request
 from leaguectl.store.database import Checkpoint
 from leaguectl.store.folder import Folder
 from leaguectl.store.writer import Writer
-from leaguectl.training.budget import change_budget
 from leaguectl.training.context import TrainingContext
 from leaguectl.training.defaults import with_defaults, with_format_1_entropy, with_moves
 from leaguectl.training.yardstick import with_yardstick
@@ -75,7 +74,6 @@ def prepare(request: Request, settings: Settings, game: Game, store: Writer) -> 
     else:
         checkpoint = checkpoint_for(request, settings, local, store)
         stored = store.settings(checkpoint)
-        change_budget(stored.budget, settings.budget, checkpoint.state.counters)
         settings = _measured(request, stored, settings, game)
         if stored.machine != settings.machine:
             checkpoint.device_config = {}

@@ -26,8 +26,8 @@ from leaguectl.store.integrity import check_numbers, check_settings, check_state
 from leaguectl.store.tags import evaluation_from_tags, evaluation_to_tags
 
 FORMAT = 3
-"""All formats have the same tables. Until a commit, format 2 lacks `episodes`, the audit and
-some settings, and format 1 also `rules` and `matches`."""
+"""All formats have the same tables. Until a commit, format 2 lacks `episodes`, `next_jobs`,
+the audit and some settings, and format 1 also `rules` and `matches`."""
 
 _SCHEMA = (
     "CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
@@ -50,6 +50,7 @@ _META = {
     "device_config": "choices",
     "rules": "rules",
     "episodes": "episodes",
+    "next_jobs": "next_jobs",
 }
 """Each field of a Checkpoint, with its key in the table `meta`."""
 _PLAYER_COLUMNS = [column.name for column in dataclasses.fields(Player)]
@@ -73,6 +74,8 @@ class Checkpoint:
     """A fingerprint of a user's game."""
     episodes: dict[str, str] = field(default_factory=dict)
     """By active player: its long episodes that are under way."""
+    next_jobs: str | None = None
+    """The jobs that actors are playing ahead, with the weights that they play by."""
 
     @property
     def sides(self) -> int:
@@ -80,7 +83,8 @@ class Checkpoint:
 
     def keys(self) -> set[str]:
         models = {player.weights for player in self.state.roster if player.weights}
-        return models | {*self.learners.values(), *self.teachers.values(), *self.episodes.values()}
+        states = *self.learners.values(), *self.teachers.values(), *self.episodes.values()
+        return models | {*states, *filter(None, [self.next_jobs])}
 
 
 @dataclass(frozen=True)
@@ -99,7 +103,7 @@ def read(file: Path) -> Checkpoint | None:
         if not _has_schema(db, file):
             return None
         meta = {key: json.loads(value) for key, value in db.execute("SELECT key, value FROM meta")}
-        meta = {"rules": {}, "episodes": {}} | meta
+        meta = {"rules": {}, "episodes": {}, "next_jobs": None} | meta
         query = f"SELECT {', '.join(_PLAYER_COLUMNS)} FROM players ORDER BY id LIMIT ?"
         players = [Player(*row) for row in db.execute(query, [MAX_PLAYERS])]
         rows, end = db.execute("SELECT count(*), coalesce(max(id) + 1, 0) FROM payoff").fetchone()
@@ -158,6 +162,7 @@ def write(file: Path, checkpoint: Checkpoint, history: Sequence[Entry]) -> None:
 
 def _counters(stored: dict[str, Any]) -> Counters:
     check_numbers(stored["latest"])
+    stored.pop("bend", None)  # Formats 1 and 2 kept their schedules' lead on the budget.
     if audit := stored.get("audit"):
         stored["audit"] = Audit(**audit | {"interval": tuple(audit["interval"])})
         check_types([stored["audit"]])

@@ -75,8 +75,6 @@ class Folder:
             settings = validate(Settings, checkpoint.settings)
             for name in settings.players:
                 settings.learner_of(name)
-            if not (settings.loader or settings.budget.model_dump(exclude_none=True)):
-                raise ValueError("it has no budget")
             return _with_sides(settings, checkpoint.seats)
 
     def seats(self, checkpoint: Checkpoint) -> tuple["Seat", ...]:

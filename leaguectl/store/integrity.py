@@ -46,6 +46,7 @@ def check_state(state: LeagueState, settings: dict[str, Any]) -> None:
         "uniform",
         "initial" if learns and not settings.get("loader") else None,
         state.counters.best,
+        state.counters.milestone,
     )
     if (
         any(player.id != i or roster[player.name].id != i for i, player in enumerate(roster))

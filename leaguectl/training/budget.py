@@ -6,6 +6,9 @@ from leaguectl.config.settings import Budget
 from leaguectl.core.records import Outcomes
 from leaguectl.league.state import Counters
 
+_COOLING = 0.15
+"""The last share of a budget, over which the schedules go straight to their ends."""
+_WARM_STEPS = 500_000
 _SLICES = 16
 
 
@@ -20,24 +23,17 @@ def spent(budget: Budget, counters: Counters) -> float:
 
 
 def progress(budget: Budget, counters: Counters) -> float:
-    """The schedules' position, from 0 to 1: `spent`, unless the budget has changed.
+    """The schedules' position, from 0 to 1.
 
-    After a change it moves smoothly from its old value to `spent`, over the first half of what
-    remains. That way an extended run gets back a useful learning rate without a jump.
+    What is left of the way falls as 1 / sqrt(steps), whatever the budget. Only the end of a budget
+    cools it to 0, so an extended run goes on much as if it had never stopped.
     """
-    now, (start, lead) = spent(budget, counters), counters.bend
-    glide = min(1.0, 2 * (now - start) / (1 - start)) if start < 1 else 1.0
-    return min(1.0, max(0.0, now + lead * (1 - glide**2 * (3 - 2 * glide))))
+    cooling = min(1.0, (1 - spent(budget, counters)) / _COOLING)
+    return 1 - cooling / math.sqrt(1 + counters.steps / _WARM_STEPS)
 
 
 def steps_left(budget: Budget, counters: Counters) -> float:
     return budget.steps - counters.steps if budget.steps else math.inf
-
-
-def change_budget(old: Budget, new: Budget, counters: Counters) -> None:
-    if new != old:
-        start = spent(new, counters)
-        counters.bend = (start, progress(old, counters) - start)
 
 
 class JobSizer:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from gymnasium import spaces
 
-from leaguectl.config.settings import LearnerSettings, NetworkSettings, Section, Settings
+from leaguectl.config.settings import Budget, LearnerSettings, NetworkSettings, Section, Settings
 from leaguectl.core.errors import UsageError
 from leaguectl.core.game import Game
 from leaguectl.core.remarks import remark
@@ -59,6 +59,9 @@ _LEVELS = 9
 _LONG_MOVES, _STEPS_AN_EPISODE = 200, 64
 _WITH_DICE = {"entropy": (0.01, 0.01), "gamma": 1.0}
 _MOST_AFTERSTATES = 64
+_LONGEST_RANDOM_START = 12
+_LONG = Budget(iterations=2000, steps=30_000_000, time=600)
+"""From where a wider network repays its slower steps."""
 _MANY_EPISODES, _VECTORISED_EPISODES = 1024, 4097
 _SMALL_GAME_VISITS = 2.5
 _BATCH_BYTES = 2**28
@@ -69,7 +72,10 @@ _LARGEST_VIEW_FOR_A_CRITIC = 1024
 def with_defaults(settings: Settings, game: Game, profile: Profile) -> Settings:
     """For a new league."""
     settings = _with_method(settings, game, profile)
-    chosen = _learner(game, profile)
+    chosen, network = _learner(game, profile), _network(settings, game, profile)
+    if network.patterns and profile.is_open:
+        plies = round(profile.moves * len(game.seats))
+        chosen |= {"random_start": min(plies // 2, _LONGEST_RANDOM_START), "trace": 0.5}
     if settings.network.items:
         chosen |= _ITEMS
     if profile.hold:
@@ -84,7 +90,7 @@ def with_defaults(settings: Settings, game: Game, profile: Profile) -> Settings:
     chosen |= _within_memory(game, LearnerSettings().model_dump() | chosen)
     if settings.learner.model_fields_set & _SIZES:  # They are chosen together, or not at all.
         chosen = {key: value for key, value in chosen.items() if key not in _SIZES}
-    learner, network = _fill(settings.learner, chosen), _network(settings.network, game, profile)
+    learner = _fill(settings.learner, chosen)
     if runs_on:
         learner = _fill(learner, {"episodes": max(2, learner.batch // _STEPS_AN_EPISODE)})
     evaluation = _fill(settings.eval, {"every": 100} if learner.episodes else {})
@@ -159,11 +165,12 @@ def _learner(game: Game, profile: Profile) -> dict[str, Any]:
     if not profile.is_open:
         # With one move each, as in a matrix game, play circles fastest of all.
         cycling = min(1 if profile.moves == 1 else (profile.moves / 3) ** 2, 2 * profile.visits)
+        is_long_and_small = profile.moves > 2.5 and profile.visits > 1
         chosen |= {
-            "magnet": (_rounded(min(max(cycling, 0.3), 1.0)),) * 2,
-            "barrier": 0.1,
+            "magnet": (2.0 if is_long_and_small else _rounded(min(max(cycling, 0.3), 1.0)),) * 2,
+            "barrier": 0.3 if profile.visits >= _SMALL_GAME_VISITS else 0.1,
             "entropy": (0.4, _final_entropy(profile)),
-            "learning_rate": (5e-3 if profile.visits > 1 else 3e-3, 5e-4),
+            "learning_rate": (5e-3 if profile.visits > 1 else 3e-3, 5e-5),
         }
     if _is_continuous(game):
         chosen |= _CONTINUOUS
@@ -215,7 +222,8 @@ def _final_entropy(profile: Profile) -> float:
     return _rounded(min(max(0.1 / max(profile.visits, 1e-9), 0.001), 0.15))
 
 
-def _network(network: NetworkSettings, game: Game, profile: Profile) -> NetworkSettings:
+def _network(settings: Settings, game: Game, profile: Profile) -> NetworkSettings:
+    network = settings.network
     if network.critic == "state" and game.state_space is None:
         raise UsageError('This game has no global state. Set network.critic = "opponent".')
     if network.critic == "auto":
@@ -224,21 +232,22 @@ def _network(network: NetworkSettings, game: Game, profile: Profile) -> NetworkS
         critic = "opponent" if is_cheap and not (profile.is_open or profile.hold) else "shared"
         network = network.model_copy(update={"critic": critic})
     is_small = profile.visits >= _SMALL_GAME_VISITS or (_is_continuous(game) and not profile.hold)
+    is_plain = network.is_dense and not (network.lines or network.items)
+    suits_patterns = is_plain and profile.is_open and not is_small
+    has_boards = _has_boards(game, network.channel_axis or game.channel_axis)
+    network = _fill(network, {"patterns": suits_patterns and has_boards})
+    is_wide = network.patterns and network.head == "linear" and not settings.budget.is_below(_LONG)
     inputs = max(flat_size(s.observation_space) for s in game.seats) * (network.encoder == "none")
     outputs = max(mask_size(seat.action_space) for seat in game.seats)
     widths = (_power_of_two(_LAYER_WEIGHTS / max(size, 1)) for size in (inputs, outputs))
-    hidden = [min(64 if is_small else 128, max(width, 4)) for width in widths]
+    hidden = [min(64 if is_small else 256 if is_wide else 128, max(width, 4)) for width in widths]
     if hidden[0] < 64 and "hidden" not in network.model_fields_set:
         remark(
             "narrow_network",
             f"An observation has {inputs:,} numbers, so the first layer is only {hidden[0]} wide. "
             'Make it smaller, or for an image set network.encoder = "resnet".',
         )
-    is_resnet = network.encoder == "resnet"
-    is_plain = network.is_dense and not (network.lines or network.items)
-    suits_patterns = is_plain and profile.is_open and not is_small
-    has_boards = _has_boards(game, network.channel_axis or game.channel_axis)
-    network = _fill(network, {"hidden": hidden, "patterns": suits_patterns and has_boards})
+    network, is_resnet = _fill(network, {"hidden": hidden}), network.encoder == "resnet"
     if is_resnet or network.patterns:
         network = _fill(network, {"channel_axis": game.channel_axis})
     for shape in {seat.observation_space.shape or () for seat in game.seats}:

@@ -7,7 +7,7 @@ from typing import Literal
 from leaguectl.core.metrics import Audit, Metrics
 
 Kind = Literal["progress", "evaluation", "snapshot", "notice", "commit", "audit"]
-StopReason = Literal["budget", "stop_rule", "interrupt"]
+StopReason = Literal["budget", "stop_rule", "plateau", "interrupt"]
 
 
 @dataclass(frozen=True)

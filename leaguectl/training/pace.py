@@ -125,19 +125,17 @@ class Pace(Observer):
 
     def stepped(self, batch: EpisodeBatch, step: Step) -> None:
         self.moves += int(batch.live.sum())
-        if perf_counter() > self._deadline and batch.live.any():
+        if batch.live.any():
+            self.check_deadline()
+
+    def check_deadline(self) -> None:
+        if perf_counter() > self._deadline:
             raise OutOfTimeError
 
-    @contextmanager
-    def _timing(self, jobs: Sequence[Job], seconds: float) -> Iterator[None]:
-        start, self.moves = perf_counter(), 0
-        self._deadline = start + seconds
-        yield
-        if jobs and self.budget < math.inf:
-            self._learn(jobs, perf_counter() - start)
-
-    def _learn(self, jobs: Sequence[Job], seconds: float) -> None:
+    def learn(self, jobs: Sequence[Job], seconds: float) -> None:
         """Updates each estimate of seconds per episode, by its share of the predicted time."""
+        if not jobs or self.budget == math.inf:
+            return
         episodes: Counter[Kind] = Counter()
         costs: dict[Kind, float] = {}
         mean = seconds / sum(job.episodes for job in jobs)
@@ -151,6 +149,13 @@ class Pace(Observer):
         for kind, count in episodes.items():
             share = costs[kind] * count / forecast
             self._costs[kind] = costs[kind] * (seconds / forecast) ** share
+
+    @contextmanager
+    def _timing(self, jobs: Sequence[Job], seconds: float) -> Iterator[None]:
+        start, self.moves = perf_counter(), 0
+        self._deadline = start + seconds
+        yield
+        self.learn(jobs, perf_counter() - start)
 
     def _bot(self, *names: str) -> str | None:
         outsiders = (name for name in names if name not in ("uniform", "initial"))

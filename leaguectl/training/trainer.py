@@ -25,7 +25,9 @@ from leaguectl.training.bookkeeper import Bookkeeper
 from leaguectl.training.context import TrainingContext
 from leaguectl.training.events import Listener, StopReason, Summary
 from leaguectl.training.long_episodes import LongEpisodes, keeps_episodes
+from leaguectl.training.overlap.pipeline import Overlap
 from leaguectl.training.pace import OutOfTimeError, Pace
+from leaguectl.training.plateau import Plateau
 from leaguectl.training.references import ReferenceLoader, advice_on_fixed
 from leaguectl.training.runner import JobResult, LocalRunner, PipelinedRunner
 
@@ -33,7 +35,7 @@ _POLL_SECONDS = 0.25
 
 
 class Trainer:
-    """Trains a league until its budget is spent.
+    """Trains a league until its budget is spent, or without one, until its progress stops.
 
     Commits fall between iterations. Unless the budget is a time, or Ray is asynchronous, a run that
     is killed and started again repeats the iterations that it lost, exactly.
@@ -44,7 +46,9 @@ class Trainer:
         context: TrainingContext,
         runner: LocalRunner | PipelinedRunner,
         references: ReferenceLoader,
+        overlap: Overlap | None = None,
     ) -> None:
+        self.overlap = overlap
         self.context, self.runner, self._references = context, runner, references
         self._notices = references.notices
         self.league, self.state = context.league, context.league.state
@@ -82,6 +86,10 @@ class Trainer:
             for player in self.league.next_players():
                 with suppress(OutOfTimeError), self.pace.training([]):
                     self._train_batch(self.runner, player, progress)
+        elif isinstance(self.runner, LocalRunner) and self.overlap:
+            with suppress(OutOfTimeError), self.pace.training([]):
+                for result in self.overlap.train(self.runner, progress, self.pace):
+                    self._finish_job(result)
         elif isinstance(self.runner, LocalRunner):
             for job in map(self.pace.fit, self.league.next_iteration()):
                 with suppress(OutOfTimeError), self.pace.training([job]):
@@ -161,11 +169,15 @@ class Trainer:
         self._books = Bookkeeper(
             self.context, test, stopwatch, self._references, self.pace, listeners
         )
+        self._plateau = Plateau(self.state, self._books.matches)
+        self.state.counters.has_plateaued &= self.context.settings.budget.is_open
         if "fixed" not in self.state.roster:
             self._notices.append(
                 "This game has no fixed policy, so evaluation is against uniform and initial. "
                 f"{advice_on_fixed(self.context.game)}"
             )
+        if self.overlap:
+            self.overlap.resume()
         self._commit(publish=True)
         counters = self.state.counters
         self._steps_before, self._seconds_before = counters.steps, counters.seconds
@@ -175,6 +187,8 @@ class Trainer:
     def _stop_reason(self, spent: bool) -> StopReason | None:
         if self._books.evaluator.stop_rule_met():
             return "stop_rule"
+        if self.state.counters.has_plateaued:
+            return "plateau"
         if spent:
             return "budget"
         return "interrupt" if self.is_interrupted else None
@@ -231,13 +245,16 @@ class Trainer:
         metrics = books.evaluator.evaluate(self.runner.model)
         is_best = books.evaluator.main_is_best()
         is_last = is_last or books.evaluator.stop_rule_met()
-        if is_best or is_last:
+        is_milestone = self.context.settings.budget.is_open and self._plateau.is_due()
+        if is_best or is_last or is_milestone:
             self._freeze_main()
         name = f"{main}@{counters.iterations}"
         if is_best and self.state.roster[name].weights == self._put_model(main):  # Unless reset.
             books.evaluator.make_best(name)
+        if is_milestone:
+            self._plateau.review(name)
         books.ladder.refit()
-        books.ladder.rate_new_players(is_last)
+        books.ladder.rate_new_players(is_last or counters.has_plateaued)
         if not counters.steps:  # The rating curves start here.
             metrics = replace(metrics, ratings=books.ladder.ratings())
         counters.evaluated = counters.iterations  # Set last, so that a failed one is repeated.
@@ -256,8 +273,11 @@ class Trainer:
         else:
             model = self.context.policies.model(self.state.roster["initial"])
         self.runner.reset(player, model)
-        if player in self._long:  # Results of its old weights would be credited to the new ones.
+        # Results of its old weights would be credited to the new ones.
+        if player in self._long:
             self._long[player].drop()
+        if self.overlap:
+            self.overlap.drop(player)
 
     def _save_snapshot(self, player: str, snapshot: str) -> None:
         self.state.roster.update(snapshot, weights=self._put_model(player))
@@ -283,6 +303,8 @@ class Trainer:
             checkpoint.episodes.pop(name, None)
             if not self.context.settings.budget.time and (saved := episodes.save()):
                 checkpoint.episodes[name] = store.put(saved)
+        next_jobs = self.overlap.save() if self.overlap else None
+        checkpoint.next_jobs = store.put(next_jobs) if next_jobs else None
         self._books.commit(publish)
 
     def _put_model(self, player: str) -> str:

@@ -1,8 +1,8 @@
-"""Whether a run should step its game in worker processes, when the user has not said."""
+"""Whether a run should have actors or workers, when the user has not said."""
 
 from time import perf_counter
 
-from leaguectl.config.settings import Settings
+from leaguectl.config.settings import Budget, Settings
 from leaguectl.core.game import Game
 from leaguectl.core.records import Job, Match
 from leaguectl.core.stopwatch import Stopwatch
@@ -16,7 +16,30 @@ _SLOW_MOVE = 30e-6
 """Seconds a move, above which the game's time outweighs that of waking them."""
 _VERY_SLOW_MOVE = 1e-3
 _TRIAL_SECONDS, _TRIAL_EPISODES = 0.1, 32
-_MOST_WORKERS = 8
+_MOST_WORKERS, _MOST_ACTORS = 8, 16
+_LEAST_ITERATIONS = 100
+
+
+def obstacle_to_actors(settings: Settings) -> str | None:
+    """Why actors cannot play this league's jobs, if they cannot."""
+    if settings.game.name.startswith("__main__:"):
+        return f"they cannot import {settings.game.name}. Put the game in a file of its own"
+    if settings.has_long_episodes or any(settings.learner_of(p).unroll for p in settings.players):
+        return "they play whole episodes. Leave out learner.episodes and learner.unroll"
+    return "each steps the game itself. Leave out workers" if settings.machine.workers else None
+
+
+def paying_actors(settings: Settings, is_enumerated: bool) -> int:
+    """How many actors are worth starting. It reads no clock, so that a run repeats.
+
+    In a game small enough to enumerate, play is cheap, and a lag would feed its cycles.
+    """
+    machine, steps = settings.machine, _LEAST_ITERATIONS * settings.learner.batch
+    least = Budget(iterations=_LEAST_ITERATIONS, steps=min(steps, 2**62), time=_LEAST_BUDGET)
+    suits = settings.network.runs_in_numpy and machine.workers is None and not is_enumerated
+    if settings.budget.is_below(least) or not suits or obstacle_to_actors(settings):
+        return 0
+    return min(machine.threads or usable_cores(), _MOST_ACTORS) // 2 * 2
 
 
 def paying_workers(settings: Settings, game: Game, seconds_trained: float) -> int:

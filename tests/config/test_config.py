@@ -117,7 +117,7 @@ def test_game_arguments_take_the_form_in_which_they_are_stored():
         ("learner=3", "should be a table"),
         ("rating.sigma=1e300", "rating.sigma"),
         ("budget.time=nan", "finite"),
-        ("budget.time=", "budget is empty"),
+        ("machine.actors=3", "multiple of 2"),
         ('init="a/\\u0000"', "not a usable path"),
     ],
 )

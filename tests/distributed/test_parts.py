@@ -14,7 +14,7 @@ pytest.importorskip("ray")
 
 from leaguectl.config.layers import resolve
 from leaguectl.core.errors import UsageError
-from leaguectl.core.records import Job, Match
+from leaguectl.core.records import Job, Match, split_job
 from leaguectl.distributed import (
     code_upload,
     connection,
@@ -66,7 +66,7 @@ def settings_with(game="kuhn_poker", **tables):
 def test_shards_keep_every_episode_with_its_opponent_and_side(counts, parts, alternate):
     matches = tuple(Match(f"p{i}", n * (1 + alternate)) for i, n in enumerate(counts))
     job = Job(3, "main", matches, seed=5, side=None if alternate else 1)
-    shards = sharding.split(job, parts)
+    shards = split_job(job, parts)
 
     def opponents(job):
         return [match.opponent for match in job.matches for _ in range(match.episodes)]

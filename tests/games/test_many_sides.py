@@ -12,8 +12,7 @@ from open_spiel.python.policy import TabularPolicy
 import leaguectl
 from leaguectl import League, Outcomes
 from leaguectl.core.errors import UsageError
-from leaguectl.core.records import Job, Match, join_outcomes
-from leaguectl.distributed.sharding import split
+from leaguectl.core.records import Job, Match, join_outcomes, split_job
 from leaguectl.games.sides import assign_sides
 from tests.small import files_of, train
 
@@ -47,7 +46,8 @@ def test_whatever_the_seats_advantages_equal_players_score_half(count, seed, sha
     job = Job(0, "a", (Match("b", 2 * count),), seed)
     worth = np.random.default_rng(seed).integers(3, size=count)
     parts = [
-        Outcomes.of_sides(part, np.tile(worth, (part.episodes, 1))) for part in split(job, shards)
+        Outcomes.of_sides(part, np.tile(worth, (part.episodes, 1)))
+        for part in split_job(job, shards)
     ]
     outcomes = join_outcomes(parts)
     wins, draws, losses = outcomes.counts()

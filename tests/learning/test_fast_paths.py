@@ -92,7 +92,7 @@ def test_numpy_gives_torchs_outputs_and_gradient(name, critic, threads):
         outputs = ppo.module.actor.dense().infer(data.inputs)
         for loss in (
             FusedLoss(inputs, ppo.distribution),
-            TorchLoss(inputs, ppo.distribution, ppo.ema),
+            TorchLoss(inputs, ppo.distribution, ppo.magnet),
         ):
             ppo.backpropagate(data, batch, loss)
             gradients.append(ppo.optimizer.gradient.clone())

@@ -60,8 +60,29 @@ def test_what_the_user_set_stays():
 )
 def test_hidden_information_brings_the_barrier_and_a_critic_that_sees_all(name, is_open):
     settings = defaults(name)
-    expected = (0, "shared") if is_open else (0.1, "opponent")
-    assert (settings.learner.barrier, settings.network.critic) == expected
+    expected = (False, "shared") if is_open else (True, "opponent")
+    assert (settings.learner.barrier > 0, settings.network.critic) == expected
+
+
+def test_a_small_game_gets_a_higher_barrier_than_a_large_one():
+    small, large = (defaults(name).learner for name in ("leduc_poker", "openspiel:phantom_ttt"))
+    assert (small.barrier, large.barrier) == (0.3, 0.1)
+
+
+@pytest.mark.parametrize(
+    ("name", "moves"),
+    [("connect_four", 10), ("openspiel:othello", 12), ("openspiel:clobber", 0), ("kuhn_poker", 0)],
+)
+def test_only_a_board_that_learns_a_policy_starts_at_random(name, moves):
+    assert defaults(name).learner.random_start == moves
+
+
+@pytest.mark.parametrize(
+    ("budget", "width"),
+    [({"time": 300}, 128), ({"time": 600}, 256), ({}, 256), ({"time": 600, "steps": 10**6}, 128)],
+)
+def test_a_long_budget_gets_a_board_a_wider_network(budget, width):
+    assert defaults("connect_four", budget=budget).network.hidden == [width, width]
 
 
 def test_a_librarys_game_gets_what_the_built_in_one_gets():
@@ -79,7 +100,7 @@ def test_continuous_actions_get_less_entropy_than_discrete_ones():
 
 def test_the_choices_are_printed_and_stored(cli, tmp_path):
     assert "network.critic=opponent" in train(cli).err
-    assert Folder(tmp_path / "league").read().settings["learner"]["barrier"] == 0.1
+    assert Folder(tmp_path / "league").read().settings["learner"]["barrier"] == 0.3
 
 
 def test_the_weights_in_force_are_logged_and_do_not_depend_on_the_unroll(cli, tmp_path):
@@ -89,7 +110,7 @@ def test_the_weights_in_force_are_logged_and_do_not_depend_on_the_unroll(cli, tm
         figures = Folder(tmp_path / league).history()[-1].figures
         logged.append([figures[f"learner/main/{key}"] for key in keys])
     assert logged[0] == pytest.approx(logged[1])
-    assert logged[0] == pytest.approx([0.3 / 11**0.5, 0.2 / 11**0.5, 1 - 11**-0.5], rel=0.05)
+    assert logged[0] == pytest.approx([0.3 / 11**0.5, 0.2 / 11**0.5, 0.5], rel=0.05)
 
 
 def test_exploiters_have_smaller_batches_and_follow_a_later_change(cli, tmp_path):

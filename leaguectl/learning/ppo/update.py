@@ -32,7 +32,7 @@ _COLUMNS = {key: name for name, key in _STORED_COLUMNS.items()}
 
 
 class PPO:
-    """The Algorithm of most games. The EMA is the magnet towards which the policy is pulled."""
+    """The Algorithm of most games. Its policy is pulled towards a magnet, so that it settles."""
 
     make_actor: ClassVar[Callable[..., Actor]] = PPOActor
 
@@ -41,7 +41,8 @@ class PPO:
             raise UsageError('network.head = "afterstate" needs learner.algorithm = "td".')
         critic = make_critic(trainee.online, trainee.group, trainee.privileged, trainee.seed)
         self.module = module = ActorCritic(trainee.network, critic)
-        self.ema, self.distribution = trainee.ema, trainee.online.distributions[trainee.group]
+        self.magnet = trainee.magnet
+        self.distribution = trainee.online.distributions[trainee.group]
         self.settings = settings = trainee.settings
         self.optimizer = AdamW(module, settings.max_grad_norm, settings.weight_decay)
         self.scale = ReturnScale()
@@ -150,7 +151,7 @@ class PPO:
             log_probs=log_probs,
             advantages=advantages / deviation,
             targets=(targets - mean) / deviation,
-            magnet_logits=infer_all(self.ema, data.inputs).logits if tuning.magnet else None,
+            magnet_logits=infer_all(self.magnet, data.inputs).logits if tuning.magnet else None,
             teacher_logits=data.teacher_logits,
         )
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from leaguectl.config.settings import GameSettings
-from leaguectl.core.errors import LeagueError, UsageError
+from leaguectl.core.errors import LeagueError, UsageError, UserCodeError
 from leaguectl.core.game import Game, GameWrapper, Step
 from leaguectl.core.planner import Planner
 from leaguectl.core.policy import Turn
@@ -18,7 +18,8 @@ from leaguectl.core.spaces import Batch, flatten, map_batch
 from leaguectl.games.loading import make_game
 from leaguectl.games.staggered import Staggered
 from leaguectl.games.wrappers.workers.buffers import SharedBuffers
-from leaguectl.games.wrappers.workers.server import Assignment
+from leaguectl.games.wrappers.workers.server import Assignment, GameServer
+from leaguectl.games.wrappers.workers.service import Service
 from leaguectl.games.wrappers.workers.worker import SPAWN, Worker
 
 _MAX_SHARED_BYTES = 2**28
@@ -65,7 +66,8 @@ class WorkerGame(GameWrapper):
         self.close_workers = weakref.finalize(self, _close_all, self.workers)
         for index in range(workers):
             share = Assignment(settings, index, workers, capacity, memory, self._is_staggered)
-            self.workers.append(Worker(share))
+            name, timeout = f"Worker {index}", settings.worker_timeout
+            self.workers.append(Worker(Service(name, settings.name, GameServer, (share,), timeout)))
 
     def reset(self, seeds: np.ndarray) -> None:
         if len(seeds) > self.max_episodes:
@@ -170,12 +172,15 @@ class WorkerGame(GameWrapper):
         for index, call in calls.items():
             try:
                 self.workers[index].send(*call)
-                begun.append(self.workers[index])
+                begun.append(index)
             except LeagueError as error:
                 failures.append(error)
-        for worker in begun:
+        for index in begun:
             try:
-                results.append(worker.receive())
+                results.append(self.workers[index].receive())
+            except UserCodeError as error:  # A worker numbers its own episodes from 0.
+                row = None if error.row is None else error.row * len(self.workers) + index
+                failures.append(error.at(row))
             except LeagueError as error:
                 failures.append(error)
         if failures:

@@ -1,26 +1,18 @@
 """Inside a worker: its own copy of the game, playing its share of the episodes."""
 
-import sys
-from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
-from multiprocessing.connection import Connection
 from typing import Any
 
 import numpy as np
 
 from leaguectl.config.settings import GameSettings
-from leaguectl.core.errors import CODE_FAULTS, LeagueError, UserCodeError
-from leaguectl.core.remarks import Remark, remarks_to
 from leaguectl.core.spaces import write
 from leaguectl.games.loading import make_game
 from leaguectl.games.protocol import stated_places
 from leaguectl.games.wrappers.staggered import staggered
 from leaguectl.games.wrappers.workers.buffers import SharedBuffers
-from leaguectl.games.wrappers.workers.lifetime import live_with_parent
 from leaguectl.games.wrappers.workers.natives import pickled
-from leaguectl.usercode.imports import installed_paths
-from leaguectl.usercode.watchdog import watch_for_hangs
 
 
 @dataclass(frozen=True)
@@ -34,46 +26,9 @@ class Assignment:
     memory: Any
     """The shared bytes under the buffers."""
     is_staggered: bool = False
-    paths: list[str] = field(default_factory=installed_paths)
 
 
-def serve(assignment: Assignment, pulse: Any, pipe: Connection) -> None:
-    """Says when it is ready, then answers each `(method, *arguments)`.
-
-    An answer is a result or an error, with any new remarks.
-    """
-    live_with_parent()
-    sys.path[:] = assignment.paths
-    remarks: list[Remark] = []
-
-    def answer(reply: Any) -> None:
-        pipe.send((reply, remarks))
-        remarks.clear()
-
-    notify = partial(print, file=sys.stderr)
-    with suppress(EOFError, OSError), remarks_to(remarks.append), watch_for_hangs(notify):
-        server = _attempt(assignment, _Server, assignment, pulse)
-        answer(server if isinstance(server, LeagueError) else None)
-        while not isinstance(server, LeagueError):
-            method, *arguments = pipe.recv()
-            answer(_attempt(assignment, getattr(server, method), *arguments))
-            if method == "close":
-                break
-
-
-def _attempt(assignment: Assignment, function: Any, *arguments: Any) -> Any:
-    try:
-        return function(*arguments)
-    except UserCodeError as error:
-        row = None if error.row is None else error.row * assignment.count + assignment.index
-        return error.at(row)
-    except LeagueError as error:
-        return error
-    except CODE_FAULTS as error:
-        return UserCodeError.wrap(assignment.settings.name, error)
-
-
-class _Server:
+class GameServer:
     """Episodes are numbered within this worker, and `buffers` holds only its rows."""
 
     def __init__(self, assignment: Assignment, pulse: Any) -> None:

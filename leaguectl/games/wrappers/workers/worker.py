@@ -3,12 +3,13 @@
 import ctypes
 import multiprocessing
 import warnings
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NoReturn
 
 from leaguectl.core.errors import LeagueError, WorkerLostError
 from leaguectl.games.wrappers.workers import lifetime
-from leaguectl.games.wrappers.workers.server import Assignment, serve
+from leaguectl.games.wrappers.workers.service import Service, serve
 
 SPAWN = multiprocessing.get_context("spawn")
 
@@ -25,8 +26,8 @@ class Worker:
     _busy: bool
     """The process owes a reply."""
 
-    def __init__(self, assignment: Assignment) -> None:
-        self._assignment = assignment
+    def __init__(self, service: Service) -> None:
+        self._service = service
         self._pulse = SPAWN.RawValue(ctypes.c_uint64)
         self._start()
 
@@ -38,10 +39,10 @@ class Worker:
         with suppress(OSError):  # `receive` finds out that it is dead.
             self._pipe.send(call)
 
-    def receive(self) -> Any:
+    def receive(self, while_waiting: Callable[[], None] = lambda: None) -> Any:
         """The result of the call under way. Raises what the call raised."""
-        timeout = self._assignment.settings.worker_timeout
-        self._wait(timeout if self._ready else max(timeout, _START_SECONDS))
+        timeout = self._service.timeout
+        self._wait(timeout if self._ready else max(timeout, _START_SECONDS), while_waiting)
         try:
             reply, remarks = self._pipe.recv()
         except (EOFError, OSError):
@@ -62,7 +63,7 @@ class Worker:
 
     def _start(self) -> None:
         self._pipe, theirs = SPAWN.Pipe()
-        arguments = self._assignment, self._pulse, theirs
+        arguments = self._service, self._pulse, theirs
         self.process = SPAWN.Process(target=serve, args=arguments, daemon=True)
         self._busy, self._ready = True, False
         with theirs:
@@ -73,10 +74,11 @@ class Worker:
         self.process.join()
         self._pipe.close()
 
-    def _wait(self, timeout: float) -> None:
+    def _wait(self, timeout: float, while_waiting: Callable[[], None]) -> None:
         """Counts polls instead of reading a clock, so that time spent suspended is not a hang."""
         pulse, silence = self._pulse.value, 0.0
         while not self._pipe.poll(_POLL_SECONDS):
+            while_waiting()
             if not self.process.is_alive() and not self._pipe.poll():
                 self._replace_dead()
             silence = silence + _POLL_SECONDS if self._pulse.value == pulse else 0.0
@@ -95,5 +97,4 @@ class Worker:
     def _replace(self, reason: str) -> NoReturn:
         self._stop()
         self._start()
-        index, game = self._assignment.index, self._assignment.settings.name
-        raise WorkerLostError(f"Worker {index} of {game} {reason}.")
+        raise WorkerLostError(f"{self._service.name} of {self._service.game} {reason}.")
