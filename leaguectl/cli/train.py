@@ -25,7 +25,7 @@ def train(
     ] = False,
     seed: Annotated[int | None, Option(metavar="N", help="The league's seed.")] = None,
     workers: Annotated[
-        int | None, Option(metavar="N", help="Processes that step the game. Default: as it pays.")
+        int | None, Option(metavar="N", help="Processes that step the game. 0 also stops actors.")
     ] = None,
     device: Annotated[str | None, Option(metavar="D", help="auto, cpu, cuda or mps.")] = None,
     init: Annotated[str | None, Option(metavar="MODEL", help="Weights to start from.")] = None,

@@ -89,7 +89,7 @@ class EnvironmentLoop:
         """Only self-play has them, since its results go into no payoff and no rating."""
         if not (most := self._job.random_start):
             return None
-        return rng.integers(most + 1, size=owners.shape[1]) * ~owners.any(axis=0)
+        return np.where(owners.any(axis=0), 0, rng.integers(most + 1, size=owners.shape[1]))
 
     def _waves(self) -> Iterator[np.ndarray]:
         """A player that can be in only a few episodes at once narrows only its own matches."""

@@ -166,6 +166,14 @@ def test_a_league_of_afterstates_plays_as_it_did_and_resumes(cli):
     assert cli("train", "--iterations", 7, "-l", "afterstates", "--json").json["steps"] > 2719
 
 
+def test_a_league_with_actors_goes_on_with_the_job_that_they_were_playing(cli):
+    shutil.copytree(Path(__file__).with_name("3") / "actors", "actors")
+    before = Folder(Path("actors")).read().state.counters
+    larger = "--set=learner.batch=400"
+    summary = cli("train", "--iterations", 3, larger, "-l", "actors", "--json").json
+    assert (before.iterations, summary["games"] - before.games) == (2, 6)
+
+
 def test_a_league_of_long_episodes_holds_its_actions_and_goes_on_with_its_episodes(cli):
     shutil.copytree(Path(__file__).with_name("3") / "long", "long")
     player = leaguectl.load_player("long", "main")

@@ -38,7 +38,7 @@ def test_where_nash_conv_is_exact_the_audit_is_a_side_s_share_of_it(cli):
 
 def test_it_finds_a_weak_board_player_s_holes_and_tells_of_them():
     events = []
-    summary = run("connect_four", iterations=20, games=100, callback=events.append)
+    summary = run("connect_four", iterations=30, games=100, callback=events.append)
     audit, (event,) = summary["audit"], [each for each in events if each.kind == "audit"]
     assert 0.3 < audit["interval"][0] < audit["gain"] <= audit["interval"][1] <= 1
     assert 0 < audit["steps"] < 0.1 * summary["steps"] and audit["games"] >= 20
@@ -46,7 +46,7 @@ def test_it_finds_a_weak_board_player_s_holes_and_tells_of_them():
     assert asdict(Folder(Path("league")).read().state.counters.audit) == audit
     warnings = summary["verdict"]["warnings"]
     assert "loses to fixed" in warnings[0] and "the audit has found a hole" in warnings[1]
-    assert run("connect_four", iterations=20, games=100)["audit"] == audit
+    assert run("connect_four", iterations=30, games=100)["audit"] == audit
 
 
 def test_a_bot_that_does_better_than_the_trained_attacker_is_named():

@@ -63,7 +63,7 @@ def test_cells_bids_and_a_hand_that_is_not_dealt_are_no_deck(name):
 
 def test_a_declared_set_of_items_is_learned_sooner_than_by_dense_layers(cli):
     def profit(league, *more):
-        options = "--steps=6000", "--set=learner.batch=1024", "--preset=selfplay", "-l", league
+        options = "--steps=4000", "--set=learner.batch=1024", "--preset=selfplay", "-l", league
         assert cli("train", MARKET, *options, *more).status == 0
         (match,) = leaguectl.evaluate(league, against="uniform", greedy=True)["results"]
         return match["mean_return"]

@@ -8,8 +8,7 @@ import numpy as np
 import safetensors.numpy
 
 from leaguectl.core.records import Job, Match
-from leaguectl.league.roster import Player
-from leaguectl.networks.model_file import encode_model
+from leaguectl.networks.model_file import decode_model, encode_model
 from leaguectl.store.folder import key_of
 from leaguectl.training.context import TrainingContext
 from leaguectl.training.overlap.actor import Order
@@ -18,51 +17,55 @@ from leaguectl.training.runner import LocalRunner
 
 def order_for(job: Job, context: TrainingContext, runner: LocalRunner) -> Order:
     """With the learners' weights as they are now."""
-    players, files = {}, {}
-    for name in dict.fromkeys([job.player, *(match.opponent for match in job.matches)]):
-        players[name] = player = context.league.state.roster[name]
-        if player.kind == "active":
-            with runner.learner(name) as learner:
-                data = encode_model(learner.online if name == job.player else learner.ema)
-            players[name], files[key] = replace(player, weights=(key := key_of(data))), data
-    return _with_frozen_weights(job, players, files, context)
+    live = {}
+    for name in _names_in(job) & context.settings.players.keys():
+        with runner.learner(name) as learner:
+            live[name] = encode_model(learner.online if name == job.player else learner.ema)
+    return _order(job, live, context)
 
 
 def save_orders(orders: Sequence[Order], rounds: int) -> bytes:
     """As safetensors. Frozen players' weights are left out, since the league has them."""
-    about, arrays = [], {}
+    jobs, files = [], {}
     for order in orders:
-        about.append([asdict(order.job), [asdict(player) for player in order.players.values()]])
-        active = (player.model_key for player in order.players.values() if player.kind == "active")
-        arrays |= {key: np.frombuffer(order.files[key], np.uint8) for key in active}
-    text = json.dumps({"rounds": rounds, "orders": about})
-    return safetensors.numpy.save(arrays | {"about": np.frombuffer(text.encode(), np.uint8)})
+        jobs.append([asdict(order.job), {name: p.id for name, p in order.players.items()}])
+        for name, player in order.players.items():
+            if player.kind == "active":
+                files[f"{order.job.number}.{name}"] = order.files[player.model_key]
+    files["about"] = json.dumps({"rounds": rounds, "jobs": jobs}, sort_keys=True).encode()
+    return safetensors.numpy.save({name: np.frombuffer(files[name], np.uint8) for name in files})
 
 
-def load_orders(data: bytes, context: TrainingContext) -> tuple[list[Order], int] | None:
-    """The orders and the league's `rounds`. None if one of their players has left since."""
-    files = {key: array.tobytes() for key, array in safetensors.numpy.load(data).items()}
-    about, roster, orders = json.loads(files.pop("about")), context.league.state.roster, []
-    for job, seated in about["orders"]:
-        players = {fields["name"]: Player(**fields) for fields in seated}
-        if not all(_is_same(then, roster[then.id]) for then in players.values()):
-            return None
-        job = Job(**job | {"matches": tuple(Match(**match) for match in job["matches"])})
-        orders.append(_with_frozen_weights(job, players, files, context))
+def load_orders(data: bytes, context: TrainingContext) -> tuple[list[Order], int]:
+    """The orders, and the league's `rounds`. Raises if one of their players has left since."""
+    files = {name: array.tobytes() for name, array in safetensors.numpy.load(data).items()}
+    about, roster, orders = json.loads(files["about"]), context.league.state.roster, []
+    for fields, ids in about["jobs"]:
+        job = Job(**fields | {"matches": tuple(Match(**match) for match in fields["matches"])})
+        active = _names_in(job) & context.settings.players.keys()
+        if job.player not in active or any(roster[n].id != ids[n] for n in _names_in(job)):
+            raise ValueError("the league's players have changed")
+        live = {name: files[f"{job.number}.{name}"] for name in active}
+        for name, model in live.items():
+            decode_model(model, name)  # Actors trust what they are sent, so it is checked here.
+        orders.append(_order(job, live, context))
     return orders, int(about["rounds"])
 
 
-def _is_same(then: Player, now: Player) -> bool:
-    if (then.name, then.kind, then.source) != (now.name, now.kind, now.source):
-        return False
-    return then.kind == "active" or (then.weights, then.matchable) == (now.weights, now.matchable)
+def _names_in(job: Job) -> set[str]:
+    return {job.player, *(match.opponent for match in job.matches)}
 
 
-def _with_frozen_weights(
-    job: Job, players: dict[str, Player], files: Mapping[str, bytes], context: TrainingContext
-) -> Order:
-    frozen = [context.league.state.roster[p.id] for p in players.values() if p.kind != "active"]
-    for player in frozen:
-        context.policies.policy(player)  # Refuses what is missing, damaged or not trusted.
-    stored = {p.weights: context.store.weights(p.weights) for p in frozen if p.weights}
-    return Order(job, players, {**files, **stored})
+def _order(job: Job, live: Mapping[str, bytes], context: TrainingContext) -> Order:
+    """`live` has the model file of each active player in the job."""
+    players, files = {}, {}
+    for name in _names_in(job):
+        players[name] = player = context.league.state.roster[name]
+        if name in live:
+            players[name] = replace(player, weights=key_of(live[name]))
+            files[players[name].model_key] = live[name]
+        else:
+            context.policies.policy(player)  # Refuses what is missing, damaged or not trusted.
+            if player.weights:
+                files[player.weights] = context.store.weights(player.weights)
+    return Order(job, players, files)

@@ -10,13 +10,13 @@ weights that play are always one update old, and a run repeats exactly however l
 
 from collections import deque
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from time import perf_counter
 
 import numpy as np
+from safetensors import SafetensorError
 
-from leaguectl.core.errors import DamagedError
+from leaguectl.core.errors import LeagueError
 from leaguectl.core.records import Job, Match
 from leaguectl.training.context import TrainingContext
 from leaguectl.training.overlap.actor import Order
@@ -52,12 +52,14 @@ class Overlap:
         """Takes up the last commit's jobs, if they can still be played."""
         if (key := self._context.checkpoint.next_jobs) is None:
             return
-        with suppress(DamagedError, ValueError, LookupError, TypeError):
-            if found := load_orders(self._context.store.weights(key), self._context):
-                self._under_way, self._league.state.counters.rounds = found
-                for order in self._under_way:
-                    self._league.reopen(order.job)
-                self.teams[0].start(self._under_way)
+        try:
+            orders, rounds = load_orders(self._context.store.weights(key), self._context)
+        except (LeagueError, SafetensorError, ValueError, LookupError, TypeError):
+            return  # New jobs take their place.
+        self._under_way, self._league.state.counters.rounds = orders, rounds
+        for order in orders:
+            self._league.reopen(order.job)
+        self.teams[0].start(orders)
 
     def train(self, runner: LocalRunner, progress: float, pace: Pace) -> Iterator[JobResult]:
         """Issues the next iteration's jobs, and then learns from this one's."""
