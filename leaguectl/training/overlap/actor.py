@@ -1,6 +1,5 @@
 """Inside an actor process: its own copy of the game, playing shards of training jobs."""
 
-import os
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
@@ -19,9 +18,6 @@ from leaguectl.networks.model_file import decode_model
 from leaguectl.policies.cache import PolicyCache
 from leaguectl.policies.neural import NeuralPolicy
 from leaguectl.rollout.collector import Rollout, Unroll
-
-_NICENESS = 10
-"""Every job waits for the learner, so its threads go first where cores are short."""
 
 
 @dataclass(frozen=True)
@@ -48,8 +44,6 @@ class ActorServer:
     """The trainer has checked that the players' code is trusted. `teachers` are files by source."""
 
     def __init__(self, settings: Settings, teachers: dict[str, bytes], _pulse: Any) -> None:
-        if hasattr(os, "nice"):
-            os.nice(_NICENESS)
         torch.set_num_threads(1)
         held = ExitStack()
         held.enter_context(use_threads(1))
