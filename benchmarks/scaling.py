@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks import solver
+from benchmarks import solver, tabletop
 from benchmarks.harness import Run, judge, run_parts, trained
 from benchmarks.one_core import SCRATCH, on_a_core, side_by_side, train
 from leaguectl.store.folder import Folder
 
 CONNECT_FOUR = "openspiel:connect_four"
-OH_HELL = "openspiel:oh_hell(players=3,num_tricks_fixed=5)"
+OH_HELL = f"openspiel:{tabletop.OH_HELL}"
 PETTINGZOO = "pettingzoo:classic/connect_four-v3"
 NO_AUDIT = "--set", "eval.audit=0"
 

@@ -1,6 +1,5 @@
 """The learner actor: one process of one active player's learner."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from time import perf_counter
@@ -17,7 +16,7 @@ from leaguectl.distributed.object_store import unpack
 from leaguectl.learning.device import find_device, runs_in_numpy, uses_bfloat16
 from leaguectl.learning.learner import Learner
 from leaguectl.networks.model_file import decode_model, encode_model
-from leaguectl.rollout.trajectory import join
+from leaguectl.rollout.collector import join_unrolls
 
 
 @dataclass(frozen=True)
@@ -90,11 +89,9 @@ class LearnerActor:
         self, unroll_refs: list[ObjectRef], progress: float, seed: Sequence[int], staleness: int
     ) -> Update | None:
         """One update on the shards' unrolls, joined in the order given."""
-        parts = defaultdict(list)
-        for packed in ray.get(unroll_refs):
-            for group, trajectory in unpack(packed, self._spec.league.ray.compress).items():
-                parts[group].append(trajectory)
-        if not (unroll := {group: join(parts[group]) for group in sorted(parts)}):
+        is_compressed = self._spec.league.ray.compress
+        shards = [unpack(packed, is_compressed) for packed in ray.get(unroll_refs)]
+        if not (unroll := join_unrolls(shards)):
             return None
         start = perf_counter()
         metrics = self._learner.update(unroll, progress, np.random.default_rng(seed), staleness)

@@ -14,10 +14,16 @@ from leaguectl.core.stopwatch import Stopwatch
 from leaguectl.policies.neural import NeuralPolicy
 from leaguectl.rollout.episodes import EpisodeBatch, Observer
 from leaguectl.rollout.play import EnvironmentLoop
-from leaguectl.rollout.trajectory import Trajectory, TrajectoryBuilder
+from leaguectl.rollout.trajectory import Trajectory, TrajectoryBuilder, join
 
 Unroll = dict[int, Trajectory]
 """What was collected between two updates, by the index of the network that played it."""
+
+
+def join_unrolls(shards: Sequence[Unroll]) -> Unroll:
+    """The unrolls of a job's shards as one, in the order given."""
+    groups = sorted({group for shard in shards for group in shard})
+    return {group: join([shard[group] for shard in shards if group in shard]) for group in groups}
 
 
 class Rollout:

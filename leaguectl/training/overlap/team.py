@@ -12,7 +12,7 @@ from leaguectl.core.records import join_outcomes, split_job
 from leaguectl.core.retry import retry
 from leaguectl.games.wrappers.workers.service import Service
 from leaguectl.games.wrappers.workers.worker import Worker
-from leaguectl.rollout.trajectory import join
+from leaguectl.rollout.collector import join_unrolls
 from leaguectl.training.overlap.actor import ActorServer, Order, Played
 
 
@@ -64,8 +64,7 @@ class Team:
 
 
 def _joined(shards: Sequence[Played]) -> Played:
-    groups = sorted({group for shard in shards for group in shard.unroll})
-    unroll = {g: join([shard.unroll[g] for shard in shards if g in shard.unroll]) for g in groups}
+    unroll = join_unrolls([shard.unroll for shard in shards])
     seconds: Counter[str] = Counter()
     for shard in shards:
         seconds.update(shard.seconds)
