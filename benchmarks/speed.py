@@ -121,9 +121,9 @@ class HalfPrecisionGap(Observer):
 
     def acted(self, batch: EpisodeBatch, player: str, turn: Turn, actions: np.ndarray) -> None:
         full = self.policy.probabilities(turn)
-        self.policy.model.use_bfloat16(True)
+        self.policy.model.use_precision("bfloat16")
         self.gaps.extend(np.abs(self.policy.probabilities(turn) - full).max(axis=1))
-        self.policy.model.use_bfloat16(False)
+        self.policy.model.use_precision("float32")
 
 
 def memory() -> Iterator[bool]:

@@ -107,11 +107,11 @@ def collect(*arguments, **options):
     return list(rollout), rollout.outcomes
 
 
-def new_learner(game, network=None, bfloat16=False, **learner):
+def new_learner(game, network=None, precision="float32", **learner):
     plain = {"learning_rate": 1e-2, "entropy": 0.01, "magnet": 0, "average": 0, "minibatch": 128}
     model = new_model(game, **network or {})
     hidden = privileged_sizes(game, model.settings.critic)
-    return Learner(model, LearnerSettings(**plain | learner), hidden, 0, bfloat16)
+    return Learner(model, LearnerSettings(**plain | learner), hidden, 0, precision)
 
 
 def self_play(game, learner, jobs=30, episodes=128, teacher=None):

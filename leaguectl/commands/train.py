@@ -54,11 +54,11 @@ def open_trainer(
             context = _with_paying_workers(context, stack, notify)
         stack.callback(torch.set_num_threads, torch.get_num_threads())
         machine = context.device_config
-        in_numpy = runs_in_numpy(context.settings, machine.device, machine.precision == "bfloat16")
+        in_numpy = runs_in_numpy(context.settings, machine.device, machine.precision)
         torch.set_num_threads(1 if in_numpy else machine.threads)
         if machine.device == "cuda":
             stack.enter_context(torch.backends.cudnn.flags(enabled=True, deterministic=True))
-        stack.enter_context(use_threads(machine.threads))
+        stack.enter_context(use_threads(machine.threads, overlap.free_cores if overlap else None))
         references = ReferenceLoader(context, request.trust)
         runner = _make_runner(context, request.ray, stack)
         if overlap and isinstance(runner, LocalRunner):

@@ -401,8 +401,8 @@ class MachineSettings(Section):
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
     """Where networks run."""
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
-    """Of the learners' trunks. `auto` is bfloat16 where the hardware has it, except for dense
-    networks on the CPU, which are faster in float32."""
+    """Of the matrix products in training. `auto` takes the fastest that the hardware has: bfloat16,
+    or for dense networks on the CPU, 16-bit fixed point."""
     half_opponents: bool = False
     """Run frozen opponents in bfloat16 while collecting."""
     threads: Annotated[int, Field(ge=1, le=1024)] | None = None

@@ -5,6 +5,7 @@ from typing import Any
 
 import numba
 from llvmlite import ir
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 
@@ -19,6 +20,11 @@ def kernel(function: Callable[..., Any], **options: Any) -> Any:
 def summing_kernel(function: Callable[..., Any]) -> Any:
     """A kernel that may add up in any order, so that its dot products run on vectors."""
     return kernel(function, fastmath={"reassoc", "contract"})
+
+
+def operation(definition: Callable[..., Any]) -> Any:
+    """A Numba intrinsic: kernels call it without the first argument of its `definition`."""
+    return intrinsic(definition)
 
 
 def _vector_addition(length: int) -> Any:
@@ -41,7 +47,19 @@ def _vector_addition(length: int) -> Any:
     def add(_: Any, target: Any, i: Any, source: Any, j: Any) -> Any:
         return numba.void(target, numba.int64, source, numba.int64), emit
 
-    return intrinsic(add)
+    return operation(add)
 
 
 add_four, add_sixteen = _vector_addition(4), _vector_addition(16)
+
+
+@operation
+def word_at(_: Any, matrix: Any, row: Any, column: Any) -> Any:
+    """For kernels: eight bytes of a contiguous matrix of bytes, as one number. It is unchecked."""
+
+    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        array = context.make_array(matrix)(context, builder, arguments[0])
+        first = cgutils.get_item_pointer(context, builder, matrix, array, arguments[1:])
+        return builder.load(builder.bitcast(first, ir.IntType(64).as_pointer()), align=1)
+
+    return numba.uint64(matrix, numba.int64, numba.int64), emit

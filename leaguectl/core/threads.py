@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
@@ -17,7 +18,16 @@ from threadpoolctl import threadpool_limits
 T = TypeVar("T")
 
 _LEAST_WORK = 4_000_000  # Multiplications that repay waking a thread.
-_pool: ContextVar[tuple[ThreadPoolExecutor, int] | None] = ContextVar("pool", default=None)
+
+
+@dataclass(frozen=True)
+class _Threads:
+    count: int
+    helpers: ThreadPoolExecutor
+    free_cores: Callable[[], int] | None
+
+
+_threads: ContextVar[_Threads | None] = ContextVar("threads", default=None)
 
 
 def usable_cores() -> int:
@@ -28,25 +38,33 @@ def usable_cores() -> int:
 
 
 @contextmanager
-def use_threads(count: int) -> Iterator[None]:
-    """Within the block, `map_shards` uses up to `count` threads, this one included."""
+def use_threads(count: int, free_cores: Callable[[], int] | None = None) -> Iterator[None]:
+    """Within the block, `map_shards` uses up to `count` threads, this one included.
+
+    It uses no more at a time than `free_cores` says, since all would wait for one that had no core.
+    """
     # Once glibc has freed a block this large, it keeps smaller ones instead of mapping each anew.
     # Otherwise every temporary array of an update pays for its page faults.
     np.empty(31 * 2**20, np.uint8)
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(max(1, count - 1)) as pool:
-        token = _pool.set((pool, count))
+        token = _threads.set(_Threads(count, pool, free_cores))
         try:
             yield
         finally:
-            _pool.reset(token)
+            _threads.reset(token)
 
 
 def map_shards(task: Callable[[slice], T], rows: int, work_per_row: int) -> list[T]:
     """`task` over slices that cover `rows`. The split never depends on timing."""
-    pool, count = _pool.get() or (None, 1)
-    parts = min(count, rows, rows * work_per_row // _LEAST_WORK)
-    if pool is None or parts < 2:
+    threads = _threads.get()
+    parts = min(threads.count if threads else 1, rows, rows * work_per_row // _LEAST_WORK)
+    if threads is None or parts < 2:
         return [task(slice(0, rows))]
-    spans = [slice(rows * i // parts, rows * (i + 1) // parts) for i in range(parts)]
-    others = [pool.submit(task, span) for span in spans[1:]]
-    return [task(spans[0]), *(future.result() for future in others)]
+    lanes = max(1, min(parts, threads.free_cores())) if threads.free_cores else parts
+
+    def run(lane: int) -> list[T]:
+        mine = range(parts * lane // lanes, parts * (lane + 1) // lanes)
+        return [task(slice(rows * i // parts, rows * (i + 1) // parts)) for i in mine]
+
+    others = [threads.helpers.submit(run, lane) for lane in range(1, lanes)]
+    return run(0) + [result for future in others for result in future.result()]

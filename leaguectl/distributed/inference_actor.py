@@ -19,6 +19,7 @@ from leaguectl.distributed import code_upload, sharding
 from leaguectl.distributed.object_store import ModelCache, Weights, receive
 from leaguectl.networks.heads import Outputs
 from leaguectl.networks.model import Model, Prediction
+from leaguectl.networks.network import Precision
 from leaguectl.policies.neural import NeuralPolicy
 
 InferenceReply = tuple[Outputs[np.ndarray], np.ndarray | None]
@@ -28,7 +29,7 @@ InferenceReply = tuple[Outputs[np.ndarray], np.ndarray | None]
 @dataclass(frozen=True)
 class InferenceRequest:
     weights: Weights
-    bfloat16: bool
+    precision: Precision
     group: int
     inputs: np.ndarray
     state: np.ndarray | None
@@ -53,7 +54,7 @@ class InferenceActor:
         versions = 2 * len(settings.players) * (sharding.staleness_bound(own) + 1)
         device = "cuda" if own.inference_gpus else "cpu"
         self._models = ModelCache(settings.machine.cache_megabytes, versions, device)
-        self._batches: dict[tuple[str, bool, int], _Batch] = {}
+        self._batches: dict[tuple[str, Precision, int], _Batch] = {}
         threads = max(1, int(own.inference_cpus))
         self._worker = ThreadPoolExecutor(1, initializer=partial(torch.set_num_threads, threads))
 
@@ -62,7 +63,7 @@ class InferenceActor:
 
     async def answer(self, request: InferenceRequest) -> InferenceReply:
         loop = asyncio.get_running_loop()
-        key = request.weights.key, request.bfloat16, request.group
+        key = request.weights.key, request.precision, request.group
         if key not in self._batches:
             timer = loop.call_later(self._settings.inference_wait, self._run, key)
             self._batches[key] = _Batch(timer)
@@ -74,7 +75,7 @@ class InferenceActor:
             self._run(key)
         return await future
 
-    def _run(self, key: tuple[str, bool, int]) -> None:
+    def _run(self, key: tuple[str, Precision, int]) -> None:
         batch = self._batches.pop(key)
         batch.timer.cancel()
         # In a thread, so that the next batch gathers meanwhile.
@@ -85,7 +86,7 @@ class InferenceActor:
 
     def _forward(self, requests: Sequence[InferenceRequest]) -> list[InferenceReply]:
         first = requests[0]
-        network = self._models.model(first.weights, first.bfloat16).networks[first.group]
+        network = self._models.model(first.weights, first.precision).networks[first.group]
         inputs = network.tensor(np.concatenate([request.inputs for request in requests]))
         states = [request.state for request in requests if request.state is not None]
         with torch.inference_mode():
@@ -131,12 +132,14 @@ class Client:
 class RemotePolicy(NeuralPolicy):
     """Draws its moves here, from outputs computed elsewhere. `shape` lends only its layout."""
 
-    def __init__(self, shape: Model, client: Client, weights: Weights, bfloat16: bool) -> None:
+    def __init__(
+        self, shape: Model, client: Client, weights: Weights, precision: Precision
+    ) -> None:
         super().__init__(shape)
-        self.weights, self._client, self._bfloat16 = weights, client, bfloat16
+        self.weights, self._client, self._precision = weights, client, precision
 
     def forward(self, turn: Turn) -> Prediction:
         inputs = self.model.inputs(turn.seat, turn.observations)
         group = self.model.group_of[turn.seat]
-        request = InferenceRequest(self.weights, self._bfloat16, group, inputs, turn.state)
+        request = InferenceRequest(self.weights, self._precision, group, inputs, turn.state)
         return Prediction(inputs, *self._client.ask(request))

@@ -13,7 +13,7 @@ from leaguectl.core.metrics import UpdateMetrics
 from leaguectl.distributed import data_parallel
 from leaguectl.distributed.node import set_up_process
 from leaguectl.distributed.object_store import unpack
-from leaguectl.learning.device import find_device, runs_in_numpy, uses_bfloat16
+from leaguectl.learning.device import find_device, learner_precision, runs_in_numpy
 from leaguectl.learning.learner import Learner
 from leaguectl.networks.model_file import decode_model, encode_model
 from leaguectl.rollout.collector import join_unrolls
@@ -61,8 +61,8 @@ class LearnerActor:
     def start(self, rendezvous: tuple[str, int] | None) -> None:
         place = self._spec.place
         self._device = find_device("cuda" if place.gpus else "cpu")
-        self._bfloat16 = uses_bfloat16(self._spec.league, self._device)
-        in_numpy = runs_in_numpy(self._spec.league, self._device, self._bfloat16)
+        self._precision = learner_precision(self._spec.league, self._device)
+        in_numpy = runs_in_numpy(self._spec.league, self._device, self._precision)
         self._threads = set_up_process(place.cpus, in_numpy and self._processes == 1)
         if rendezvous is not None:
             if self._rank:
@@ -78,7 +78,7 @@ class LearnerActor:
             spec.settings,
             spec.privileged,
             spec.league.seed,
-            self._bfloat16,
+            self._precision,
             data_parallel.parallel_algorithm(spec.settings.algorithm) if is_shared else None,
         )
         if state is not None:

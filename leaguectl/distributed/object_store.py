@@ -17,6 +17,7 @@ from leaguectl.core.lru_cache import LRUCache
 from leaguectl.distributed import code_upload
 from leaguectl.networks.model import Model
 from leaguectl.networks.model_file import decode_model
+from leaguectl.networks.network import Precision
 from leaguectl.rollout.collector import Unroll
 from leaguectl.rollout.trajectory import Trajectory
 from leaguectl.store.folder import key_of
@@ -70,18 +71,18 @@ class ModelCache:
         self._transient: LRUCache[tuple[Model, int]] = LRUCache(versions)
         self._device = device
 
-    def model(self, weights: Weights, bfloat16: bool = False) -> Model:
+    def model(self, weights: Weights, precision: Precision = "float32") -> Model:
         """Each precision has its own copy: a paused shard may still be using the other."""
         cache = self._transient if weights.transient else self._frozen
-        return cache.get(f"{weights.key} {bfloat16}", partial(self._fetch, weights, bfloat16))[0]
+        return cache.get(f"{weights.key} {precision}", partial(self._fetch, weights, precision))[0]
 
-    def _fetch(self, weights: Weights, bfloat16: bool) -> tuple[Model, int]:
+    def _fetch(self, weights: Weights, precision: Precision) -> tuple[Model, int]:
         if weights.code is not None:
             code_upload.add_late_code(ray.get(weights.code))
         # In an inference actor, ray.get warns of blocking the event loop, from whatever thread.
         data = weights.data.future().result()
         model = decode_model(data, f"The model {weights.key}", trust=True)
-        model.use_bfloat16(bfloat16)
+        model.use_precision(precision)
         return model.to(self._device), weights.size
 
 

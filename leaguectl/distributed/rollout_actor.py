@@ -20,7 +20,12 @@ from leaguectl.distributed.object_store import ModelCache, Weights, pack
 from leaguectl.games.wrappers.workers import make_parallel_game
 from leaguectl.league.roster import Player
 from leaguectl.learning.algorithm import make_actor
-from leaguectl.learning.device import has_bfloat16, runs_in_numpy, uses_bfloat16
+from leaguectl.learning.device import (
+    has_bfloat16,
+    learner_precision,
+    opponent_precision,
+    runs_in_numpy,
+)
 from leaguectl.networks.model import Model
 from leaguectl.policies.cache import PolicyCache
 from leaguectl.policies.neural import NeuralPolicy, policy_of
@@ -83,10 +88,12 @@ class RolloutActor:
     def start(self, settings: Settings, servers: Sequence[ActorHandle]) -> None:
         # A setting of bfloat16 is for the learners' GPUs, or for an inference actor's.
         has_hardware = settings.ray.inference_gpus > 0 if servers else has_bfloat16("cpu")
-        bfloat16 = uses_bfloat16(settings, "cpu") and has_hardware
-        in_numpy = runs_in_numpy(settings, "cpu", bfloat16)
+        precision = learner_precision(settings, "cpu")
+        if precision == "bfloat16" and not has_hardware:
+            precision = "float32"
+        in_numpy = runs_in_numpy(settings, "cpu", precision)
         self._threads = set_up_process(settings.ray.actor_cpus, in_numpy)
-        self._settings, self._bfloat16 = settings, bfloat16
+        self._settings, self._precision = settings, precision
         self._models = ModelCache(settings.machine.cache_megabytes, 2 * len(settings.players))
         self._free = [EnvSlot(settings)]
         self._paused: dict[int, _Shard] = {}
@@ -126,7 +133,7 @@ class RolloutActor:
         if isinstance(shard.policy, RemotePolicy):
             shard.policy.weights = weights
         else:
-            shard.policy.model = self._models.model(weights, self._bfloat16)
+            shard.policy.model = self._models.model(weights, self._precision)
         return self._next_unroll(shard_id, shard)
 
     def abandon(self, shard_id: int) -> None:
@@ -156,14 +163,12 @@ class RolloutActor:
             if spec.code is not None:
                 code_upload.add_late_code(ray.get(spec.code))
             return slot.bots.policy(spec.player)
-        if spec.player.name == job.player:
-            half = job.learn and self._bfloat16
-        else:
-            half = job.learn and self._settings.machine.half_opponents
-            half = half and spec.player.kind != "active"
+        is_learner = job.learn and spec.player.name == job.player  # It goes into an Actor.
+        precision = self._precision if is_learner else "float32"
+        if job.learn and spec.player.kind != "active":
+            precision = opponent_precision(self._settings, self._precision)
         # A reference may have a network of another shape than the league's.
         if self._remote is not None and spec.player.kind != "reference":
-            return self._remote(spec.weights, half)
-        model = self._models.model(spec.weights, half)
-        is_learner = job.learn and spec.player.name == job.player  # It goes into an Actor.
+            return self._remote(spec.weights, precision)
+        model = self._models.model(spec.weights, precision)
         return NeuralPolicy(model) if is_learner else policy_of(model)

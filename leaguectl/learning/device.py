@@ -9,6 +9,8 @@ import torch
 from leaguectl.config.settings import Settings
 from leaguectl.core.errors import UsageError
 from leaguectl.core.threads import usable_cores
+from leaguectl.networks.fast import int16
+from leaguectl.networks.network import Precision
 
 
 @dataclass(frozen=True)
@@ -16,7 +18,7 @@ class DeviceConfig:
     """The `[machine]` settings with nothing left automatic. The names of its fields are stored."""
 
     device: str
-    precision: str
+    precision: Precision
     threads: int
     on_ray: bool = False
     """Then each actor's resources say where it runs, and this process only keeps the books."""
@@ -34,7 +36,7 @@ def choose_device_config(
     if earlier.get("device") != device:
         earlier = {}
     kept_in_float32 = machine.precision == "auto" and earlier.get("precision") == "float32"
-    precision = "bfloat16" if uses_bfloat16(settings, device) and not kept_in_float32 else "float32"
+    precision = "float32" if kept_in_float32 else learner_precision(settings, device)
     usual = earlier.get("threads")
     if not isinstance(usual, int):
         usual = usual_threads()
@@ -42,11 +44,20 @@ def choose_device_config(
     return DeviceConfig(device, precision, threads, on_ray)
 
 
-def uses_bfloat16(settings: Settings, device: str) -> bool:
-    """For a learner on this machine's `device`."""
+def learner_precision(settings: Settings, device: str) -> Precision:
+    """For a learner on this machine's `device`: the one that is set, or else the fastest."""
     if settings.machine.precision != "auto":
-        return settings.machine.precision == "bfloat16"
-    return (device != "cpu" or not settings.network.runs_in_numpy) and has_bfloat16(device)
+        return settings.machine.precision
+    if device == "cpu" and settings.network.runs_in_numpy:
+        return "int16" if int16.IS_AVAILABLE else "float32"
+    return "bfloat16" if has_bfloat16(device) else "float32"
+
+
+def opponent_precision(settings: Settings, learners: Precision) -> Precision:
+    """For frozen opponents in training games. Evaluation is always in float32."""
+    if settings.machine.half_opponents:
+        return "bfloat16"
+    return "int16" if learners == "int16" else "float32"
 
 
 def playing_device(settings: Settings) -> str:
@@ -60,9 +71,9 @@ def usual_threads() -> int:
     return min(torch.get_num_threads(), usable_cores(), 8)
 
 
-def runs_in_numpy(settings: Settings, device: str, bfloat16: bool) -> bool:
-    """Dense networks in float32 do, on the CPU. Torch's threads would then only get in the way."""
-    return settings.network.runs_in_numpy and device == "cpu" and not bfloat16
+def runs_in_numpy(settings: Settings, device: str, precision: Precision) -> bool:
+    """Dense networks do on the CPU, unless in bfloat16. Torch then needs no threads."""
+    return settings.network.runs_in_numpy and device == "cpu" and precision != "bfloat16"
 
 
 def find_device(name: str) -> str:

@@ -13,6 +13,7 @@ from leaguectl.core.metrics import UpdateMetrics
 from leaguectl.learning.algorithm import Algorithm, Trainee, algorithm_of, under
 from leaguectl.learning.averages import MovingAverage, magnet_span, player_span
 from leaguectl.networks.model import Model
+from leaguectl.networks.network import Precision
 from leaguectl.rollout.collector import Unroll
 
 
@@ -30,15 +31,17 @@ class Learner:
         settings: LearnerSettings,
         privileged: Sequence[int],
         seed: int,
-        bfloat16: bool = False,
+        precision: Precision = "float32",
         algorithm: type[Algorithm] | None = None,
     ) -> None:
         self.settings = settings
         self.online, self.ema = copy.deepcopy(initial), copy.deepcopy(initial)
-        self.online.use_bfloat16(bfloat16)
-        self.ema.use_bfloat16(False)
+        self.online.use_precision(precision)
+        self.ema.use_precision("float32")
         self._averages = [MovingAverage(net, settings.average) for net in self.ema.networks]
-        magnets = copy.deepcopy(self.ema).networks
+        magnet = copy.deepcopy(self.ema)
+        magnet.use_precision("int16" if precision == "int16" else "float32")
+        magnets = magnet.networks
         self._magnets = [MovingAverage(net, settings.average) for net in magnets]
         self._updates = [0] * len(initial.groups)
         make = algorithm or algorithm_of(settings)

@@ -23,7 +23,7 @@ from leaguectl.networks.encoders import input_shape
 from leaguectl.networks.fast.distinct import narrowed
 from leaguectl.networks.heads import Outputs
 from leaguectl.networks.lines import Lines
-from leaguectl.networks.network import Network
+from leaguectl.networks.network import Network, Precision
 from leaguectl.networks.tricks import Tricks
 
 
@@ -127,9 +127,9 @@ class Model(nn.Module):
             inputs[:, sharing.index(seat) - len(sharing)] = 1
         return inputs
 
-    def use_bfloat16(self, on: bool) -> None:
+    def use_precision(self, precision: Precision) -> None:
         for network in self.networks:
-            network.in_bfloat16 = on
+            network.precision = precision
 
     def softened(self) -> "Model":
         """A copy with its logits halved: a start for a player that is to find this one's faults.

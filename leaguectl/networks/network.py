@@ -4,7 +4,7 @@ import math
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -15,6 +15,7 @@ from torch.nn import functional
 from leaguectl.config.settings import NetworkSettings
 from leaguectl.networks.board import Board
 from leaguectl.networks.encoders import input_shape, make_encoder
+from leaguectl.networks.fast import int16
 from leaguectl.networks.fast.dense import Dense
 from leaguectl.networks.fast.layers import Layer
 from leaguectl.networks.fast.tokens import Tokens
@@ -23,6 +24,12 @@ from leaguectl.networks.heads.pointer import PointerHead
 from leaguectl.networks.items import Items
 from leaguectl.networks.patterns import CHANNELS, Patterns
 from leaguectl.networks.running_norm import RunningNorm
+
+Precision = Literal["float32", "bfloat16", "int16"]
+"""Of a network's matrix products. Its weights, and all else, stay in float32.
+
+`bfloat16` is for the encoder and the dense layers in torch. `int16` is for the `dense` form alone.
+"""
 
 
 @dataclass(frozen=True)
@@ -76,8 +83,7 @@ class Network(nn.Module):
         self.register_load_state_dict_pre_hook(_without_a_value)
         self._dense: Any = None
         self._viewed: list[Tensor] = []
-        self.in_bfloat16 = False
-        """Run the encoder and the dense layers in bfloat16. The rest stays in float32."""
+        self.precision: Precision = "float32"
 
     @property
     def device(self) -> torch.device:
@@ -109,7 +115,7 @@ class Network(nn.Module):
         x, tokens = self.scaler(inputs), self.patterns(inputs) if self.patterns else None
         if self.items:
             tokens, x = self.items(inputs, x)
-        if self.in_bfloat16:
+        if self.precision == "bfloat16":
             with torch.autocast(x.device.type, torch.bfloat16):
                 x = self._pool(x, tokens).float()
         else:
@@ -139,15 +145,17 @@ class Network(nn.Module):
         return tensor.to(device)
 
     def dense(self) -> Dense | None:
-        """This network for NumPy, if NumPy knows its parts and they are in float32 on the CPU."""
-        if not self._runs_in_numpy or self.in_bfloat16 or not self.value_scale.is_cpu:
+        """This network for NumPy, if NumPy knows its parts and precision, and it is on the CPU."""
+        if not self._runs_in_numpy or self.precision == "bfloat16" or not self.value_scale.is_cpu:
             return None
+        matmul = int16.matmul if self.precision == "int16" and int16.IS_AVAILABLE else np.matmul
         # Copying or flattening a network moves its parameters, and leaves the old views behind.
-        place = self._dense and self._dense.layers[-1].weight.ctypes.data
-        if not place or place != self._viewed[0].data_ptr():
+        head = self._dense and self._dense.layers[-1]
+        is_viewing = head and head.weight.ctypes.data == self._viewed[0].data_ptr()
+        if not is_viewing or head.matmul is not matmul:
             self._viewed = list(self.head.parameters())
             scaling = self.scaler.shift.numpy(), self.scaler.scale.numpy()
-            layers = [Layer.of(layer) for layer in (*self.layers, self.head)]
+            layers = [Layer.of(layer, matmul) for layer in (*self.layers, self.head)]
             if self.items and isinstance(self.head, PointerHead):
                 self._dense = Tokens(*scaling, layers, self.items, self.head)
             else:

@@ -16,6 +16,7 @@ from leaguectl.core.retry import retry
 from leaguectl.core.stopwatch import Stopwatch
 from leaguectl.games.wrappers.workers import WorkerGame
 from leaguectl.learning.algorithm import make_actor
+from leaguectl.learning.device import opponent_precision
 from leaguectl.learning.learner import Learner
 from leaguectl.learning.ppo.actor_critic import privileged_sizes
 from leaguectl.networks.model import Model
@@ -124,7 +125,10 @@ class LocalRunner(Runner):
             return policy_of(self.model(name))
         policy = self._context.policies.policy(self._roster[name])
         if isinstance(policy, NeuralPolicy):
-            policy.model.use_bfloat16(is_training and self._context.settings.machine.half_opponents)
+            precision = opponent_precision(
+                self._context.settings, self._context.device_config.precision
+            )
+            policy.model.use_precision(precision if is_training else "float32")
         return policy
 
     def test(self, job: Job, observers: Sequence[Observer] = ()) -> Outcomes:
@@ -154,7 +158,7 @@ class LocalRunner(Runner):
             settings.learner_of(name),
             privileged_sizes(context.game, settings.network.critic),
             settings.seed,
-            context.device_config.precision == "bfloat16",
+            context.device_config.precision,
         )
 
     def _warm_up(self) -> None:

@@ -8,6 +8,7 @@ import socket
 import stat
 import subprocess
 import sys
+import threading
 import time
 import tracemalloc
 from pathlib import Path, PureWindowsPath
@@ -21,7 +22,7 @@ from tensorboardX import event_file_writer
 from leaguectl.config.layers import resolve
 from leaguectl.core import jit
 from leaguectl.core.records import Job, Match
-from leaguectl.core.threads import usable_cores
+from leaguectl.core.threads import map_shards, usable_cores, use_threads
 from leaguectl.games.uniform import Uniform
 from leaguectl.learning import device
 from leaguectl.rollout.play import play
@@ -70,6 +71,39 @@ def test_a_run_on_ray_does_not_keep_later_ones_off_the_gpu(monkeypatch):
     on_ray = device.choose_device_config(settings, {}, on_ray=True)
     later = device.choose_device_config(settings, vars(on_ray))
     assert (on_ray.device, later.device, later.precision) == ("cpu", "cuda", "bfloat16")
+
+
+@pytest.mark.parametrize(
+    ("has_vnni", "setting", "earlier", "chosen"),
+    [
+        (True, "auto", None, "int16"),
+        (False, "auto", "int16", "float32"),
+        (True, "auto", "float32", "float32"),
+        (True, "float32", "int16", "float32"),
+    ],
+)
+def test_fixed_point_needs_the_hardware_and_a_league_that_is_not_in_float32(
+    monkeypatch, has_vnni, setting, earlier, chosen
+):
+    monkeypatch.setattr(device.int16, "IS_AVAILABLE", has_vnni)
+    settings = resolve([{"game": "x", "machine": {"device": "cpu", "precision": setting}}])
+    stored = {"device": "cpu", "precision": earlier}
+    assert device.choose_device_config(settings, stored).precision == chosen
+
+
+@pytest.mark.parametrize(("free", "threads"), [(-2, 1), (1, 1), (2, 2), (9, 3)])
+def test_busy_cores_change_who_takes_the_shards_and_never_the_shards(free, threads):
+    barrier, seen = threading.Barrier(threads), set()
+
+    def task(span):
+        if threading.get_ident() not in seen:
+            seen.add(threading.get_ident())
+            barrier.wait(30)
+        return span.start, span.stop
+
+    with use_threads(3, lambda: free):
+        assert map_shards(task, 9, 10**9) == [(0, 3), (3, 6), (6, 9)]
+    assert len(seen) == threads
 
 
 def test_kernels_run_without_a_folder_for_their_cache():

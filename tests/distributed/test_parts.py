@@ -202,4 +202,4 @@ def test_a_cpu_actor_takes_bfloat16_only_with_the_hardware_for_it(monkeypatch, h
     monkeypatch.setattr(rollout_actor, "set_up_process", lambda *_: None)
     actor = rollout_actor.RolloutActor()
     actor.start(resolve([{"game": "kuhn_poker", "machine": {"precision": "bfloat16"}}]), [])
-    assert actor._bfloat16 == has_hardware
+    assert actor._precision == ("bfloat16" if has_hardware else "float32")

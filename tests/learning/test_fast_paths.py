@@ -19,6 +19,7 @@ from leaguectl.learning.ppo.losses import LossInputs, TorchLoss
 from leaguectl.learning.ppo.update import PPO
 from leaguectl.learning.schedules import tune
 from leaguectl.networks.distributions import Categorical
+from leaguectl.networks.fast import int16
 from leaguectl.networks.heads import Outputs
 from leaguectl.networks.network import Network
 from tests.scripted import (
@@ -147,9 +148,34 @@ def test_the_flat_optimizer_is_torchs_adamw_with_clipping():
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
 
 
+def test_the_moments_of_idle_weights_never_turn_subnormal():
+    flat = AdamW(torch.nn.Linear(4, 3), max_grad_norm=1.0, weight_decay=0)
+    flat.gradient.fill_(1e-3)
+    for _ in range(1000):
+        flat.step(0.01)
+        assert not flat.momentum[0] or flat.momentum[0] >= torch.finfo().tiny
+    assert not flat.momentum.any()
+
+
+@pytest.mark.skipif(not int16.IS_AVAILABLE, reason="needs AVX-512 VNNI")
+def test_fixed_point_barely_changes_the_gradient_and_never_the_player():
+    game = make_game(GameSettings(name="connect_four"))
+    learner = new_learner(game, {"hidden": [96, 64]}, precision="int16")
+    self_play(game, learner, jobs=2)
+    data, ppo = collect(game, learner.online, 300)[0][0][0], learner.parts[0]
+    loss = FusedLoss(ppo.loss_inputs(data, tune(ppo.settings, 0), False), ppo.distribution)
+    gradients = []
+    for precision in ("int16", "float32"):
+        learner.online.use_precision(precision)
+        ppo.backpropagate(data, Minibatch(np.arange(len(data))), loss)
+        gradients.append(ppo.optimizer.gradient.clone())
+    assert 0 < (gradients[0] - gradients[1]).norm() < 0.02 * gradients[1].norm()
+    assert learner.ema.networks[0].dense().layers[0].matmul is np.matmul
+
+
 def test_bfloat16_barely_changes_the_probabilities():
     game = make_game(GameSettings(name="connect_four"))
-    learner = new_learner(game, {"hidden": [64, 64]}, bfloat16=True)
+    learner = new_learner(game, {"hidden": [64, 64]}, precision="bfloat16")
     self_play(game, learner, jobs=3, episodes=32)
     inputs = torch.from_numpy(collect(game, learner.online, 32)[0][0][0].inputs)
     half, full = (m.networks[0](inputs)[0].logits.softmax(1) for m in (learner.online, learner.ema))

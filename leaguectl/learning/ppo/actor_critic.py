@@ -40,8 +40,7 @@ class ActorCritic(nn.Module):
         actor, critic = self.actor.dense(), self.critic and self.critic.dense()
         assert actor is not None
 
-        def shard(span: slice) -> tuple[np.ndarray, np.ndarray]:
-            mine, part = rows[span], np.empty_like(out) if span.start else out
+        def block(mine: np.ndarray, part: np.ndarray) -> np.ndarray:
             actor_pass = actor.forward(data.inputs, mine, data.masks)
             outputs = actor_pass.outputs
             if critic and data.context is not None:
@@ -54,7 +53,16 @@ class ActorCritic(nn.Module):
                 )
                 by.value[:] = 0
             actor.backward(actor_pass, by, part)
-            return part, sums
+            return sums
+
+        def shard(span: slice) -> tuple[np.ndarray, np.ndarray]:
+            total, part = np.empty_like(out) if span.start else out, np.empty_like(out)
+            first, *later = np.array_split(rows[span], -(-len(rows[span]) // actor.rows_at_once))
+            sums = block(first, total)
+            for each in later:
+                sums += block(each, part)
+                total += part
+            return total, sums
 
         (_, sums), *others = map_shards(shard, len(rows), 3 * len(out))
         for part, more in others:
@@ -103,5 +111,5 @@ def make_critic(model: Model, group: int, privileged: int, seed: int) -> Network
             NetworkSettings(hidden=model.settings.hidden), Box(-np.inf, np.inf, (width,)), 0, 0
         )
         critic.initialise()
-    critic.in_bfloat16 = actor.in_bfloat16
+    critic.precision = actor.precision
     return critic.to(actor.device)

@@ -5,6 +5,7 @@ rows are computed once: games repeat their openings, and small ones repeat every
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -16,7 +17,8 @@ from leaguectl.networks.fast.layers import Layer, add_bias, places_of, scaled, t
 from leaguectl.networks.heads import Outputs
 from leaguectl.networks.patterns import CHANNELS, Patterns
 
-_NUMBERS_AT_ONCE = 2**20
+_NUMBERS_AT_ONCE = 2**18
+"""In one layer of a pass, so that they stay in the processor's cache."""
 
 
 @dataclass(frozen=True)
@@ -51,10 +53,14 @@ class Dense:
     """Its table comes before the other parameters, and its features before the other inputs."""
     scores_cells: bool
 
+    @cached_property
+    def rows_at_once(self) -> int:
+        return max(256, _NUMBERS_AT_ONCE // max(max(layer.weight.shape) for layer in self.layers))
+
     def infer(self, inputs: np.ndarray, masks: np.ndarray | None = None) -> Outputs[np.ndarray]:
         """With `masks`, the logits of illegal actions are finite, and mean nothing."""
-        outputs = np.empty((len(inputs), len(self.layers[-1][1])), np.float32)
-        block = max(256, _NUMBERS_AT_ONCE // max(max(weight.shape) for weight, _ in self.layers))
+        outputs = np.empty((len(inputs), len(self.layers[-1].bias)), np.float32)
+        block = self.rows_at_once
 
         def fill(span: slice) -> None:
             for start in range(span.start, span.stop, block):
@@ -76,12 +82,12 @@ class Dense:
             add_bias(values[0], np.zeros(start, np.float32), 0.0)
         for layer in self.layers[:-1]:
             values.append(layer.forward(values[-1]))
-        weight, bias = self.layers[-1]
-        masks = sparse_head.masks_if_it_pays(masks, rows, len(distinct), len(bias) - 1)
+        head = self.layers[-1]
+        masks = sparse_head.masks_if_it_pays(masks, rows, len(distinct), len(head.bias) - 1)
         if masks is None:
-            outputs = self.layers[-1].forward(values[-1], relu=False).take(places, 0)
+            outputs = head.forward(values[-1], relu=False).take(places, 0)
         else:
-            outputs = sparse_head.forward(values[-1], places, weight, bias, masks)
+            outputs = sparse_head.forward(values[-1], places, head.weight, head.bias, masks)
         if scores is not None:
             outputs[:, : scores.shape[1]] += scores.take(places, 0)
         return Pass(outputs, values, places, inputs, distinct, masks)
@@ -91,17 +97,17 @@ class Dense:
         values, places, patterns = forward.values, forward.places, self.patterns
         gradient, first_columns = np.column_stack(by), patterns.size if patterns else 0
         by_layers = places_of(self.layers, out[: self.size])
-        for index, (weight, bias) in reversed(list(enumerate(self.layers))):
-            is_head = index + 1 == len(values)
-            if is_head and forward.masks is not None:
+        for index, layer in reversed(list(enumerate(self.layers))):
+            is_head, mine = index + 1 == len(values), by_layers[index]
+            if is_head and (masks := forward.masks) is not None:
                 gradient = sparse_head.backward(
-                    gradient, values[index], places, weight, forward.masks, *by_layers[index]
+                    gradient, values[index], places, layer.weight, masks, mine.weight, mine.bias
                 )
                 continue
             if is_head:
-                gradient = _sum_by_place(gradient, places, len(values[0]), len(bias))
-            by_layers[index].learn(values[index], gradient, None if is_head else values[index + 1])
-            gradient = gradient @ (weight if index else weight[:, :first_columns])
+                gradient = _sum_by_place(gradient, places, len(values[0]), len(layer.bias))
+            mine.learn(values[index], gradient, None if is_head else values[index + 1])
+            gradient = layer.backward(gradient, None if index else first_columns)
         if patterns:
             through_relu(gradient, values[0], np.empty(patterns.size, np.float32))
             if self.scores_cells:

@@ -1,6 +1,7 @@
 """Linear layers and ReLUs in NumPy, forward and backward."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 from torch import nn
@@ -8,33 +9,43 @@ from torch import nn
 from leaguectl.core.jit import kernel
 from leaguectl.networks.running_norm import LIMIT
 
+Matmul = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
-class Layer(NamedTuple):
+
+@dataclass(frozen=True)
+class Layer:
     """Views of a torch layer's own memory, or of its place in a flat gradient."""
 
     weight: np.ndarray
     bias: np.ndarray
+    matmul: Matmul
 
     @classmethod
-    def of(cls, module: nn.Module) -> "Layer":
-        return cls(*(parameter.detach().numpy() for parameter in module.parameters()))
+    def of(cls, module: nn.Module, matmul: Matmul) -> "Layer":
+        weight, bias = (parameter.detach().numpy() for parameter in module.parameters())
+        return cls(weight, bias, matmul)
 
     def forward(self, inputs: np.ndarray, relu: bool = True) -> np.ndarray:
-        add_bias(outputs := inputs @ self.weight.T, self.bias, 0.0 if relu else -np.inf)
+        add_bias(outputs := self.matmul(inputs, self.weight.T), self.bias, 0.0 if relu else -np.inf)
         return outputs
+
+    def backward(self, gradient: np.ndarray, columns: int | None = None) -> np.ndarray:
+        """The gradient by the inputs, or by their first `columns`."""
+        return self.matmul(gradient, self.weight[:, :columns])
 
     def learn(self, inputs: np.ndarray, gradient: np.ndarray, relu: np.ndarray | None) -> None:
         """For a gradient's Layer: writes it. `gradient` is zeroed where the `relu` gave 0."""
         through_relu(gradient, relu, self.bias)
-        np.matmul(gradient.T, inputs, out=self.weight)
+        self.weight[:] = self.matmul(gradient.T, inputs)
 
 
 def places_of(layers: list[Layer], flat: np.ndarray) -> list[Layer]:
     """Views of the end of `flat`, in the shapes of `layers`."""
     views, end = [], len(flat)
-    for weight, bias in reversed(layers):
-        middle, start = end - bias.size, end - bias.size - weight.size
-        views.append(Layer(flat[start:middle].reshape(weight.shape), flat[middle:end]))
+    for layer in reversed(layers):
+        middle, start = end - layer.bias.size, end - layer.bias.size - layer.weight.size
+        weight = flat[start:middle].reshape(layer.weight.shape)
+        views.append(Layer(weight, flat[middle:end], layer.matmul))
         end = start
     return views[::-1]
 

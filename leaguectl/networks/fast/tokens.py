@@ -17,8 +17,6 @@ from leaguectl.networks.heads import Outputs
 from leaguectl.networks.heads.pointer import PointerHead
 from leaguectl.networks.items import POOLING, Items
 
-_ROWS_AT_ONCE = 128
-
 
 class Graph(NamedTuple):
     """The tokens of some rows, and how they are related."""
@@ -50,6 +48,8 @@ class TokenPass:
 class Tokens:
     """It has the methods of `Dense`. `layers` are the dense ones, with the head's last."""
 
+    rows_at_once = 128
+
     def __init__(
         self,
         shift: np.ndarray,
@@ -59,10 +59,12 @@ class Tokens:
         head: PointerHead,
     ) -> None:
         self.layers, self._norm, self._items = layers, (shift, scale), items
-        self._embedding, self._mixers = Layer.of(items.embedding), list(map(Layer.of, items.layers))
-        self._context = Layer(items.context.weight.detach().numpy(), np.zeros(0, np.float32))
+        matmul, no_bias = layers[-1].matmul, np.zeros(0, np.float32)
+        self._embedding = Layer.of(items.embedding, matmul)
+        self._mixers = [Layer.of(layer, matmul) for layer in items.layers]
+        self._context = Layer(items.context.weight.detach().numpy(), no_bias, matmul)
         self._all = [self._embedding, self._context, *self._mixers, *layers]
-        self.size = sum(array.size for layer in self._all for array in layer)
+        self.size = sum(array.size for layer in self._all for array in (layer.weight, layer.bias))
         self._pointers = head.kinds, head.items, head.sizes[0]
         item, relation, other = np.nonzero(items.related.transpose(1, 0, 2))
         firsts = np.searchsorted(item, np.arange(len(items.columns) + 1))
@@ -72,7 +74,7 @@ class Tokens:
     def infer(self, inputs: np.ndarray, masks: np.ndarray | None = None) -> Outputs[np.ndarray]:
         def run(span: slice) -> list[Outputs[np.ndarray]]:
             rows = np.arange(span.start, span.stop)
-            blocks = np.array_split(rows, 1 + len(rows) // _ROWS_AT_ONCE)
+            blocks = np.array_split(rows, 1 + len(rows) // self.rows_at_once)
             return [self.forward(inputs, block, masks).outputs for block in blocks]
 
         parts = [part for shard in map_shards(run, len(inputs), self.size) for part in shard]
@@ -88,7 +90,7 @@ class Tokens:
         _read_items(inputs, rows, slots, items.columns, items.identity, *self._norm, features)
         others = _read_others(inputs, rows, items.others, *self._norm)
 
-        embedded = features @ self._embedding.weight.T
+        embedded = self._embedding.matmul(features, self._embedding.weight.T)
         _spread(others @ self._context.weight.T, starts, embedded, 0)
         add_bias(embedded, self._embedding.bias, 0.0)
         tokens, mixing = embedded, []
@@ -122,17 +124,17 @@ class Tokens:
             by.logits, values[-1], forward.tokens, slots, forward.masks, *self._pointers
         )
         gradient[:, -1] = by.value
-        for index, (weight, _) in reversed(list(enumerate(self.layers))):
+        for index, layer in reversed(list(enumerate(self.layers))):
             is_head = index + 1 == len(self.layers)
             places.pop().learn(values[index], gradient, None if is_head else values[index + 1])
-            gradient = gradient @ (weight if index else weight[:, :pooled])
+            gradient = layer.backward(gradient, None if index else pooled)
         _spread(POOLING * gradient[:, :size], starts, by_tokens, 0)
         by_sums = gradient[:, size:].reshape(len(gradient), -1, self._items.shown).copy()
         _pool_by_feature(forward.features, starts, by_tokens, by_sums, True)
 
         for layer, (sums, change) in zip(self._mixers[::-1], forward.mixing[::-1], strict=True):
             places.pop().learn(sums, gradient := by_tokens.copy(), change)
-            by_sums = gradient @ layer.weight
+            by_sums = layer.backward(gradient)
             _send(links, by_tokens, by_sums, True)
             _spread(POOLING * _pool(by_sums, starts, sums.shape[1] - size), starts, by_tokens, 0)
         embedding.learn(forward.features, by_tokens, forward.embedded)

@@ -14,7 +14,9 @@ from leaguectl.core.threads import use_threads
 from leaguectl.games.loading import make_game
 from leaguectl.league.roster import Player
 from leaguectl.learning.algorithm import make_actor
+from leaguectl.learning.device import opponent_precision
 from leaguectl.networks.model_file import decode_model
+from leaguectl.networks.network import Precision
 from leaguectl.policies.cache import PolicyCache
 from leaguectl.policies.neural import NeuralPolicy
 from leaguectl.rollout.collector import Rollout, Unroll
@@ -43,12 +45,14 @@ class Played:
 class ActorServer:
     """The trainer has checked that the players' code is trusted. `teachers` are files by source."""
 
-    def __init__(self, settings: Settings, teachers: dict[str, bytes], _pulse: Any) -> None:
+    def __init__(
+        self, settings: Settings, teachers: dict[str, bytes], precision: Precision, _pulse: Any
+    ) -> None:
         torch.set_num_threads(1)
         held = ExitStack()
         held.enter_context(use_threads(1))
         self._game = held.enter_context(closing(make_game(settings.game)))
-        self._settings, self.close = settings, held.close
+        self._settings, self._precision, self.close = settings, precision, held.close
         self._files: dict[str, bytes] = {}
         megabytes = settings.machine.cache_megabytes
         self._policies = PolicyCache(self._game, self._fetch, megabytes, trust=True)
@@ -67,7 +71,11 @@ class ActorServer:
         self._files, learning = order.files, self._settings.learner_of(job.player)
         others = {match.opponent for match in job.matches} - {job.player}
         policies = {name: self._policies.policy(order.players[name]) for name in sorted(others)}
+        for policy in policies.values():
+            if isinstance(policy, NeuralPolicy):
+                policy.model.use_precision(opponent_precision(self._settings, self._precision))
         online = decode_model(self._fetch(order.players[job.player].model_key), job.player, True)
+        online.use_precision(self._precision)
         teacher = self._teachers.get(learning.teacher or "")
         policies[job.player] = make_actor(NeuralPolicy(online), learning, teacher)
         rollout = Rollout(self._game, rules, job, policies, stopwatch=stopwatch)

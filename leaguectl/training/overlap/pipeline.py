@@ -18,6 +18,7 @@ from safetensors import SafetensorError
 
 from leaguectl.core.errors import LeagueError
 from leaguectl.core.records import Job, Match
+from leaguectl.core.threads import usable_cores
 from leaguectl.training.context import TrainingContext
 from leaguectl.training.overlap.actor import Order
 from leaguectl.training.overlap.orders import load_orders, order_for, save_orders
@@ -33,11 +34,10 @@ class Overlap:
 
     def __init__(self, context: TrainingContext, actors: int) -> None:
         self._context, self._league, self.actors = context, context.league, actors
-        keys = context.checkpoint.teachers
-        teachers = {source: context.store.weights(key) for source, key in keys.items()}
-        self.teams = deque(Team(range(i, actors, 2), context.settings, teachers) for i in (0, 1))
+        self.teams = deque(Team(range(i, actors, 2), context) for i in (0, 1))
         """The first has the orders that are under way."""
         self._under_way: list[Order] | None = None
+        self._cores = usable_cores()
 
     def warm_up(self, runner: LocalRunner) -> None:
         """Has every actor load its kernels before the clock starts."""
@@ -80,6 +80,10 @@ class Overlap:
             playing = sum(played.seconds.values()) / len(self.teams[1].actors)
             pace.learn([job], playing + perf_counter() - start)
             yield JobResult(job, played.outcomes, updates)
+
+    def free_cores(self) -> int:
+        """The cores that the actors leave to the trainer at this moment."""
+        return self._cores - sum(actor.is_working for actor in self.teams[0].actors)
 
     def drop(self, player: str) -> None:
         """Abandons the jobs under way in which this player has a part."""

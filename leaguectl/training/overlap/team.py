@@ -6,22 +6,29 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from leaguectl.config.settings import Settings
 from leaguectl.core.errors import WorkerLostError
 from leaguectl.core.records import join_outcomes, split_job
 from leaguectl.core.retry import retry
 from leaguectl.games.wrappers.workers.service import Service
 from leaguectl.games.wrappers.workers.worker import Worker
 from leaguectl.rollout.collector import join_unrolls
+from leaguectl.training.context import TrainingContext
 from leaguectl.training.overlap.actor import ActorServer, Order, Played
 
 
 class Team:
     """Each actor plays one shard of every job. Nothing depends on which of them finishes first."""
 
-    def __init__(self, numbers: Iterable[int], settings: Settings, teachers: dict[str, bytes]):
+    def __init__(self, numbers: Iterable[int], context: TrainingContext) -> None:
+        settings, keys, machine = (
+            context.settings,
+            context.checkpoint.teachers,
+            context.device_config,
+        )
+        teachers = {source: context.store.weights(key) for source, key in keys.items()}
+        arguments = settings, teachers, machine.precision if machine.device == "cpu" else "float32"
         # An actor is never taken for hung, since a bot in it may think for as long as it likes.
-        service = Service("", settings.game.name, ActorServer, (settings, teachers), math.inf)
+        service = Service("", settings.game.name, ActorServer, arguments, math.inf)
         self.actors = [Worker(replace(service, name=f"Actor {number}")) for number in numbers]
         self._shards: list[list[Order]] = []
         self._unsent: set[int] = set()

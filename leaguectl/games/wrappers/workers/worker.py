@@ -54,6 +54,11 @@ class Worker:
             raise reply
         return reply
 
+    @property
+    def is_working(self) -> bool:
+        """Whether the call under way has yet to be answered."""
+        return self._busy and not self._pipe.closed and not self._pipe.poll()
+
     def close(self) -> None:
         """Lets an idle worker close its game, and ends the process either way."""
         if not self._busy:
