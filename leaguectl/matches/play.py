@@ -110,8 +110,8 @@ def note_replays(share: float = 1.0) -> None:
     if share > _NOTABLE_SHARE:
         remark(
             "replays",
-            "Many games were replays of others, and count once: neither player varies its moves. "
-            "Add --openings N, or raise it, to start them from other positions.",
+            "Many games were replays of others, and count once: the players vary their moves too "
+            "little. Add --openings N, or raise it, to start them from other positions.",
         )
 
 

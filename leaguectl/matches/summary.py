@@ -1,7 +1,7 @@
 """Plays a match between two policies, and sums it up with 95% intervals."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -90,13 +90,21 @@ def play_match(
     seed: int,
     side: int | None = None,
     openings: int = 0,
+    *,
+    counts_replays: bool = False,
 ) -> MatchResult:
-    """Plays two named policies against each other, from `side` or else from both in turn."""
+    """Plays two named policies against each other, from `side` or else from both in turn.
+
+    A replay says nothing new about who is the stronger. But it is a fair sample of what just these
+    two earn against each other, and `counts_replays` takes it as one.
+    """
     rival = rival_name(player[0], opponent[0])
     matches = (Match(rival, games * (1 + arena.settings.game.paired)),)
     job = Job(0, player[0], matches, seed, side, learn=False, lone=0, openings=openings)
     played = play_games(arena, job, {player[0]: player[1], rival: opponent[1]})
     check_openings(played)
+    if counts_replays:
+        played = replace(played, fingerprints=np.arange(job.episodes, dtype=np.uint64))
     return summarise(played, opponent[0])
 
 

@@ -129,13 +129,12 @@ def strongest_attack(
         return min(games, _SLOW_MATCHES * games / rival.cost)
 
     def match(player: Named, count: float, seed: int) -> MatchResult:
-        return play_match(arena, player, target, sides * math.ceil(count / sides), seed, side)
+        count = sides * math.ceil(count / sides)
+        return play_match(arena, player, target, count, seed, side, counts_replays=True)
 
     def trial_return(rival: Rival) -> float:
         result = match((rival.name, rival.policy), games_for(rival) / 4, trial)
-        is_certain = result.distinct <= sides < result.games  # One episode a side, replayed.
-        is_trusted = rival.method != "league" or is_certain
-        return result.mean_return if is_trusted else result.return_interval[0]
+        return result.return_interval[0] if rival.method == "league" else result.mean_return
 
     fewest = min(games, ENOUGH_GAMES)
     best = max((rival for rival in rivals if games_for(rival) >= fewest / 2), key=trial_return)
