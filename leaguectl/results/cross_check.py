@@ -9,18 +9,9 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from leaguectl.results.layout import Layout
-from leaguectl.results.outcomes import (
-    DRAW,
-    LOSS,
-    UNFINISHED,
-    WIN,
-    ZERO,
-    Doubt,
-    Outcomes,
-    is_called_off,
-    score,
-)
+from leaguectl.results.outcomes import Doubt, Outcomes
 from leaguectl.results.spreadsheet import CellError, Row, clean
+from leaguectl.results.vocabulary import DRAW, LOSS, UNFINISHED, WIN, ZERO, is_called_off, score
 
 DISPUTED = UNFINISHED + 1
 _NEARLY_ALL = 0.9

@@ -6,10 +6,10 @@ from pathlib import Path
 from leaguectl.core.errors import UsageError
 from leaguectl.results.cross_check import DISPUTED, CrossCheck
 from leaguectl.results.layout import Layout
-from leaguectl.results.outcomes import DRAW, LOSS, WIN, ZERO, is_unfinished
 from leaguectl.results.places import read_places
 from leaguectl.results.results import Results
 from leaguectl.results.spreadsheet import CellError, Row, Rows
+from leaguectl.results.vocabulary import DRAW, LOSS, WIN, ZERO, is_unfinished
 
 _MEMBERS = Layout(
     ["game", "player", "team", "place"],

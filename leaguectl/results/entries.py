@@ -14,9 +14,9 @@ import numpy as np
 from leaguectl.core.errors import UsageError
 from leaguectl.results.finishes import READERS
 from leaguectl.results.layout import Layout, label
-from leaguectl.results.outcomes import is_unfinished
 from leaguectl.results.roster import Roster, identity
 from leaguectl.results.spreadsheet import CellError, Row, Rows, clean
+from leaguectl.results.vocabulary import is_unfinished
 
 
 @dataclass(frozen=True, eq=False)

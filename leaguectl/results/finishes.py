@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from functools import lru_cache
 
-from leaguectl.results import outcomes
+from leaguectl.results import vocabulary
 from leaguectl.results.spreadsheet import CellError, clean
 
 LAST, ABSENT = 1e300, 2e300
@@ -20,33 +20,33 @@ _WORDS = {
 
 
 def _word(cell: str) -> float | None:
-    return _WORDS.get(outcomes.spelling(cell).replace(".", ""))
+    return _WORDS.get(vocabulary.spelling(cell).replace(".", ""))
 
 
 @lru_cache(maxsize=4096)
 def _place(cell: str) -> float:
-    text = outcomes.spelling(cell)
+    text = vocabulary.spelling(cell)
     if ordinal := _PLACE.fullmatch(text):
         return float(ordinal[1])
     if (place := _word(cell)) is not None:
         return place
-    if text.isalpha() and not outcomes.is_unfinished(cell):
+    if text.isalpha() and not vocabulary.is_unfinished(cell):
         raise CellError(
             f"{clean(cell)[:40]!r} is not a place. Number them from 1, the winner, and write DNF "
             "for last or DNS for absent"
         )
-    return math.nan if (number := outcomes.score(cell)) is None else number
+    return math.nan if (number := vocabulary.score(cell)) is None else number
 
 
 @lru_cache(maxsize=65_536)
 def _score(cell: str) -> float:
-    return _word(cell) or (math.nan if (score := outcomes.score(cell)) is None else -score)
+    return _word(cell) or (math.nan if (score := vocabulary.score(cell)) is None else -score)
 
 
 @lru_cache(maxsize=4096)
 def _result(cell: str) -> float:
-    scores = {outcomes.WIN: 1.0, outcomes.DRAW: 0.5, outcomes.LOSS: 0.0}
-    if (outcome := outcomes.word(cell)) is not None:
+    scores = {vocabulary.WIN: 1.0, vocabulary.DRAW: 0.5, vocabulary.LOSS: 0.0}
+    if (outcome := vocabulary.word(cell)) is not None:
         return -scores.get(outcome, math.nan)
     if (place := _score(cell)) < -1:
         raise CellError(

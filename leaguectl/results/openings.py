@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from leaguectl.results.outcomes import LOSS
+from leaguectl.results.vocabulary import LOSS
 
 _MOST_WAITING = 100_000
 _LEAST_SHARE = 0.8

@@ -1,4 +1,4 @@
-"""Reads how a game ended from the words, score lines and numbers that people use for it."""
+"""Reads how each game ended, from columns whose way of writing it shows in their first rows."""
 
 import re
 from collections.abc import Callable
@@ -8,50 +8,27 @@ from functools import lru_cache, partial
 
 from leaguectl.results.layout import Columns, Layout, label
 from leaguectl.results.roster import identity
-from leaguectl.results.spreadsheet import CellError, clean, parse_number
+from leaguectl.results.spreadsheet import CellError, clean
+from leaguectl.results.vocabulary import (
+    DRAW,
+    DRAWS,
+    LOSS,
+    SCORE_LINE,
+    UNFINISHED,
+    WIN,
+    WORDS,
+    ZERO,
+    higher_score,
+    is_bare_score_line,
+    is_called_off,
+    is_true,
+    is_unfinished,
+    spelling,
+    word,
+)
 
-WIN, DRAW, LOSS, ZERO, UNFINISHED = range(5)
-"""From the first player's side. ZERO is a loss, unless the file also has -1, when it is a draw."""
-
-_DRAWS = {
-    "draw",
-    "drawn",
-    "drew",
-    "tie",
-    "tied",
-    "bothbad",
-    "stalemate",
-    "jigo",
-    "1/2",
-    "1/2-1/2",
-    "=",
-}
-_WORDS = {
-    **dict.fromkeys(["win", "wins", "won", "w", "victory"], WIN),
-    **dict.fromkeys([*_DRAWS, "d", "t", "x"], DRAW),
-    **dict.fromkeys(["loss", "lost", "lose", "loses", "l", "defeat"], LOSS),
-}
-_CALLED_OFF = {
-    *("unfinished", "unterminated", "ongoing", "inprogress", "pending", "scheduled", "notstarted"),
-    *("aborted", "abandoned", "postponed", "cancelled", "canceled", "void", "notplayed"),
-}
-_NOT_FINISHED = {
-    *_CALLED_OFF,
-    *("", "*", "?", "-", "--", "p-p", "na", "n/a", "#n/a", "nan", "null", "none", "tbd"),
-    *("noresult", "\\n"),
-}
 _NUMBERS = {1.0: WIN, 0.5: DRAW, 0.0: ZERO, -1.0: LOSS, 2.0: LOSS}
 _CODINGS = ({1.0, 0.5, 0.0}, {1.0, 0.0, -1.0}, {1.0, 2.0})
-_FLAGS = {
-    **dict.fromkeys(["true", "yes", "y", "t", "1", "1.0"], True),
-    **dict.fromkeys(["false", "no", "n", "f", "0", "0.0", ""], False),
-}
-_SPELLINGS = str.maketrans(
-    {"½": "1/2", ",": ".", " ": None, "_": None} | dict.fromkeys("\u2013\u2014\u2212:", "-")
-)
-_REMARK = re.compile(r"(?<=.)(\(.*\)|\{.*\})$|(?<=\d)(aet|ot)$")
-_POINTS = r"(\d{0,3}1/2|\d{1,3}(?:\.\d\d?)?)"
-_SCORE_LINE = re.compile(f"([wdlt])?{_POINTS}-{_POINTS}")
 _BY_A_MARGIN = re.compile(r"(b|w|black|white)\+.*")
 """As Go players write it: B+R, W+2.5."""
 _CHESS = {"1-0", "0-1"}
@@ -68,51 +45,6 @@ class Doubt(IntEnum):
     """It is from one player's side, and the header leaves little doubt whose."""
     LOWER_MAY_WIN = 2
     EITHER_SIDE = 3
-
-
-@lru_cache(maxsize=4096)
-def spelling(cell: str) -> str:
-    """One spelling of a result, without a remark such as (bothbad) or {White mates}."""
-    return _REMARK.sub("", clean(cell).casefold().translate(_SPELLINGS))
-
-
-def is_unfinished(cell: str) -> bool:
-    return spelling(cell) in _NOT_FINISHED
-
-
-def is_called_off(status: str) -> bool:
-    return spelling(status) in _CALLED_OFF
-
-
-@lru_cache(maxsize=64)
-def is_true(cell: str) -> bool:
-    if (flag := _FLAGS.get(spelling(cell))) is None:
-        raise CellError(f"{clean(cell)[:40]!r} is neither true nor false")
-    return flag
-
-
-@lru_cache(maxsize=4096)
-def word(cell: str) -> int | None:
-    """The outcome that a word or a score line states."""
-    text = spelling(cell)
-    if text in _WORDS:
-        return _WORDS[text]
-    if line := _SCORE_LINE.fullmatch(text):
-        ours, theirs = (float(points.replace("1/2", ".5")) for points in line.groups()[1:])
-        return _WORDS[line[1]] if line[1] else _compare(ours, theirs)
-    return UNFINISHED if text in _NOT_FINISHED else None
-
-
-def is_bare_score_line(cell: str) -> bool:
-    """Whether it has a winner but does not say whose points come first, as 0-1 and unlike L 0-1."""
-    line = _SCORE_LINE.fullmatch(spelling(cell))
-    return line is not None and not line[1] and word(cell) != DRAW
-
-
-@lru_cache(maxsize=65_536)
-def score(cell: str) -> float | None:
-    """None if the game was not played."""
-    return None if is_unfinished(cell) else parse_number(cell, signed=True)
 
 
 class Outcomes:
@@ -149,7 +81,7 @@ class Outcomes:
         outcomes = [self._outcome_or_none(cells) for cells in sample]
         self.is_readable = outcomes.count(None) < sum(o not in (None, UNFINISHED) for o in outcomes)
         decisive = {spelling(cell) for cell, outcome in self._known.items() if outcome in _OPPOSITE}
-        lines = {text for text in decisive if _SCORE_LINE.fullmatch(text)} - _CHESS
+        lines = {text for text in decisive if SCORE_LINE.fullmatch(text)} - _CHESS
         self.puts_the_higher_score_first = bool(lines) and LOSS not in outcomes
         self.doubt = self._doubt(has_score_lines=bool(lines))
         # Chess's 1-0 is White's and the pools' 1 is the home side's, whichever is listed first.
@@ -188,7 +120,7 @@ class Outcomes:
         if self._kind != "result":
             return self._kind == "score"
         text = spelling(cells[self.at["result"]])
-        return text not in _WORDS and text not in _CHESS and bool(_SCORE_LINE.fullmatch(text))
+        return text not in WORDS and text not in _CHESS and bool(SCORE_LINE.fullmatch(text))
 
     def names_no_winner(self, cells: list[str]) -> bool:
         return self._kind == "winner" and not is_called_off(cells[self.at["winner"]])
@@ -284,7 +216,7 @@ class Outcomes:
                 return LOSS
         if (outcome := self._winner(cell, cells)) is not None:
             return outcome
-        if spelling(cell) in _DRAWS or spelling(cell) == "x":
+        if spelling(cell) in DRAWS or spelling(cell) == "x":
             return DRAW
         if is_unfinished(cell):
             return UNFINISHED
@@ -295,7 +227,7 @@ class Outcomes:
 
     def _from_scores(self, cells: list[str]) -> int:
         ours, theirs = cells[self._at["score"]], cells[self._at["opponent_score"]]
-        return _higher(theirs, ours) if self._is_reversed else _higher(ours, theirs)
+        return higher_score(theirs, ours) if self._is_reversed else higher_score(ours, theirs)
 
     def _from_order(self, cells: list[str]) -> int:
         """The first player won, unless another column says that it was a draw."""
@@ -363,17 +295,3 @@ def _side_words(layout: Layout) -> dict[str, int]:
         short = side[-1] if a[:-1] == b[:-1] else side[0] if layout.first_mover else side
         words |= dict.fromkeys([side, short, label(layout.header[layout.at[role]])], outcome)
     return words
-
-
-@lru_cache(maxsize=65_536)
-def _higher(our_cell: str, their_cell: str) -> int:
-    ours, theirs = score(our_cell), score(their_cell)
-    if ours is None and theirs is None:
-        return UNFINISHED
-    if ours is None or theirs is None:
-        raise CellError("only one side has a score. Write 0 if the other scored nothing")
-    return _compare(ours, theirs)
-
-
-def _compare(ours: float, theirs: float) -> int:
-    return WIN if ours > theirs else LOSS if ours < theirs else DRAW

@@ -14,7 +14,10 @@ from leaguectl.rating.counts import PairCounts
 from leaguectl.results.cross_check import DISPUTED, CrossCheck
 from leaguectl.results.layout import Layout
 from leaguectl.results.openings import OpeningPairs
-from leaguectl.results.outcomes import (
+from leaguectl.results.results import Results
+from leaguectl.results.roster import Roster
+from leaguectl.results.spreadsheet import CellError, Row, Rows, clean, parse_number
+from leaguectl.results.vocabulary import (
     DRAW,
     LOSS,
     UNFINISHED,
@@ -23,9 +26,6 @@ from leaguectl.results.outcomes import (
     is_called_off,
     is_true,
 )
-from leaguectl.results.results import Results
-from leaguectl.results.roster import Roster
-from leaguectl.results.spreadsheet import CellError, Row, Rows, clean, parse_number
 
 _MAX_COUNT = 1e12
 _ROWS_AT_ONCE = 500_000

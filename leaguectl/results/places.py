@@ -11,10 +11,10 @@ from leaguectl.rating.teams import Placings
 from leaguectl.results.entries import Entries, choose_player, earliest, read_entries
 from leaguectl.results.finishes import ABSENT, LAST
 from leaguectl.results.layout import Layout
-from leaguectl.results.outcomes import is_bare_score_line
 from leaguectl.results.results import Results
 from leaguectl.results.roster import Roster
 from leaguectl.results.spreadsheet import Row, Rows
+from leaguectl.results.vocabulary import is_bare_score_line
 
 _SHOWN = 4
 

@@ -140,7 +140,7 @@ def test_requests_wait_for_a_full_batch_or_for_the_longest_wait(fetched, batch, 
 
     async def ask_together():
         requests = [
-            inference_actor.InferenceRequest(weights, False, 0, rows, None) for rows in inputs
+            inference_actor.InferenceRequest(weights, "float32", 0, rows, None) for rows in inputs
         ]
         return await asyncio.gather(*map(actor.answer, requests))
 

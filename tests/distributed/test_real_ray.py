@@ -293,7 +293,7 @@ def test_inference_actors_answer_in_batches_and_a_late_answer_is_asked_for_again
         def forward(servers, retries):
             settings = hasty.model_copy(update={"inference_retries": retries})
             client = Client([server.actor for server in servers], settings)
-            return arrays(RemotePolicy(model, client, weights, False).forward(turn))
+            return arrays(RemotePolicy(model, client, weights, "float32").forward(turn))
 
         stuck = psutil.Process(process_of(actors.servers[0]))
         stuck.suspend()
