@@ -6,7 +6,7 @@ import pytest
 from tests.distributed import sandbox as inside
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def sandbox(private_home):
     spawn = multiprocessing.get_context("spawn")
     with (
