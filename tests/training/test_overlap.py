@@ -27,6 +27,21 @@ def env():
     assert multiprocessing.parent_process() is None, "the port is taken"
     return Faulty()
 """
+WITH_A_LOCK_FILE = """
+import multiprocessing, os, pathlib
+from tests.games.toy_games import Faulty
+
+class Locking(Faulty):
+    def __init__(self):
+        super().__init__()
+        self.lock = pathlib.Path(f"{os.getpid()}.{id(self)}.lock")
+        if multiprocessing.parent_process():
+            self.lock.touch()
+
+    def close(self):
+        if self.lock.exists():
+            self.lock.rename(self.lock.with_suffix(".closed"))
+"""
 
 
 def run(league, iterations=12, callback=None, actors=2, **more):
@@ -126,6 +141,14 @@ def test_a_game_that_cannot_run_in_actors_trains_without_unless_they_were_asked_
     alone = train(cli, *flags, game="game.py:env")
     assert alone.status == 0 and "actors" not in alone.err
     assert "the port is taken" in train(cli, "--set=machine.actors=2", game="game.py:env").err
+
+
+def test_actors_close_their_games_though_a_run_ends_while_they_play(cli, tmp_path):
+    (tmp_path / "game.py").write_text(WITH_A_LOCK_FILE)
+    flags = "--set=machine.actors=2", "--set=eval.audit=0"
+    assert train(cli, *flags, game="game.py:Locking").status == 0
+    assert len({path.name.split(".")[0] for path in tmp_path.glob("*.closed")}) == 2
+    assert not list(tmp_path.glob("*.lock"))
 
 
 @pytest.mark.parametrize("other", ["learner.unroll=2", "learner.episodes=8", "machine.workers=1"])

@@ -6,7 +6,7 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from multiprocessing import resource_tracker
 from multiprocessing.process import BaseProcess
@@ -38,6 +38,18 @@ def live_with_parent() -> None:
     if not parent.is_alive():
         os._exit(1)
     threading.Thread(target=_exit_after, args=(parent,), daemon=True).start()
+
+
+@contextmanager
+def on_termination(clean_up: Callable[[], object]) -> Iterator[None]:
+    """SIGTERM abandons the block and calls `clean_up`, and only then ends the process."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    except KeyboardInterrupt:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        clean_up()
+        signal.raise_signal(signal.SIGTERM)
 
 
 def _exit_after(parent: BaseProcess) -> None:

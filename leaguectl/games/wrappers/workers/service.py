@@ -8,9 +8,9 @@ from functools import partial
 from multiprocessing.connection import Connection
 from typing import Any
 
-from leaguectl.core.errors import CODE_FAULTS, LeagueError, UserCodeError
+from leaguectl.core.errors import CODE_FAULTS, LeagueError, UserCodeError, is_interrupt
 from leaguectl.core.remarks import Remark, remarks_to
-from leaguectl.games.wrappers.workers.lifetime import live_with_parent
+from leaguectl.games.wrappers.workers.lifetime import live_with_parent, on_termination
 from leaguectl.usercode.imports import installed_paths
 from leaguectl.usercode.watchdog import watch_for_hangs
 
@@ -45,17 +45,20 @@ def serve(service: Service, pulse: Any, pipe: Connection) -> None:
     def attempt(function: Callable[..., Any], *arguments: Any) -> Any:
         try:
             return function(*arguments)
-        except LeagueError as error:
-            return error
         except CODE_FAULTS as error:
-            return UserCodeError.wrap(service.game, error)
+            if is_interrupt(error):
+                raise KeyboardInterrupt from error
+            is_ours = isinstance(error, LeagueError)
+            return error if is_ours else UserCodeError.wrap(service.game, error)
 
     notify = partial(print, file=sys.stderr)
     with suppress(EOFError, OSError), remarks_to(remarks.append), watch_for_hangs(notify):
         server = attempt(service.make, *service.arguments, pulse)
         answer(server if isinstance(server, LeagueError) else None)
-        while not isinstance(server, LeagueError):
-            method, *arguments = pipe.recv()
-            answer(attempt(getattr(server, method), *arguments))
-            if method == "close":
-                break
+        if isinstance(server, LeagueError):
+            return
+        with on_termination(partial(attempt, server.close)):
+            method = None
+            while method != "close":
+                method, *arguments = pipe.recv()
+                answer(attempt(getattr(server, method), *arguments))

@@ -60,8 +60,11 @@ class Worker:
         return self._busy and not self._pipe.closed and not self._pipe.poll()
 
     def close(self) -> None:
-        """Lets an idle worker close its game, and ends the process either way."""
-        if not self._busy:
+        """Gives the worker a moment to close its game, and ends the process either way."""
+        if self._busy:
+            self.process.terminate()
+            self.process.join(_CLOSE_SECONDS)
+        else:
             self.send("close")
             self._pipe.poll(_CLOSE_SECONDS)
         self._stop()
