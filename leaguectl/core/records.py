@@ -48,6 +48,11 @@ class Job:
     def episodes(self) -> int:
         return sum(match.episodes for match in self.matches)
 
+    @property
+    def players(self) -> list[str]:
+        """The names of all who play in it, once each. Its own player is first."""
+        return list(dict.fromkeys([self.player, *(match.opponent for match in self.matches)]))
+
     @cached_property
     def spans(self) -> list[tuple[str, slice]]:
         """Each opponent's name, with the slice of the episodes that it plays."""

@@ -56,8 +56,7 @@ class JobAttempt:
         if first is not None:
             policies[self.job.player] = PolicySpec(policies[self.job.player].player, first.online)
         for shard in split_job(self.job, shards):
-            names = {shard.player, *(match.opponent for match in shard.matches)}
-            seated = {name: policies[name] for name in sorted(names)}
+            seated = {name: policies[name] for name in shard.players}
             request = ShardRequest(shard, seated, spec.teacher, spec.max_moves)
             worker, shard_id = pool.least_busy(), next(_shard_ids)
             assert worker is not None

@@ -208,7 +208,7 @@ class RayRunner(PipelinedRunner):
 
     def _specify(self, job: Job) -> JobSpec:
         policies = {}
-        for name in (job.player, *(match.opponent for match in job.matches)):
+        for name in job.players:
             player = self._roster[name]
             if name not in self._learners:
                 policies[name] = self.actors.publisher.policy_spec(player)

@@ -62,7 +62,7 @@ class Session:
         newest = newest if newest.kind == "historical" else self._state.roster["uniform"]
         self._league.stand_in = None if self._live else newest.id
         job = self._league.next_job(episodes)
-        frozen = (match.opponent for match in job.matches if match.opponent != job.player)
+        frozen = job.players[1:]
         return job, self._policies(*frozen) | ({job.player: self._live} if self._live else {})
 
     def finish_job(self, job: Job, outcomes: Outcomes) -> None:
@@ -77,7 +77,7 @@ class Session:
 
     def test(self, job: Job, observers: Sequence[Observer] = ()) -> Outcomes:
         """Plays a job without learning. Replays count once, as a user's snapshot may never vary."""
-        policies = self._policies(job.player, *(match.opponent for match in job.matches))
+        policies = self._policies(*job.players)
         return weigh(self._state, play_games(self.context, job, policies, observers))[0]
 
     def play_live(self, policy: Any) -> None:

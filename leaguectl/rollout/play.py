@@ -35,8 +35,7 @@ class EnvironmentLoop:
         stopwatch: Stopwatch | None = None,
     ) -> None:
         self._game, self._settings, self._job = game, settings, job
-        names = [job.player, *(match.opponent for match in job.matches)]
-        self._players = {name: policies[name] for name in names}
+        self._players = {name: policies[name] for name in job.players}
         self._observers, self._stopwatch = observers, stopwatch or Stopwatch()
         self._is_paired = settings.paired or job.openings > 0
         self.outcomes: Outcomes | None = None

@@ -148,8 +148,7 @@ class LocalRunner(Runner):
         return None
 
     def _policies(self, job: Job) -> dict[str, Policy]:
-        names = job.player, *(match.opponent for match in job.matches)
-        return {name: self.policy(name, job.learn) for name in names}
+        return {name: self.policy(name, job.learn) for name in job.players}
 
     def _new_learner(self, name: str, model: Model) -> Learner:
         context, settings = self._context, self._context.settings

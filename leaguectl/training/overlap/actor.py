@@ -69,8 +69,7 @@ class ActorServer:
         if order.max_moves:
             rules = rules.model_copy(update={"max_moves": order.max_moves})
         self._files, learning = order.files, self._settings.learner_of(job.player)
-        others = {match.opponent for match in job.matches} - {job.player}
-        policies = {name: self._policies.policy(order.players[name]) for name in sorted(others)}
+        policies = {name: self._policies.policy(order.players[name]) for name in job.players[1:]}
         for policy in policies.values():
             if isinstance(policy, NeuralPolicy):
                 policy.model.use_precision(opponent_precision(self._settings, self._precision))

@@ -18,7 +18,7 @@ from leaguectl.training.runner import LocalRunner
 def order_for(job: Job, context: TrainingContext, runner: LocalRunner) -> Order:
     """With the learners' weights as they are now."""
     live = {}
-    for name in _names_in(job) & context.settings.players.keys():
+    for name in job.players & context.settings.players.keys():
         with runner.learner(name) as learner:
             live[name] = encode_model(learner.online if name == job.player else learner.ema)
     return _order(job, live, context)
@@ -42,8 +42,8 @@ def load_orders(data: bytes, context: TrainingContext) -> tuple[list[Order], int
     about, roster, orders = json.loads(files["about"]), context.league.state.roster, []
     for fields, ids in about["jobs"]:
         job = Job(**fields | {"matches": tuple(Match(**match) for match in fields["matches"])})
-        active = _names_in(job) & context.settings.players.keys()
-        if job.player not in active or any(roster[n].id != ids[n] for n in _names_in(job)):
+        active = job.players & context.settings.players.keys()
+        if job.player not in active or any(roster[n].id != ids[n] for n in job.players):
             raise ValueError("the league's players have changed")
         live = {name: files[f"{job.number}.{name}"] for name in active}
         for name, model in live.items():
@@ -52,14 +52,10 @@ def load_orders(data: bytes, context: TrainingContext) -> tuple[list[Order], int
     return orders, int(about["rounds"])
 
 
-def _names_in(job: Job) -> set[str]:
-    return {job.player, *(match.opponent for match in job.matches)}
-
-
 def _order(job: Job, live: Mapping[str, bytes], context: TrainingContext) -> Order:
     """`live` has the model file of each active player in the job."""
     players, files = {}, {}
-    for name in _names_in(job):
+    for name in job.players:
         players[name] = player = context.league.state.roster[name]
         if name in live:
             players[name] = replace(player, weights=key_of(live[name]))
