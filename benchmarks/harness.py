@@ -1,7 +1,6 @@
 """What the benchmarks share: training as a user would, in a process of its own."""
 
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -40,17 +39,23 @@ class Run:
         return (entries[-1].steps - entries[0].steps) / (entries[-1].seconds - entries[0].seconds)
 
 
+_PRINTING_ITS_PEAK = """
+import resource, subprocess, sys
+status = subprocess.call(sys.argv[1:])
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(status)
+"""
+"""A small go-between, since a child's peak memory starts at its parent's."""
+
+
 def run_json(*command: object) -> tuple[Any, float]:
-    """What a command prints, and its peak memory in megabytes."""
-    with tempfile.TemporaryFile("w+") as errors:
-        process = subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, stderr=errors)
-        assert process.stdout is not None
-        printed = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            errors.seek(0)
-            sys.exit(errors.read())
-    return json.loads(printed), usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    """What a command prints, and the peak memory of its largest process in megabytes."""
+    words = [sys.executable, "-c", _PRINTING_ITS_PEAK, *map(str, command)]
+    done = subprocess.run(words, capture_output=True, text=True, check=False)
+    if done.returncode:
+        sys.exit(done.stderr)
+    printed, peak = done.stdout.rsplit(maxsplit=1)
+    return json.loads(printed), int(peak) / (1e6 if sys.platform == "darwin" else 1e3)
 
 
 def leaguectl(*arguments: object) -> tuple[Any, float]:
