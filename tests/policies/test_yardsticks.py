@@ -1,5 +1,7 @@
 """Bots that see the game, bots' illegal moves, and the opponents that need no code."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pyspiel
 import pytest
@@ -11,7 +13,7 @@ from leaguectl.core.policy import Turn
 from leaguectl.core.remarks import remarks_to
 from leaguectl.games.loading import make_game
 from leaguectl.games.tree import tree_of
-from leaguectl.policies.yardsticks import load_yardstick
+from leaguectl.policies.yardsticks import ismcts_bot, load_yardstick
 from leaguectl.training.yardstick import with_yardstick
 from tests.small import train
 
@@ -142,6 +144,15 @@ def test_a_yardstick_that_cannot_play_the_game_is_refused(cli, game, source, rea
     assert cli("init", game, "-l", "bots").status == 0
     run = cli("add", "stick", source, "-l", "bots")
     assert run.status == 2 and reason in said(run)
+
+
+@pytest.mark.parametrize(("seconds_a_move", "moves"), [(0, range(250, 301)), (1, range(1, 5))])
+def test_the_trial_of_ismcts_is_short_where_its_moves_are_slow(monkeypatch, seconds_a_move, moves):
+    bot = Mock(wraps=ismcts_bot.make_bot(pyspiel.load_game("kuhn_poker"), 2, 0))
+    monkeypatch.setattr(ismcts_bot, "make_bot", lambda *_: bot)
+    monkeypatch.setattr(ismcts_bot, "process_time", lambda: seconds_a_move * bot.step.call_count)
+    ismcts_bot._try_out("kuhn_poker")
+    assert bot.step.call_count in moves
 
 
 @pytest.mark.parametrize(
