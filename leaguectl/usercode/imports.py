@@ -9,6 +9,7 @@ import pkgutil
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from importlib.machinery import PathFinder
 from itertools import takewhile
 from pathlib import Path
@@ -267,11 +268,16 @@ def _origin(name: str) -> Path | None:
 def _imports(file: Path) -> list[tuple[int, list[str]]]:
     """Each import's number of leading dots, and its dotted name in parts."""
     try:
-        nodes = list(ast.walk(ast.parse(file.read_bytes())))
+        return _imports_in(file.read_bytes())
     except (SyntaxError, ValueError, OSError):  # Importing it will say so.
         return []
+
+
+@lru_cache(maxsize=256)
+def _imports_in(source: bytes) -> list[tuple[int, list[str]]]:
+    """It is cached, since one file may hold hundreds of bots that are loaded one by one."""
     found = []
-    for node in nodes:
+    for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
             found += [(0, alias.name.split(".")) for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
