@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Iterator
+from functools import partial
 from time import perf_counter
 from typing import Any
 
@@ -41,6 +42,8 @@ def timed(mover: Mover, seconds: list[float]) -> Mover:
 
 def oh_hell() -> Iterator[bool]:
     player, seconds = leaguectl.load_player(train(f"openspiel:{OH_HELL}", 300, 0), seed=0), []
+    print("  Greedy, against ISMCTS-100:")
+    mean(margins(OH_HELL, partial(player.act_in, greedy=True), ismcts(100), 300))
     ours = timed(lambda state: player.search(state, seconds=SECONDS), seconds)
     for simulations, deals, target in (100, 300, 1), (1000, 150, 0):
         figure = mean(margins(OH_HELL, ours, ismcts(simulations), deals))
