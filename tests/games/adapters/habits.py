@@ -46,6 +46,10 @@ class Relay(AECEnv):
 
     def step(self, action):
         mover, habit = self.agent_selection, self.habit
+        if self.terminations[mover] and habit == "plays on when finished":
+            self.terminations = dict.fromkeys(self.agents, False)
+            self.agent_selection = "b" if mover == "a" else "a"
+            return
         if self.terminations[mover]:
             return self._was_dead_step(action)
         if habit != "running total":

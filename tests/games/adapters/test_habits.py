@@ -89,6 +89,13 @@ def test_every_hand_of_a_wrapper_is_played(name, args, hands):
     assert (report.mean_length, returns(report)) == (4 * hands, [4 * hands, -8 * hands])
 
 
+def test_a_game_that_takes_a_finished_agents_step_for_a_move_still_ends():
+    game = load(f"{HERE}:Relay", args={"habit": "plays on when finished"})
+    game.reset(np.arange(1))
+    ended = [game.step([np.zeros(1, int)] * 2).terminated[0] for _ in range(4)]
+    assert ended == [False, False, False, True]
+
+
 @pytest.mark.parametrize("wrapped", [False, True])
 def test_a_parallel_game_in_turns_is_played_in_turns(wrapped):
     ours = play(load(f"{HERE}:parallel_in_turns", args={"wrapped": wrapped}), [1, 2, 3])

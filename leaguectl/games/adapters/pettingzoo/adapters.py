@@ -178,19 +178,23 @@ class AecAdapter(EnvAdapter):
                     self._final[agent] = detach(self.env.observe(agent))
 
     def _end_hand(self) -> None:
-        """Retires everyone, as PettingZoo's own loop does. A wrapper may then deal another hand."""
+        """Retires everyone, as PettingZoo's own loop does. A wrapper may then deal another hand.
+
+        A game that takes a finished agent's step for a move has dealt none, whatever its flags say.
+        """
         env, infos = self.env, dict(self.infos)
         if self.cut:
             with suppress(Exception):
                 self._final_state = self.state()
         rewards = dict(getattr(env, "_cumulative_rewards", {}))
-        waiting = list(env.agents)
+        waiting, has_kept_one = list(env.agents), False
         with suppress(Exception):  # Many games have never had a finished agent's step called.
             while waiting and env.agent_selection in waiting:
-                waiting.remove(env.agent_selection)
-                rewards[env.agent_selection] = self._last_reward()
+                waiting.remove(agent := env.agent_selection)
+                rewards[agent] = self._last_reward()
                 env.step(None)
-            if not waiting:
+                has_kept_one |= bool(waiting) and agent in env.agents
+            if not (waiting or has_kept_one):
                 self._take_stock([], env.terminations, env.truncations)
         for agent, reward in rewards.items():
             self._ledger.turn(agent, reward)
